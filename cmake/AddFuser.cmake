@@ -1,0 +1,75 @@
+# How fuser's libraries and programs are built.
+
+include_directories(${PROJECT_SOURCE_DIR}/include)
+include_directories(SYSTEM
+  ${PROJECT_BINARY_DIR}/include ${MLIR_INCLUDE_DIRS} ${LLVM_INCLUDE_DIRS})
+add_compile_options(-Wall -Wextra -Wno-unused-parameter
+  -Wno-missing-field-initializers -ffunction-sections -fdata-sections)
+if(FUSER_WERROR)
+  add_compile_options(-Werror)
+endif()
+add_link_options(-Wl,--gc-sections -Wl,--as-needed)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  # g++ with hidden visibility gives a plugin whose TypeIDs differ from libMLIR's.
+  set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+  set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+  add_link_options(-B${LLVM_TOOLS_BINARY_DIR} -fuse-ld=lld)
+  # Lets ccache reuse the precompiled header.
+  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:SHELL:-Xclang -fno-pch-timestamp>")
+endif()
+
+add_library(FuserPrecompiled OBJECT ${PROJECT_SOURCE_DIR}/cmake/Precompiled.cpp)
+target_precompile_headers(FuserPrecompiled PRIVATE
+  ${PROJECT_SOURCE_DIR}/cmake/Precompiled.h)
+
+# add_fuser_library(<name> <source>... [NO_MLIR] [USES <library>...])
+#
+# The library links no part of MLIR: programs take MLIR's archives, and the
+# plugin takes the shared library that mlir-opt has loaded.
+function(add_fuser_library name)
+  cmake_parse_arguments(ARG "NO_MLIR" "" "USES" ${ARGN})
+  add_library(${name} STATIC ${ARG_UNPARSED_ARGUMENTS})
+  target_link_libraries(${name} PUBLIC ${ARG_USES})
+  if(NOT ARG_NO_MLIR)
+    add_dependencies(${name} FuserDialectIncGen FuserTransformsIncGen)
+    target_precompile_headers(${name} REUSE_FROM FuserPrecompiled)
+  endif()
+endfunction()
+
+# fuser_link_mlir_static(<target> [<MLIR or LLVM library>...])
+#
+# Links the archives behind the libraries by file, never the shared `LLVM`
+# target, so that the result runs on a host with no LLVM.
+function(fuser_link_mlir_static target)
+  get_property(common GLOBAL PROPERTY FUSER_MLIR_LIBRARIES)
+  set(todo ${ARGN} ${common} LLVMRemarks LLVMSupport)
+  set(seen)
+  set(archives)
+  while(todo)
+    list(POP_FRONT todo library)
+    string(REGEX REPLACE "^\\$<LINK_ONLY:(.*)>$" "\\1" library "${library}")
+    if(library IN_LIST seen OR NOT library MATCHES "^(MLIR|LLVM).+")
+      continue()
+    endif()
+    list(APPEND seen ${library})
+    get_target_property(type ${library} TYPE)
+    if(type STREQUAL "STATIC_LIBRARY")
+      list(APPEND archives $<TARGET_FILE:${library}>)
+    endif()
+    get_target_property(dependencies ${library} INTERFACE_LINK_LIBRARIES)
+    if(dependencies)
+      list(APPEND todo ${dependencies})
+    endif()
+  endwhile()
+  target_link_libraries(${target} PRIVATE
+    -Wl,--start-group ${archives} -Wl,--end-group)
+  target_sources(${target} PRIVATE ${PROJECT_SOURCE_DIR}/cmake/GlibcCompat.c)
+  target_link_options(${target} PRIVATE -static-libstdc++ -Wl,--exclude-libs,ALL)
+endfunction()
+
+# fuser_needs_mlir(<MLIR library>...)
+#
+# Declares the parts of MLIR that a fuser library calls.
+function(fuser_needs_mlir)
+  set_property(GLOBAL APPEND PROPERTY FUSER_MLIR_LIBRARIES ${ARGN})
+endfunction()

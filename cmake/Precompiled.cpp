@@ -1,0 +1,1 @@
+// Gives the target that owns the precompiled header something to compile.

@@ -1,0 +1,82 @@
+//===- Base.td - The dialect, its types and interfaces -----*- tablegen -*-===//
+
+#ifndef FUSER_DIALECT_BASE_TD
+#define FUSER_DIALECT_BASE_TD
+
+include "mlir/IR/EnumAttr.td"
+include "mlir/IR/OpBase.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+
+def Fuser_Dialect : Dialect {
+  let name = "fuser";
+  let cppNamespace = "::fuser";
+  let summary = "The chains of ops around linear layers";
+  let description = [{
+    Pure ops on ranked tensors of floats, inside `func.func`.
+
+    An op computes in f32, or in f64 if one of its tensors is f64. The element
+    type of its result says how that result is stored, so the operands of an op
+    need not share it, and a kernel may keep more digits between ops.
+
+    A dimension that counts rows may be dynamic. Dynamic dimensions that meet in
+    an op are equal; none is broadcast.
+
+    | Attribute | On | Meaning |
+    |---|---|---|
+    | `fuser.name` | module, argument, result | The name that the user gave it |
+    | `fuser.param` | argument | It seldom changes, so work on it can be done once |
+    | `fuser.range` | argument | Bounds for generated test data, as `array<f64: lo, hi>` |
+    | `fuser.rows_hint` | function | The expected value of the dynamic size |
+    | `fuser.prepare` | function | The function whose results are this one's parameters |
+  }];
+  let discardableAttrs = (ins
+    "::mlir::StringAttr":$name,
+    "::mlir::UnitAttr":$param,
+    "::mlir::DenseF64ArrayAttr":$range,
+    "::mlir::IntegerAttr":$rows_hint,
+    "::mlir::FlatSymbolRefAttr":$prepare);
+  let hasConstantMaterializer = 1;
+}
+
+def Fuser_Tensor : RankedTensorOf<[F16, BF16, F32, F64]>;
+
+class Fuser_Op<string mnemonic, list<Trait> traits = []>
+    : Op<Fuser_Dialect, mnemonic, !listconcat([Pure], traits)> {
+  let results = (outs Fuser_Tensor:$result);
+}
+
+def Fuser_ReductionKind : I32EnumAttr<"ReductionKind", "how values combine", [
+    I32EnumAttrCase<"Sum", 0, "sum">,
+    I32EnumAttrCase<"Mean", 1, "mean">,
+    I32EnumAttrCase<"Max", 2, "amax">,
+    I32EnumAttrCase<"Min", 3, "amin">,
+    I32EnumAttrCase<"LogSumExp", 4, "logsumexp">]> {
+  let cppNamespace = "::fuser";
+}
+
+def Fuser_GroupKind : I32EnumAttr<"GroupKind", "what runs a group", [
+    I32EnumAttrCase<"Elementwise", 0, "elementwise">,
+    I32EnumAttrCase<"Row", 1, "row">,
+    I32EnumAttrCase<"Column", 2, "column">,
+    I32EnumAttrCase<"Product", 3, "product">,
+    I32EnumAttrCase<"PlainProduct", 4, "plain_product">,
+    I32EnumAttrCase<"LibraryProduct", 5, "library_product">]> {
+  let cppNamespace = "::fuser";
+}
+
+def Fuser_ElementwiseOpInterface : OpInterface<"ElementwiseOpInterface"> {
+  let cppNamespace = "::fuser";
+  let description = [{
+    An op that applies one scalar function to its operands, which broadcast as
+    in PyTorch.
+  }];
+  let methods = [
+    StaticInterfaceMethod<"Returns the scalar function.",
+                          "const ::fuser::ScalarFunction &", "getFunction">
+  ];
+}
+
+// An op whose result only selects or rearranges elements of its one operand.
+def Fuser_View : NativeOpTrait<"View"> { let cppNamespace = "::fuser"; }
+
+#endif // FUSER_DIALECT_BASE_TD

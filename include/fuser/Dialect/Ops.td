@@ -1,0 +1,182 @@
+//===- Ops.td - Products, reductions and shapes ------------*- tablegen -*-===//
+
+#ifndef FUSER_DIALECT_OPS_TD
+#define FUSER_DIALECT_OPS_TD
+
+include "fuser/Dialect/Base.td"
+include "fuser/Dialect/ElementwiseOps.td"
+include "fuser/Dialect/KernelOps.td"
+
+def Fuser_ConstantOp : Fuser_Op<"constant", [ConstantLike]> {
+  let summary = "One number in every element";
+  let description = [{
+    Like a Python number in PyTorch, the value is not rounded to a 16-bit
+    element type. Constants with many values are `arith.constant`.
+  }];
+  let arguments = (ins F64Attr:$value);
+  let results = (outs StaticShapeTensorOf<[F16, BF16, F32, F64]>:$result);
+  let assemblyFormat = "$value attr-dict `:` type($result)";
+  let builders = [OpBuilder<(ins "double":$value, "::mlir::Type":$elementType)>];
+  let hasFolder = 1;
+}
+
+//===----------------------------------------------------------------------===//
+// Products
+//===----------------------------------------------------------------------===//
+
+def Fuser_LinearOp : Fuser_Op<"linear"> {
+  let summary = "A product with a transposed matrix, plus a bias";
+  let description = [{
+    `input` is `[..., K]`, `weight` is `[N, K]`, `bias` is `[N]`, and the result
+    is `[..., N]`. The element type of `weight` is the one that is multiplied.
+  }];
+  let arguments = (ins Fuser_Tensor:$input, Fuser_Tensor:$weight,
+                       Optional<Fuser_Tensor>:$bias);
+  let assemblyFormat = "operands attr-dict `:` functional-type(operands, results)";
+  let builders = [OpBuilder<(ins "::mlir::Value":$input, "::mlir::Value":$weight,
+                                 CArg<"::mlir::Value", "{}">:$bias)>];
+  let hasVerifier = 1;
+}
+
+def Fuser_MatmulOp : Fuser_Op<"matmul"> {
+  let summary = "A batch of matrix products";
+  let description = [{
+    `input` is `[..., M, K]`, `other` is `[..., K, N]`, and the result is
+    `[..., M, N]`. The leading dimensions broadcast. A product with one matrix
+    on the right is canonically a `linear`.
+  }];
+  let arguments = (ins Fuser_Tensor:$input, Fuser_Tensor:$other);
+  let assemblyFormat = "operands attr-dict `:` functional-type(operands, results)";
+  let builders = [OpBuilder<(ins "::mlir::Value":$input, "::mlir::Value":$other)>];
+  let hasVerifier = 1;
+  let hasCanonicalizeMethod = 1;
+}
+
+//===----------------------------------------------------------------------===//
+// Reductions and normalisations. `dims` is ascending.
+//===----------------------------------------------------------------------===//
+
+def Fuser_ReduceOp : Fuser_Op<"reduce"> {
+  let summary = "A reduction that keeps its dimensions, with size 1";
+  let description = [{
+    NaN propagates. Over no elements `sum` is 0, `mean` is NaN, `amin` is
+    infinity, and `amax` and `logsumexp` are minus infinity.
+  }];
+  let arguments = (ins Fuser_ReductionKind:$kind, Fuser_Tensor:$input,
+                       DenseI64ArrayAttr:$dims);
+  let assemblyFormat = [{
+    $kind $input `over` $dims attr-dict `:` type($input) `->` type($result)
+  }];
+  let builders = [OpBuilder<(ins "ReductionKind":$kind, "::mlir::Value":$input,
+                                 "::llvm::ArrayRef<int64_t>":$dims)>];
+  let hasVerifier = 1;
+}
+
+def Fuser_VarOp : Fuser_Op<"var"> {
+  let summary = "The variance, which keeps its dimensions, with size 1";
+  let description = [{
+    The squares about the mean, summed and divided by
+    `max(count - correction, 0)`. The count is static.
+  }];
+  let arguments = (ins Fuser_Tensor:$input, DenseI64ArrayAttr:$dims,
+                       F64Attr:$correction);
+  let assemblyFormat = [{
+    $input `over` $dims `correction` $correction attr-dict `:` type($input) `->`
+    type($result)
+  }];
+  let hasVerifier = 1;
+}
+
+class Fuser_NormalizingOp<string mnemonic, dag extra = (ins), string syntax = "">
+    : Fuser_Op<mnemonic, [SameOperandsAndResultShape]> {
+  let arguments = !con((ins Fuser_Tensor:$input, DenseI64ArrayAttr:$dims), extra);
+  let assemblyFormat = "$input `over` $dims " # syntax #
+                       " attr-dict `:` type($input) `->` type($result)";
+  let hasVerifier = 1;
+}
+
+def Fuser_SoftmaxOp : Fuser_NormalizingOp<"softmax"> {
+  let summary = "`exp(input) / sum(exp(input))`, without overflow";
+}
+
+def Fuser_LogSoftmaxOp : Fuser_NormalizingOp<"log_softmax"> {
+  let summary = "The logarithm of `softmax`";
+}
+
+def Fuser_NormalizeOp
+    : Fuser_NormalizingOp<"normalize", (ins F64Attr:$eps), "`eps` $eps"> {
+  let summary = "`(input - mean) / sqrt(variance + eps)`";
+  let description = [{
+    The heart of layer, group, instance and batch norm. The mean cannot
+    overflow, and the variance is the mean of the squares about it.
+  }];
+}
+
+//===----------------------------------------------------------------------===//
+// Shapes
+//===----------------------------------------------------------------------===//
+
+class Fuser_ViewOp<string mnemonic, dag extra = (ins), string syntax = "">
+    : Fuser_Op<mnemonic, [Fuser_View, SameOperandsAndResultElementType]> {
+  let arguments = !con((ins Fuser_Tensor:$input), extra);
+  let assemblyFormat = "$input " # syntax #
+                       " attr-dict `:` type($input) `->` type($result)";
+  let hasVerifier = 1;
+  let hasFolder = 1;
+}
+
+def Fuser_ReshapeOp : Fuser_ViewOp<"reshape"> {
+  let summary = "The same elements in the same order, in another shape";
+  let description = [{
+    A dynamic dimension of the result takes what the others leave, so there is
+    at most one, unless the reshape only adds and drops dimensions of size 1.
+  }];
+  let builders = [OpBuilder<(ins "::mlir::Value":$input,
+                                 "::llvm::ArrayRef<int64_t>":$shape)>];
+}
+
+def Fuser_PermuteOp
+    : Fuser_ViewOp<"permute", (ins DenseI64ArrayAttr:$dims), "$dims"> {
+  let summary = "Dimension `i` of the result is dimension `dims[i]` of the input";
+  let builders = [OpBuilder<(ins "::mlir::Value":$input,
+                                 "::llvm::ArrayRef<int64_t>":$dims)>];
+}
+
+def Fuser_NarrowOp : Fuser_ViewOp<"narrow", (ins I64Attr:$dim, I64Attr:$start),
+                                  "`dim` $dim `start` $start"> {
+  let summary = "A slice of one static dimension, as long as the result's";
+  let builders = [OpBuilder<(ins "::mlir::Value":$input, "int64_t":$dim,
+                                 "int64_t":$start, "int64_t":$length)>];
+}
+
+def Fuser_UnfoldOp : Fuser_ViewOp<"unfold", (ins I64Attr:$step), "`step` $step"> {
+  let summary = "Sliding windows over the last dimension";
+  let description = [{
+    `[..., L]` becomes `[..., (L - size) / step + 1, size]`. A pool is a
+    reduction of these windows.
+  }];
+  let builders = [OpBuilder<(ins "::mlir::Value":$input, "int64_t":$size,
+                                 "int64_t":$step)>];
+}
+
+def Fuser_BroadcastOp : Fuser_ViewOp<"broadcast"> {
+  let summary = "Repeats the input along new and size-1 dimensions, to static sizes";
+  let builders = [OpBuilder<(ins "::mlir::Value":$input,
+                                 "::llvm::ArrayRef<int64_t>":$shape)>];
+}
+
+def Fuser_ConcatOp : Fuser_Op<"concat"> {
+  let summary = "Joins tensors along one static dimension";
+  let description = [{
+    The other dimensions broadcast, so joining constants to a tensor pads it.
+    All operands have the result's rank.
+  }];
+  let arguments = (ins Variadic<Fuser_Tensor>:$inputs, I64Attr:$dim);
+  let assemblyFormat = [{
+    $inputs `dim` $dim attr-dict `:` functional-type($inputs, results)
+  }];
+  let builders = [OpBuilder<(ins "::mlir::ValueRange":$inputs, "int64_t":$dim)>];
+  let hasVerifier = 1;
+}
+
+#endif // FUSER_DIALECT_OPS_TD

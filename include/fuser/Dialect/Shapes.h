@@ -1,0 +1,51 @@
+//===- Shapes.h - Shape and type inference ----------------------*- C++ -*-===//
+
+#ifndef FUSER_DIALECT_SHAPES_H
+#define FUSER_DIALECT_SHAPES_H
+
+#include "mlir/IR/BuiltinTypes.h"
+#include "mlir/IR/ValueRange.h"
+
+#include <optional>
+
+namespace fuser {
+
+using Shape = llvm::SmallVector<int64_t, 4>;
+
+inline mlir::RankedTensorType typeOf(mlir::Value value) {
+  return llvm::cast<mlir::RankedTensorType>(value.getType());
+}
+
+inline llvm::ArrayRef<int64_t> shapeOf(mlir::Value value) {
+  return typeOf(value).getShape();
+}
+
+inline mlir::Type elementTypeOf(mlir::Value value) {
+  return typeOf(value).getElementType();
+}
+
+/// Broadcasts as PyTorch does. A dynamic size fits only 1 and a dynamic size.
+std::optional<Shape> broadcastShapes(llvm::ArrayRef<int64_t> lhs,
+                                     llvm::ArrayRef<int64_t> rhs);
+
+/// Broadcasts the shapes of all `values`.
+std::optional<Shape> broadcastShapes(mlir::ValueRange values);
+
+/// Returns `shape` with 1 at each of `dims`.
+Shape reduceShape(llvm::ArrayRef<int64_t> shape, llvm::ArrayRef<int64_t> dims);
+
+std::optional<Shape> inferMatmulShape(llvm::ArrayRef<int64_t> lhs,
+                                      llvm::ArrayRef<int64_t> rhs);
+
+std::optional<Shape> inferConcatShape(mlir::ValueRange inputs, int64_t dim);
+
+/// Whether `fuser.reshape` can turn the one shape into the other.
+bool isReshapable(llvm::ArrayRef<int64_t> from, llvm::ArrayRef<int64_t> to);
+
+/// The element type of an elementwise op on `values`, as in PyTorch: tensors of
+/// rank 1 or more decide over those of rank 0, and those over numbers.
+mlir::Type promoteTypes(mlir::ValueRange values);
+
+} // namespace fuser
+
+#endif // FUSER_DIALECT_SHAPES_H

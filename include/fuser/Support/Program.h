@@ -1,0 +1,183 @@
+//===- Program.h - A compiled model, as plain data --------------*- C++ -*-===//
+//
+// The runtime, the standalone CUDA file and the PyTorch file all follow a
+// Program, so none of them decides anything. Its layout is internal.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef FUSER_SUPPORT_PROGRAM_H
+#define FUSER_SUPPORT_PROGRAM_H
+
+#include "fuser/Support/DType.h"
+#include "fuser/Support/Extent.h"
+#include "fuser/Support/Target.h"
+
+#include <algorithm>
+#include <limits>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace fuser {
+
+/// Every tensor and buffer that the caller passes is contiguous and aligned to
+/// this many bytes.
+inline constexpr int64_t kPointerAlignment = 16;
+
+/// An input, parameter or output.
+struct TensorSpec {
+  /// The user's name, which may hold any text.
+  std::string name;
+  DType type = DType::F32;
+  std::vector<Extent> shape;
+};
+
+/// A place in the memory that the caller passes.
+struct Address {
+  enum class Space : uint8_t { Input, Param, Output, Prepared, Workspace };
+
+  Space space = Space::Workspace;
+  /// Which input, parameter or output; 0 in the other spaces.
+  unsigned index = 0;
+  Extent offsetBytes;
+};
+
+/// A tiled CUtensorMap of a row-major matrix, with the 128-byte swizzle,
+/// 256-byte L2 promotion and zeros out of bounds.
+struct TensorMap {
+  Address address;
+  DType type = DType::F16;
+  Extent rows;
+  int64_t columns = 0;
+  int64_t pitchBytes = 0;
+  int boxRows = 0;
+  int boxColumns = 0;
+};
+
+/// An `extern "C"` kernel. Its first parameter is the row count, a `long long`.
+/// Each further one is a `void *` or a 128-byte `fuser::TensorMap`, by value.
+/// No text of the user's is in it.
+struct Kernel {
+  std::string name;
+  /// One line for people: the template, its schedule and the ops that it runs.
+  std::string summary;
+  /// The lines and structs that `definition` needs, starting with `#include`s
+  /// of `Program::headers`. Kernels in one file need each distinct entry once.
+  std::vector<std::string> declarations;
+  std::string definition;
+  int threads = 0;
+  /// Dynamic shared memory, which may exceed the default limit of 48 KiB.
+  int sharedBytes = 0;
+  /// Blocks in a cluster. The kernel declares it, so a launch need not.
+  int clusterSize = 1;
+
+  /// The whole translation unit.
+  std::string getSource() const {
+    std::string source;
+    for (const std::string &declaration : declarations)
+      source += declaration + "\n";
+    return source + "\n" + definition;
+  }
+};
+
+/// Runs a kernel on a one-dimensional grid. With no work it is skipped, and its
+/// tensor maps are not encoded.
+struct Launch {
+  /// An index into `Program::kernels`.
+  unsigned kernel = 0;
+  std::vector<std::variant<Address, TensorMap>> arguments;
+  Extent work;
+  int64_t workPerCluster = 1;
+  int64_t maxClusters = 1;
+  /// Whether it may start before the launch ahead of it ends (programmatic
+  /// stream serialization).
+  bool overlapsPrevious = false;
+
+  /// The grid holds this many times the kernel's `clusterSize` blocks.
+  int64_t getClusterCount(int64_t rows) const {
+    return std::min((work.at(rows) + workPerCluster - 1) / workPerCluster,
+                    maxClusters);
+  }
+};
+
+struct Copy {
+  Address to;
+  Address from;
+  Extent bytes;
+};
+
+/// Sets memory to zero.
+struct Clear {
+  Address to;
+  Extent bytes;
+};
+
+/// `result[b] = lhs[b] * rhs[b]`, of `m x k` by `k x n`, by cuBLASLt or ATen,
+/// with f32 sums. All three have the same type, and `k` is static and positive.
+/// It is skipped if the result is empty.
+struct LibraryProduct {
+  /// Contiguous row-major matrices, one after the other.
+  struct Operand {
+    Address address;
+    /// Whether memory holds the matrix's transpose.
+    bool transposed = false;
+    /// Whether one matrix serves the whole batch.
+    bool shared = false;
+  };
+
+  Operand lhs, rhs;
+  Address result;
+  DType type = DType::F32;
+  Extent batch = 1, m, n, k;
+  bool allowsTf32 = false;
+  /// Memory that the library may use, at an offset that is a multiple of 256.
+  Address scratch;
+  int64_t scratchBytes = 0;
+};
+
+struct Step {
+  std::variant<Launch, Copy, Clear, LibraryProduct> action;
+  /// The step runs only for row counts in this closed range.
+  int64_t minRows = 0;
+  int64_t maxRows = std::numeric_limits<int64_t>::max();
+
+  bool runsAt(int64_t rows) const { return minRows <= rows && rows <= maxRows; }
+};
+
+/// Steps that run in order on one stream.
+struct Phase {
+  std::vector<Step> steps;
+  Extent workspaceBytes;
+  /// What the steps must read and write once, at `Program::rowsHint`.
+  int64_t movedBytes = 0;
+};
+
+/// A kernel template, which `#include "name"` finds.
+struct Header {
+  std::string name;
+  std::string text;
+};
+
+struct Program {
+  /// The user's name, which may hold any text.
+  std::string name;
+  Target target;
+  std::vector<TensorSpec> inputs, params, outputs;
+  /// Whether any size depends on the row count. If not, that count is ignored.
+  bool isDynamic = false;
+  int64_t rowsHint = 0;
+
+  /// The headers that the kernels need, each after those that it includes.
+  std::vector<Header> headers;
+  std::vector<Kernel> kernels;
+
+  /// Reads the parameters and fills the prepared buffer. Its sizes are static.
+  Phase prepare;
+  int64_t preparedBytes = 0;
+  /// Reads the inputs and the prepared buffer, never the parameters.
+  Phase forward;
+};
+
+} // namespace fuser
+
+#endif // FUSER_SUPPORT_PROGRAM_H

@@ -1,0 +1,109 @@
+//===- Builders.cpp - Builders that infer their result's type -------------===//
+
+#include "mlir/IR/Builders.h"
+#include "fuser/Dialect/Ops.h"
+#include "fuser/Dialect/Shapes.h"
+
+using namespace mlir;
+using namespace fuser;
+
+/// Builders require operands that fit.
+static Shape expectShape(std::optional<Shape> shape) {
+  if (!shape)
+    llvm::reportFatalInternalError("built an op on shapes that do not fit");
+  return *shape;
+}
+
+Value fuser::createElementwise(OpBuilder &builder, Location loc,
+                               StringRef opName, ValueRange operands) {
+  Type type = RankedTensorType::get(expectShape(broadcastShapes(operands)),
+                                    promoteTypes(operands));
+  return builder.create(loc, builder.getStringAttr(opName), operands, type)
+      ->getResult(0);
+}
+
+Value fuser::castTo(OpBuilder &builder, Value value, Type elementType) {
+  if (elementTypeOf(value) == elementType)
+    return value;
+  return CastOp::create(builder, value.getLoc(),
+                        typeOf(value).clone(elementType), value);
+}
+
+std::optional<double> fuser::getNumber(Value value) {
+  if (auto constant = value.getDefiningOp<ConstantOp>())
+    return constant.getValueAttr().getValueAsDouble();
+  return std::nullopt;
+}
+
+void ConstantOp::build(OpBuilder &builder, OperationState &state, double value,
+                       Type elementType) {
+  build(builder, state, RankedTensorType::get({}, elementType),
+        builder.getF64FloatAttr(value));
+}
+
+void LinearOp::build(OpBuilder &builder, OperationState &state, Value input,
+                     Value weight, Value bias) {
+  Shape shape(shapeOf(input));
+  shape.back() = shapeOf(weight).front();
+  build(builder, state, typeOf(input).clone(shape), input, weight, bias);
+}
+
+void MatmulOp::build(OpBuilder &builder, OperationState &state, Value input,
+                     Value other) {
+  Shape shape = expectShape(inferMatmulShape(shapeOf(input), shapeOf(other)));
+  build(builder, state, typeOf(input).clone(shape), input, other);
+}
+
+void ReduceOp::build(OpBuilder &builder, OperationState &state,
+                     ReductionKind kind, Value input, ArrayRef<int64_t> dims) {
+  build(builder, state, typeOf(input).clone(reduceShape(shapeOf(input), dims)),
+        kind, input, dims);
+}
+
+void ReshapeOp::build(OpBuilder &builder, OperationState &state, Value input,
+                      ArrayRef<int64_t> shape) {
+  build(builder, state, typeOf(input).clone(shape), input);
+}
+
+void PermuteOp::build(OpBuilder &builder, OperationState &state, Value input,
+                      ArrayRef<int64_t> dims) {
+  Shape shape;
+  for (int64_t dim : dims)
+    shape.push_back(shapeOf(input)[dim]);
+  build(builder, state, typeOf(input).clone(shape), input, dims);
+}
+
+void NarrowOp::build(OpBuilder &builder, OperationState &state, Value input,
+                     int64_t dim, int64_t start, int64_t length) {
+  Shape shape(shapeOf(input));
+  shape[dim] = length;
+  build(builder, state, typeOf(input).clone(shape), input, dim, start);
+}
+
+void UnfoldOp::build(OpBuilder &builder, OperationState &state, Value input,
+                     int64_t size, int64_t step) {
+  Shape shape(shapeOf(input));
+  shape.back() = (shape.back() - size) / step + 1;
+  shape.push_back(size);
+  build(builder, state, typeOf(input).clone(shape), input, step);
+}
+
+void BroadcastOp::build(OpBuilder &builder, OperationState &state, Value input,
+                        ArrayRef<int64_t> shape) {
+  build(builder, state, typeOf(input).clone(shape), input);
+}
+
+void ConcatOp::build(OpBuilder &builder, OperationState &state,
+                     ValueRange inputs, int64_t dim) {
+  Type type = RankedTensorType::get(expectShape(inferConcatShape(inputs, dim)),
+                                    promoteTypes(inputs));
+  build(builder, state, type, inputs, dim);
+}
+
+void PackOp::build(OpBuilder &builder, OperationState &state, Value input,
+                   int64_t terms, Type elementType) {
+  Shape shape(shapeOf(input));
+  shape.back() = llvm::alignTo(shape.back() * terms, kLineElements);
+  build(builder, state, RankedTensorType::get(shape, elementType), input,
+        terms);
+}

@@ -1,0 +1,9 @@
+add_fuser_library(FuserDialect
+  Builders.cpp
+  Dialect.cpp
+  Extents.cpp
+  Folds.cpp
+  Parameters.cpp
+  Shapes.cpp
+  Verifiers.cpp)
+fuser_needs_mlir(MLIRArithDialect MLIRFuncDialect MLIRIR)

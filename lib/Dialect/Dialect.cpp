@@ -1,0 +1,54 @@
+//===- Dialect.cpp - Registration and generated definitions ---------------===//
+
+#include "fuser/Dialect/Ops.h"
+#include "fuser/Dialect/Shapes.h"
+#include "mlir/IR/Builders.h"
+#include "mlir/IR/OpImplementation.h"
+
+#include <cmath>
+
+using namespace mlir;
+using namespace fuser;
+
+/// The formulas' `reciprocal`. On the GPU it is one instruction.
+static double reciprocal(double value) { return 1 / value; }
+
+static LogicalResult verifyBroadcast(Operation *op) {
+  std::optional<Shape> shape = broadcastShapes(op->getOperands());
+  if (!shape)
+    return op->emitOpError("has operands that do not broadcast");
+  if (shapeOf(op->getResult(0)) != ArrayRef(*shape))
+    return op->emitOpError("must have the result type ")
+           << typeOf(op->getResult(0)).clone(*shape);
+  return success();
+}
+
+#include "fuser/Dialect/Dialect.cpp.inc"
+#include "fuser/Dialect/Enums.cpp.inc"
+#include "fuser/Dialect/Interfaces.cpp.inc"
+
+#define GET_OP_CLASSES
+#include "fuser/Dialect/Ops.cpp.inc"
+
+void FuserDialect::initialize() {
+  addOperations<
+#define GET_OP_LIST
+#include "fuser/Dialect/Ops.cpp.inc"
+      >();
+}
+
+Operation *FuserDialect::materializeConstant(OpBuilder &builder,
+                                             Attribute value, Type type,
+                                             Location loc) {
+  auto number = dyn_cast<FloatAttr>(value);
+  return number ? ConstantOp::create(builder, loc, type, number) : nullptr;
+}
+
+SmallVector<const ScalarFunction *>
+fuser::getScalarFunctions(MLIRContext &context) {
+  SmallVector<const ScalarFunction *> functions;
+  for (RegisteredOperationName name : context.getRegisteredOperations())
+    if (auto *elementwise = name.getInterface<ElementwiseOpInterface>())
+      functions.push_back(&elementwise->getFunction());
+  return functions;
+}

@@ -1,0 +1,203 @@
+//===- Verifiers.cpp - What makes an op valid -----------------------------===//
+
+#include "fuser/Dialect/Ops.h"
+#include "fuser/Dialect/Shapes.h"
+
+using namespace mlir;
+using namespace fuser;
+
+static LogicalResult verifyResultShape(Operation *op, ArrayRef<int64_t> shape) {
+  RankedTensorType type = typeOf(op->getResult(0));
+  if (type.getShape() != shape)
+    return op->emitOpError("must have the result type ") << type.clone(shape);
+  return success();
+}
+
+/// Checks `dims` against the first operand.
+static LogicalResult verifyDims(Operation *op, ArrayRef<int64_t> dims) {
+  int64_t rank = typeOf(op->getOperand(0)).getRank();
+  int64_t previous = -1;
+  for (int64_t dim : dims) {
+    if (dim <= previous || dim >= rank)
+      return op->emitOpError("needs ascending dims below the rank, ") << rank;
+    previous = dim;
+  }
+  return success();
+}
+
+static LogicalResult verifyStaticDims(Operation *op, ArrayRef<int64_t> dims) {
+  if (failed(verifyDims(op, dims)))
+    return failure();
+  for (int64_t dim : dims)
+    if (typeOf(op->getOperand(0)).isDynamicDim(dim))
+      return op->emitOpError("needs a static size in dim ") << dim;
+  return success();
+}
+
+static LogicalResult verifyStaticLastDim(Operation *op) {
+  return verifyStaticDims(op, typeOf(op->getOperand(0)).getRank() - 1);
+}
+
+LogicalResult LinearOp::verify() {
+  ArrayRef<int64_t> input = shapeOf(getInput()), weight = shapeOf(getWeight());
+  if (input.empty() || weight.size() != 2 || input.back() != weight[1])
+    return emitOpError("needs an input [..., K] and a weight [N, K]");
+  if (getBias() && shapeOf(getBias()) != weight.take_front())
+    return emitOpError("needs a bias with one element for each row of weight");
+  Shape shape(input);
+  shape.back() = weight[0];
+  return verifyResultShape(*this, shape);
+}
+
+LogicalResult MatmulOp::verify() {
+  std::optional<Shape> shape =
+      inferMatmulShape(shapeOf(getInput()), shapeOf(getOther()));
+  if (!shape)
+    return emitOpError("needs operands [..., M, K] and [..., K, N]");
+  return verifyResultShape(*this, *shape);
+}
+
+LogicalResult ReduceOp::verify() {
+  if (failed(verifyDims(*this, getDims())))
+    return failure();
+  return verifyResultShape(*this, reduceShape(shapeOf(getInput()), getDims()));
+}
+
+LogicalResult VarOp::verify() {
+  if (failed(verifyStaticDims(*this, getDims())))
+    return failure();
+  return verifyResultShape(*this, reduceShape(shapeOf(getInput()), getDims()));
+}
+
+static LogicalResult verifyNormalizing(Operation *op, ArrayRef<int64_t> dims) {
+  if (failed(verifyDims(op, dims)))
+    return failure();
+  return verifyResultShape(op, shapeOf(op->getOperand(0)));
+}
+
+LogicalResult SoftmaxOp::verify() {
+  return verifyNormalizing(*this, getDims());
+}
+
+LogicalResult LogSoftmaxOp::verify() {
+  return verifyNormalizing(*this, getDims());
+}
+
+LogicalResult NormalizeOp::verify() {
+  return verifyNormalizing(*this, getDims());
+}
+
+LogicalResult ReshapeOp::verify() {
+  if (!isReshapable(shapeOf(getInput()), getType().getShape()))
+    return emitOpError("must keep the number of elements");
+  return success();
+}
+
+LogicalResult PermuteOp::verify() {
+  ArrayRef<int64_t> input = shapeOf(getInput());
+  auto all = llvm::seq<int64_t>(input.size());
+  if (!std::is_permutation(getDims().begin(), getDims().end(), all.begin(),
+                           all.end()))
+    return emitOpError("needs each dim of its input once");
+  return verifyResultShape(
+      *this,
+      llvm::map_to_vector(getDims(), [&](int64_t dim) { return input[dim]; }));
+}
+
+LogicalResult NarrowOp::verify() {
+  int64_t dim = getDimAttr().getInt(), start = getStartAttr().getInt();
+  if (failed(verifyStaticDims(*this, dim)))
+    return failure();
+  Shape shape(shapeOf(getInput()));
+  if (getType().getRank() != std::ssize(shape))
+    return emitOpError("must keep the rank");
+  int64_t length = getType().getDimSize(dim);
+  if (start < 0 || length < 0 || length > shape[dim] - start)
+    return emitOpError("reaches outside its input");
+  shape[dim] = length;
+  return verifyResultShape(*this, shape);
+}
+
+LogicalResult UnfoldOp::verify() {
+  if (failed(verifyStaticLastDim(*this)))
+    return failure();
+  Shape shape(shapeOf(getInput()));
+  int64_t size = getType().getRank() > 0 ? getType().getShape().back() : 0;
+  int64_t step = getStepAttr().getInt();
+  if (step < 1 || size < 1 || size > shape.back())
+    return emitOpError("needs a positive step and a window that fits");
+  shape.back() = (shape.back() - size) / step + 1;
+  shape.push_back(size);
+  return verifyResultShape(*this, shape);
+}
+
+LogicalResult BroadcastOp::verify() {
+  ArrayRef<int64_t> input = shapeOf(getInput()), result = getType().getShape();
+  if (broadcastShapes(input, result) != Shape(result))
+    return emitOpError("has an input that does not broadcast to its result");
+  if (llvm::count(input, ShapedType::kDynamic) !=
+      llvm::count(result, ShapedType::kDynamic))
+    return emitOpError("cannot add a dynamic size");
+  return success();
+}
+
+LogicalResult ConcatOp::verify() {
+  std::optional<Shape> shape =
+      inferConcatShape(getInputs(), getDimAttr().getInt());
+  if (!shape)
+    return emitOpError("needs operands of one rank that are static in its dim "
+                       "and broadcast in the others");
+  return verifyResultShape(*this, *shape);
+}
+
+LogicalResult PartialReduceOp::verify() {
+  int64_t dim = getDimAttr().getInt(), chunk = getChunkAttr().getInt();
+  if (failed(verifyStaticDims(*this, dim)))
+    return failure();
+  if (chunk < 1)
+    return emitOpError("needs a positive chunk");
+  Shape shape(shapeOf(getInput()));
+  shape[dim] = llvm::divideCeilSigned(shape[dim], chunk);
+  return verifyResultShape(*this, shape);
+}
+
+static LogicalResult verifyTerms(Operation *op, uint64_t terms, Value packed) {
+  if (terms != 1 && terms != 2)
+    return op->emitOpError("needs one or two terms");
+  if (elementTypeOf(packed).getIntOrFloatBitWidth() != 16)
+    return op->emitOpError("needs terms of 16 bits");
+  return verifyStaticLastDim(op);
+}
+
+LogicalResult PackOp::verify() {
+  if (failed(verifyTerms(*this, getTerms(), getResult())))
+    return failure();
+  Shape shape(shapeOf(getInput()));
+  shape.back() = llvm::alignTo(shape.back() * getTerms(), kLineElements);
+  return verifyResultShape(*this, shape);
+}
+
+LogicalResult PackedProductOp::verify() {
+  if (failed(verifyTerms(*this, getTerms(), getWeight())))
+    return failure();
+  RankedTensorType weight = typeOf(getWeight());
+  if (weight.getRank() != 2 || !weight.hasStaticShape())
+    return emitOpError("needs a static matrix as its weight");
+  if (getStarts().size() != getNumResults())
+    return emitOpError("needs a start for each result");
+  for (auto [start, slice] : llvm::zip(getStarts(), getSlices())) {
+    ArrayRef<int64_t> shape = shapeOf(slice);
+    if (shape.empty() || shape.drop_back() != shapeOf(getInput()).drop_back())
+      return emitOpError("must keep the leading sizes of its input");
+    if (start < 0 || shape.back() < 1 ||
+        shape.back() > weight.getDimSize(0) - start)
+      return emitOpError("has a slice outside the product");
+  }
+  return success();
+}
+
+LogicalResult YieldOp::verify() {
+  if (getOperandTypes() != getParentOp().getResultTypes())
+    return emitOpError("must match the results of its group");
+  return success();
+}

@@ -1,0 +1,13 @@
+configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
+
+find_package(GTest REQUIRED)
+
+# add_fuser_unittest(<name> <source>... USES <library>...)
+function(add_fuser_unittest name)
+  cmake_parse_arguments(ARG "" "" "USES" ${ARGN})
+  add_executable(${name} ${ARG_UNPARSED_ARGUMENTS})
+  set_target_properties(${name} PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test/Unit)
+  target_link_libraries(${name} PRIVATE ${ARG_USES} GTest::gmock GTest::gtest_main)
+  fuser_link_mlir_static(${name})
+endfunction()
