@@ -86,7 +86,9 @@ def Fuser_YieldOp : Op<Fuser_Dialect, "yield",
   let summary = "Internal: the results of a group";
   let arguments = (ins Variadic<Fuser_Tensor>:$values);
   let assemblyFormat = "$values attr-dict `:` type($values)";
-  let builders = [OpBuilder<(ins), [{}]>];
+  let builders = [
+    OpBuilder<(ins), [{ build($_builder, $_state, ::mlir::ValueRange()); }]>
+  ];
   let hasVerifier = 1;
 }
 
