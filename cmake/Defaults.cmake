@@ -1,0 +1,23 @@
+# The settings of the Makefile and of the wheel, for `cmake -C`. Both use the
+# same ones, so that ccache serves the one build from the other.
+
+set(CMAKE_BUILD_TYPE Release CACHE STRING "")
+# Assertions stay on: stopping is better than a wrong answer.
+set(CMAKE_CXX_FLAGS_RELEASE -O2 CACHE STRING "")
+
+if(NOT DEFINED ENV{CXX})
+  set(llvm_tools $ENV{MLIR_DIR}/../../../bin /usr/lib/llvm-22/bin)
+  find_program(FUSER_CLANG clang HINTS ${llvm_tools} NO_DEFAULT_PATH)
+  if(FUSER_CLANG)
+    set(CMAKE_C_COMPILER ${FUSER_CLANG} CACHE FILEPATH "")
+    set(CMAKE_CXX_COMPILER ${FUSER_CLANG}++ CACHE FILEPATH "")
+  endif()
+endif()
+
+find_program(FUSER_CCACHE ccache)
+if(FUSER_CCACHE)
+  cmake_path(GET CMAKE_CURRENT_LIST_DIR PARENT_PATH source_dir)
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${source_dir}
+    CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
+    CCACHE_DEPEND=1 ${FUSER_CCACHE} CACHE STRING "")
+endif()

@@ -1,0 +1,60 @@
+#!/usr/bin/env bash
+# Usage: install-missing.sh VENV {build|test|lint|cuda}...
+#
+# Installs what each group needs and lacks: programs from Debian, and the group
+# of that name in pyproject.toml into the virtual environment VENV. If MLIR_DIR
+# names an MLIR other than Debian's, the programs are left to the user.
+set -euo pipefail
+
+venv=$1
+shift
+
+debian=()
+groups=()
+for group in "$@"; do
+  case $group in
+  build)
+    debian+=(ca-certificates ccache clang-22 cmake g++ git libgmock-dev libgtest-dev
+      libmlir-22-dev lld-22 llvm-22-dev llvm-22-tools mlir-22-tools ninja-build
+      nlohmann-json3-dev)
+    continue
+    ;;
+  lint) debian+=(clang-format-22 clang-tidy-22) ;;
+  esac
+  debian+=(python3-dev python3-venv)
+  groups+=("--group=$group")
+done
+
+if [[ ${MLIR_DIR:-/usr/lib/llvm-22/} == /usr/lib/llvm-22/* ]]; then
+  if ! command -v apt-get >/dev/null; then
+    echo "error: this is not Debian; set MLIR_DIR to an MLIR 22's lib/cmake/mlir" >&2
+    exit 1
+  fi
+  missing=()
+  for package in "${debian[@]}"; do
+    [[ $(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+      missing+=("$package")
+  done
+  if ((${#missing[@]})); then
+    echo "Installing ${missing[*]}"
+    apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq)
+    ((EUID == 0)) || apt=(sudo "${apt[@]}")
+    "${apt[@]}" update
+    "${apt[@]}" install --no-install-recommends "${missing[@]}"
+  fi
+fi
+
+((${#groups[@]})) || exit 0
+
+# The environment sees the system's packages, so that an installed PyTorch is
+# not downloaded again. pip fetches nothing that is already there.
+[[ -x $venv/bin/pip ]] || python3 -m venv --system-site-packages "$venv"
+"$venv/bin/pip" install --quiet "pip>=25.1"
+"$venv/bin/pip" install --quiet --no-compile "${groups[@]}"
+
+if [[ " $* " == *" cuda "* ]]; then
+  ln -sfn "$("$venv/bin/python" -c 'import importlib.metadata as m
+print(m.distribution("nvidia-cuda-nvcc").locate_file("nvidia/cu13"))')" "$venv/cuda"
+  # The wheels lack the unversioned name that the linker looks for.
+  ln -sf libcudart.so.13 "$venv/cuda/lib/libcudart.so"
+fi
