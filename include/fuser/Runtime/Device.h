@@ -1,0 +1,39 @@
+//===- Device.h - The GPU that is present -----------------------*- C++ -*-===//
+//
+// fuser links no part of CUDA. The driver, NVRTC and cuBLASLt are each loaded
+// when first needed.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef FUSER_RUNTIME_DEVICE_H
+#define FUSER_RUNTIME_DEVICE_H
+
+#include "llvm/ADT/StringRef.h"
+#include "llvm/Support/Error.h"
+
+#include <string>
+
+namespace fuser {
+
+struct Device {
+  std::string name;
+  /// The compute capability, as in `sm_90`.
+  int arch = 0;
+  int multiprocessors = 0;
+  /// The peak, from the memory's clock and bus width.
+  double memoryBytesPerSecond = 0;
+  /// The multiprocessors' peak clock.
+  double clockHz = 0;
+};
+
+/// The GPU of this thread's current context, or else the first. This creates no
+/// context. If there is no GPU to use, the error says what is missing.
+llvm::Expected<Device> queryDevice();
+
+/// Names a folder to search for NVRTC and cuBLASLt ahead of the loader's path,
+/// `CUDA_HOME` and /usr/local/cuda. It has no effect on a library in use.
+void addCudaLibraryFolder(llvm::StringRef folder);
+
+} // namespace fuser
+
+#endif // FUSER_RUNTIME_DEVICE_H
