@@ -1,1 +1,3 @@
 add_subdirectory(Dialect)
+add_subdirectory(Schedule)
+add_subdirectory(Transforms)

@@ -1,6 +1,7 @@
 //===- fuser-opt.cpp - Runs fuser's passes on MLIR ------------------------===//
 
 #include "fuser/Dialect/Ops.h"
+#include "fuser/Transforms/Passes.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
@@ -9,6 +10,7 @@
 int main(int argc, char **argv) {
   mlir::registerCanonicalizerPass();
   mlir::registerCSEPass();
+  fuser::registerFuserAlgebraPasses();
 
   mlir::DialectRegistry registry;
   registry.insert<fuser::FuserDialect, mlir::arith::ArithDialect,

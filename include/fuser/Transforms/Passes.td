@@ -5,4 +5,58 @@
 
 include "mlir/Pass/PassBase.td"
 
+def SimplifyPass : Pass<"fuser-simplify", "::mlir::func::FuncOp"> {
+  let summary = "Removes work from each call by algebra";
+  let description = [{
+    Applies the rules of docs/rules.md until none fires. A rule fires only if
+    the work that depends on the inputs gets cheaper. Work on constants and on
+    arguments marked `fuser.param` counts as done once, ahead of the calls. Ops
+    of other dialects stay as they are.
+
+    In the remark category `fuser-simplify`, each rewrite is a passed remark and
+    each chance left in the final IR is a missed one.
+  }];
+  let options = [
+    ListOption<"disabledRules", "disable-rules", "std::string",
+               "Rules that must not fire, or `all`">,
+    ListOption<"enabledRules", "enable-rules", "std::string",
+               "If given, the only rules that may fire">
+  ];
+  let statistics = [
+    Statistic<"rewriteCount", "rewrites", "Times that a rule fired">,
+    Statistic<"savedFlops", "saved-flops", "Flops removed from each call">
+  ];
+  let dependentDialects = ["::fuser::FuserDialect"];
+}
+
+def WidenPreparePass : Pass<"fuser-widen-prepare", "::mlir::func::FuncOp"> {
+  let summary = "Computes what depends only on parameters in f64";
+  let description = [{
+    Each op that computes on parameters alone gets an f64 result. Where the rest
+    of the function uses such a value, a `fuser.cast` rounds it, once, to the
+    type that it had. Casts that were there keep their result types. Run this
+    before `fuser-split-prepare`.
+  }];
+  let dependentDialects = ["::fuser::FuserDialect"];
+}
+
+def SplitPreparePass : Pass<"fuser-split-prepare", "::mlir::ModuleOp"> {
+  let summary = "Moves what depends only on parameters to a function of its own";
+  let description = [{
+    For each function `@f` with `fuser.param` arguments, makes `@f_prepare`,
+    which takes all of those arguments and returns each value that depends only
+    on them and that the rest of `@f` uses. `@f` then takes its inputs and those
+    values, and names the new function in `fuser.prepare`.
+
+    Numbers stay in `@f`, and so do the reshapes, broadcasts and windows of a
+    prepared value. A function that the module refers to keeps its signature,
+    and is not split.
+  }];
+  let options = [
+    Option<"always", "always", "bool", "false",
+           "Also split functions that have no parameters">
+  ];
+  let dependentDialects = ["::mlir::func::FuncDialect"];
+}
+
 #endif // FUSER_TRANSFORMS_PASSES_TD

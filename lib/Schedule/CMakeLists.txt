@@ -1,0 +1,3 @@
+add_fuser_library(FuserSchedule
+  Flops.cpp
+  USES FuserDialect)

@@ -1,0 +1,56 @@
+// RUN: fuser-opt %s --split-input-file --fuser-split-prepare | FileCheck %s
+// RUN: fuser-opt %s --split-input-file --fuser-split-prepare=always --fuser-split-prepare=always \
+// RUN:   | FileCheck %s --check-prefix=ALWAYS
+
+// CHECK:      func.func @f_prepare(%[[W:.*]]: tensor<3x4xf32> {fuser.name = "w", fuser.param},
+// CHECK-SAME:     %{{.*}}: tensor<9xf32> {fuser.name = "unused", fuser.param},
+// CHECK-SAME:     %[[B:.*]]: tensor<4xf32> {fuser.name = "b", fuser.param})
+// CHECK-NEXT:   %[[TWO:.*]] = fuser.constant 2.0
+// CHECK-NEXT:   %[[SCALED:.*]] = fuser.mul %[[W]], %[[TWO]]
+// CHECK-NEXT:   %[[TURNED:.*]] = fuser.permute %[[SCALED]]
+// CHECK-NEXT:   return %[[TURNED]], %[[B]] :
+// CHECK:      func.func @f(%[[X:.*]]: tensor<2x3xf32>, %[[W:.*]]: tensor<4x3xf32> {fuser.param},
+// CHECK-SAME:     %[[B:.*]]: tensor<4xf32> {fuser.name = "b", fuser.param})
+// CHECK-SAME:     fuser.prepare = @f_prepare
+// CHECK-NEXT:   %[[TWO:.*]] = fuser.constant 2.0
+// CHECK-NEXT:   %[[Y:.*]] = fuser.linear %[[X]], %[[W]], %[[B]]
+// CHECK-NEXT:   %[[WIDE:.*]] = fuser.broadcast %[[B]]
+// CHECK-NEXT:   %[[Z:.*]] = fuser.clamp %[[Y]], %[[WIDE]], %[[TWO]]
+// CHECK-NEXT:   return %[[Z]], %[[W]] :
+func.func @f(%w: tensor<3x4xf32> {fuser.param, fuser.name = "w"}, %x: tensor<2x3xf32>,
+             %unused: tensor<9xf32> {fuser.param, fuser.name = "unused"},
+             %b: tensor<4xf32> {fuser.param, fuser.name = "b"}) -> (tensor<2x4xf32>, tensor<4x3xf32>) {
+  %two = fuser.constant 2.0 : tensor<f32>
+  %scaled = fuser.mul %w, %two : (tensor<3x4xf32>, tensor<f32>) -> tensor<3x4xf32>
+  %turned = fuser.permute %scaled [1, 0] : tensor<3x4xf32> -> tensor<4x3xf32>
+  %y = fuser.linear %x, %turned, %b : (tensor<2x3xf32>, tensor<4x3xf32>, tensor<4xf32>) -> tensor<2x4xf32>
+  %wide = fuser.broadcast %b : tensor<4xf32> -> tensor<2x4xf32>
+  %z = fuser.clamp %y, %wide, %two : (tensor<2x4xf32>, tensor<2x4xf32>, tensor<f32>) -> tensor<2x4xf32>
+  return %z, %turned : tensor<2x4xf32>, tensor<4x3xf32>
+}
+
+// -----
+
+// CHECK-NOT:   _prepare
+// CHECK-LABEL: func.func @no_params
+// ALWAYS:      func.func @no_params_prepare() {
+// ALWAYS-NEXT:   return
+// ALWAYS-NOT:  func.func @no_params_prepare
+// ALWAYS:      func.func @no_params({{.*}}fuser.prepare = @no_params_prepare}
+func.func @no_params(%x: tensor<3xf32>) -> tensor<3xf32> {
+  return %x : tensor<3xf32>
+}
+
+// -----
+
+// CHECK-NOT: _prepare
+// CHECK:     func.func @called(%{{.*}}: tensor<3xf32> {fuser.param}) -> tensor<3xf32> {
+// CHECK-NEXT:  fuser.exp
+func.func @called(%w: tensor<3xf32> {fuser.param}) -> tensor<3xf32> {
+  %e = fuser.exp %w : (tensor<3xf32>) -> tensor<3xf32>
+  return %e : tensor<3xf32>
+}
+func.func @caller(%x: tensor<3xf32>) -> tensor<3xf32> {
+  %e = call @called(%x) : (tensor<3xf32>) -> tensor<3xf32>
+  return %e : tensor<3xf32>
+}
