@@ -1,3 +1,4 @@
 add_subdirectory(Dialect)
 add_subdirectory(Schedule)
 add_subdirectory(Transforms)
+add_subdirectory(Codegen)

@@ -1,5 +1,6 @@
 add_fuser_library(FuserDialect
   Builders.cpp
+  Decompose.cpp
   Dialect.cpp
   Extents.cpp
   Folds.cpp

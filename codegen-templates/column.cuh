@@ -1,0 +1,111 @@
+// The column kernel: elementwise ops and reductions along an axis that is not
+// the last.
+#pragma once
+
+#include "reduce.cuh"
+
+namespace fuser {
+
+/// `Lanes` vectors of adjacent columns over a run of rows. The block's threads
+/// stand `Depth` rows deep and stream down the run.
+template <class T, int Width, int Lanes, int Depth>
+struct ColumnTile {
+  static_assert((Depth & (Depth - 1)) == 0);
+  using Scalar = T;
+
+  /// The size of a whole row, and this thread's place in it.
+  Index columns, column;
+  /// The run's number, its first row and its length.
+  Index run, first, length;
+  bool isLive;
+
+  template <class F>
+  __device__ __forceinline__ F keep(F f) const {
+    return f;
+  }
+
+  template <class Op, class F>
+  __device__ __forceinline__ Vector<T, Width> reduce(Op op, F f) const {
+    auto partial = reduceStream<T, Width>(
+        op, countSteps(), [&](Index step) { return f(locate(step)); });
+    if constexpr (Depth > 1) {
+      Vector<T, Width> *partials = getPartials();
+      partials[threadIdx.x] = partial;
+      __syncthreads();
+#pragma unroll
+      for (int half = Lanes * Depth / 2; half >= Lanes; half /= 2) {
+        if (threadIdx.x < half)
+          partials[threadIdx.x] =
+              apply(op, partials[threadIdx.x], partials[threadIdx.x + half]);
+        __syncthreads();
+      }
+      partial = partials[threadIdx.x % Lanes];
+      __syncthreads();
+    }
+    return partial;
+  }
+
+  template <class Stored, class F>
+  __device__ __forceinline__ void store(Stored *to, F f) const {
+    writeStream(
+        isLive ? countSteps() : 0, [&](Index step) { return locate(step); }, f,
+        [&](At at, const auto &value) {
+          fuser::store<Width>(to + at.row * columns + column, value);
+        });
+  }
+
+  __device__ __forceinline__ At reducedAt() const { return {run, column, 0}; }
+
+  template <class Stored, class Value>
+  __device__ __forceinline__ void storeReduced(Stored *to,
+                                               const Value &value) const {
+    if (isLive && threadIdx.x < Lanes)
+      fuser::store<Width>(to + run * columns + column, value);
+  }
+
+private:
+  /// One array for all of a kernel's reductions.
+  static __device__ __forceinline__ Vector<T, Width> *getPartials() {
+    __shared__ Vector<T, Width> partials[Lanes * Depth];
+    return partials;
+  }
+
+  __device__ __forceinline__ Index countSteps() const {
+    return (length + (Depth - 1 - threadIdx.x / Lanes)) / Depth;
+  }
+
+  __device__ __forceinline__ At locate(Index step) const {
+    return {first + step * Depth + threadIdx.x / Lanes, column, 0};
+  }
+};
+
+/// Calls `body(tile)` for the tiles of a tensor of `outer` x `length` x
+/// `columns`, which is reduced along its middle: whole, or in runs of
+/// `Config::kRun`.
+template <class Config, class Body>
+__device__ __forceinline__ void runColumns(Index outer, Index length,
+                                           Index columns, Body body) {
+  using Tile = ColumnTile<typename Config::Scalar, Config::kWidth,
+                          Config::kLanes, Config::kThreads / Config::kLanes>;
+  constexpr Index kRun = Config::kRun;
+
+  followPreviousKernel();
+  Index runs = 1;
+  if constexpr (kRun != 0)
+    runs = divideUp(length, kRun);
+  Index strips = divideUp<Index>(columns, Config::kLanes * Config::kWidth);
+#pragma unroll 1
+  for (Index index = blockIdx.x; index < outer * runs * strips;
+       index += gridDim.x) {
+    Index run = index / strips, start = run % runs * kRun;
+    Index wanted =
+        (index % strips * Config::kLanes + threadIdx.x % Config::kLanes) *
+        Config::kWidth;
+    body(Tile{columns, least(wanted, columns - Config::kWidth), run,
+              run / runs * length + start,
+              kRun != 0 ? least(kRun, length - start) : length,
+              wanted < columns});
+  }
+}
+
+} // namespace fuser

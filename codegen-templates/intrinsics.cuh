@@ -1,0 +1,56 @@
+// The instructions that every kernel may use, on sm_80 and later.
+#pragma once
+
+namespace fuser {
+
+struct Half {
+  unsigned short bits;
+};
+
+struct BFloat {
+  unsigned short bits;
+};
+
+__device__ __forceinline__ float toFloat(Half value) {
+  float result;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(result) : "h"(value.bits));
+  return result;
+}
+
+__device__ __forceinline__ float toFloat(BFloat value) {
+  return __uint_as_float(unsigned(value.bits) << 16);
+}
+
+/// Rounds two floats to the type of the tag, `low` into the low 16 bits.
+__device__ __forceinline__ unsigned roundPair(Half, float low, float high) {
+  unsigned pair;
+  asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+  return pair;
+}
+
+__device__ __forceinline__ unsigned roundPair(BFloat, float low, float high) {
+  unsigned pair;
+  asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+  return pair;
+}
+
+/// 1 / value, within one unit in the last place.
+__device__ __forceinline__ float reciprocal(float value) {
+  float result;
+  asm("rcp.approx.f32 %0, %1;" : "=f"(result) : "f"(value));
+  return result;
+}
+
+__device__ __forceinline__ double reciprocal(double value) { return 1 / value; }
+
+/// Lets the next kernel on the stream set itself up, and waits until the
+/// results of the one before can be read. A kernel calls it before it touches
+/// memory.
+__device__ __forceinline__ void followPreviousKernel() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.launch_dependents;");
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+} // namespace fuser

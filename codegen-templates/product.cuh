@@ -1,0 +1,126 @@
+// The product on Hopper's tensor cores, with a fused epilogue.
+//
+// Blocks are persistent, and each warpgroup has one role. The first loads. The
+// next one or two multiply. They run the epilogue themselves, or with
+// `kOverlapsEpilogue` hand their sums to one more and start on the next tile.
+#pragma once
+
+#include "product_epilogue.cuh"
+#include "product_mainloop.cuh"
+
+namespace fuser {
+
+template <class L>
+__device__ __forceinline__ void initBarriers(typename L::Storage &storage) {
+  for (int stage = 0; stage < L::kStages; ++stage) {
+    initBarrier(storage.loaded[stage], 1);
+    initBarrier(storage.consumed[stage], L::kConsumerWarps * L::kClusterSize);
+  }
+  for (int warp = 0; warp < L::kConsumerWarps; ++warp) {
+    initBarrier(storage.staged[warp], 32);
+    initBarrier(storage.drained[warp], 32);
+  }
+  publishBarriers();
+}
+
+template <class L, int SliceCount>
+__device__ __forceinline__ void
+produce(typename L::Storage &storage,
+        const ProductOperands<SliceCount> &operands) {
+  Producer<L> producer(storage);
+  forEachTask<L>(operands, [&](const ProductTask &task) {
+    producer.load(operands.input, operands.weight, task);
+  });
+  producer.finish();
+}
+
+template <class L, int SliceCount, class Epilogue>
+__device__ __forceinline__ void
+consume(typename L::Storage &storage,
+        const ProductOperands<SliceCount> &operands, int warp,
+        Epilogue epilogue) {
+  Consumer<L> consumer(storage, warp / 4, operands.balance);
+  typename L::Staging &staging = storage.staging[warp];
+  unsigned parity = 0;
+  forEachTask<L>(operands, [&](const ProductTask &task) {
+    float sums[L::kSums];
+    consumer.multiply(task, sums);
+    Index firstRow = Index(task.firstRow) + warp * L::kWarpRows;
+    if constexpr (L::kOverlapsEpilogue) {
+      wait(storage.drained[warp], parity ^= 1);
+      stageRows<L>(staging, sums, 0);
+      arrive(storage.staged[warp]);
+    } else if (firstRow < operands.rows) {
+      if constexpr (L::kSplits > 1) {
+        if (!combineSplits<L>(sums, task, warp, operands.partials,
+                              operands.counters))
+          return;
+      }
+#pragma unroll 1
+      for (int row = 0; row < L::kWarpRows; row += L::kStagedRows) {
+        stageRows<L>(staging, sums, row);
+        __syncwarp();
+        drainRows<L>(staging, task, firstRow + row, operands.rows, epilogue);
+        __syncwarp();
+      }
+    }
+  });
+  consumer.finish();
+}
+
+/// Runs the epilogue for one warp of each consumer.
+template <class L, int SliceCount, class Epilogue>
+__device__ __forceinline__ void
+drain(typename L::Storage &storage, const ProductOperands<SliceCount> &operands,
+      int firstWarp, Epilogue epilogue) {
+  unsigned parity = 0;
+  forEachTask<L>(operands, [&](const ProductTask &task) {
+#pragma unroll 1
+    for (int warp = firstWarp; warp < L::kConsumerWarps; warp += 4) {
+      wait(storage.staged[warp], parity);
+      drainRows<L>(storage.staging[warp], task,
+                   Index(task.firstRow) + warp * L::kWarpRows, operands.rows,
+                   epilogue);
+      arrive(storage.drained[warp]);
+    }
+    parity ^= 1;
+  });
+}
+
+template <class Config, int SliceCount, class Epilogue>
+__device__ __forceinline__ void
+runProduct(const ProductOperands<SliceCount> &operands, Epilogue epilogue) {
+  using L = ProductLayout<Config>;
+  auto &storage = *reinterpret_cast<typename L::Storage *>(getSharedMemory());
+  if (threadIdx.x == 0) {
+    prefetch(operands.input);
+    prefetch(operands.weight);
+    initBarriers<L>(storage);
+  }
+  if constexpr (L::kClusterSize > 1)
+    syncCluster();
+  else
+    __syncthreads();
+  followPreviousKernel();
+
+  // Past 256 threads, the roles divide the 512 registers of a lane unevenly.
+  constexpr bool kTradesRegisters = L::kConsumers == 2;
+  // The shuffle tells the compiler that a warp agrees on its role.
+  int warp = __shfl_sync(~0u, threadIdx.x / 32, 0);
+  if (warp < 4) {
+    if constexpr (kTradesRegisters)
+      shrinkRegisters<40>();
+    if (threadIdx.x == 0)
+      produce<L>(storage, operands);
+  } else if (!L::kOverlapsEpilogue || warp < 4 + L::kConsumerWarps) {
+    if constexpr (kTradesRegisters)
+      growRegisters<L::kOverlapsEpilogue ? 184 : 232>();
+    consume<L>(storage, operands, warp - 4, epilogue);
+  } else if constexpr (L::kOverlapsEpilogue) {
+    if constexpr (kTradesRegisters)
+      shrinkRegisters<104>();
+    drain<L>(storage, operands, warp % 4, epilogue);
+  }
+}
+
+} // namespace fuser

@@ -1,0 +1,104 @@
+// The tensor-core product's epilogue. Each warp's sums pass through shared
+// memory, from wgmma's layout into the row kernel's tiles.
+#pragma once
+
+#include "product_layout.cuh"
+#include "row.cuh"
+
+namespace fuser {
+
+/// Leaves this warp's share of a split tile in memory. The last warp to do so
+/// adds up all the shares, always in one order, and returns true.
+template <class L>
+__device__ __forceinline__ bool
+combineSplits(float (&sums)[L::kSums], const ProductTask &task, int warp,
+              float *partials, unsigned *counters) {
+  constexpr int kShare = 32 * L::kSums;
+  Index place = Index(task.tile) * L::kConsumerWarps + warp;
+  float *shares = partials + place * L::kSplits * kShare + threadIdx.x % 32 * 4;
+#pragma unroll
+  for (int i = 0; i < L::kSums; i += 4)
+    store<4>(shares + task.split * kShare + i * 32,
+             generate<4>([&](int lane) { return sums[i + lane]; }));
+  __threadfence();
+  __syncwarp();
+  unsigned earlier =
+      threadIdx.x % 32 == 0 ? atomicAdd(counters + place, 1u) : 0;
+  if (__shfl_sync(~0u, earlier, 0) != L::kSplits - 1)
+    return false;
+  __threadfence();
+
+  constexpr int kUnrolled = 128 / L::kSums;
+#pragma unroll
+  for (float &sum : sums)
+    sum = 0;
+#pragma unroll kUnrolled
+  for (int split = 0; split < L::kSplits; ++split) {
+#pragma unroll
+    for (int i = 0; i < L::kSums; i += 4) {
+      auto share = load<float, 4>(shares + split * kShare + i * 32);
+#pragma unroll
+      for (int lane = 0; lane < 4; ++lane)
+        sums[i + lane] += share.lanes[lane];
+    }
+  }
+  return true;
+}
+
+/// Stages as many of the warp's rows as fit, starting at `firstRow`.
+template <class L>
+__device__ __forceinline__ void stageRows(typename L::Staging &staging,
+                                          const float (&sums)[L::kSums],
+                                          int firstRow) {
+  int lane = threadIdx.x % 32;
+#pragma unroll
+  for (int half = 0; half < 2; ++half) {
+    unsigned row = lane / 4 + half * 8 - firstRow;
+    if (row < L::kStagedRows) {
+#pragma unroll
+      for (int eighth = 0; eighth < L::kSums / 4; ++eighth)
+        store<2>(staging.at(row, eighth * 8 + lane % 4 * 2),
+                 generate<2>(
+                     [&](int i) { return sums[eighth * 4 + half * 2 + i]; }));
+    }
+  }
+}
+
+/// One warp runs `epilogue(tile, slice, product)` on staged rows, which start
+/// at `firstRow` of the product. `product(at, part)` reads them.
+template <class L, class Epilogue>
+__device__ __forceinline__ void
+drainRows(typename L::Staging &staging, const ProductTask &task, Index firstRow,
+          Index rows, Epilogue epilogue) {
+  using Tile = RowTile<float, L::kWidth, L::kLanes, L::kSlots>;
+  constexpr int kTiles = L::kStagedRows * L::kRunsInTile;
+  static_assert(L::kLanes <= 32 &&
+                L::kLanes * L::kSlots * L::kWidth >= L::kRun);
+
+  int columns = task.slice.columns;
+  if (firstRow >= rows || task.firstColumn >= columns)
+    return;
+  int liveRows = least<Index>(L::kStagedRows, rows - firstRow);
+#pragma unroll 1
+  for (int base = 0; base < liveRows * L::kRunsInTile; base += 32 / L::kLanes) {
+    int index = base + threadIdx.x % 32 / L::kLanes;
+    int row = index / L::kRunsInTile,
+        first = task.firstColumn + index % L::kRunsInTile * L::kRun;
+    bool isLive = index < kTiles && row < liveRows && first < columns;
+    if (!isLive) {
+      row = 0;
+      first = task.firstColumn;
+    }
+    int length = L::kHasShortRuns ? least(L::kRun, columns - first) : L::kRun;
+    Tile tile{Index(columns), Index(divideUp(columns, L::kRun)),
+              firstRow + row, Index(first / L::kRun),
+              Index(first),   Index(length),
+              isLive};
+    epilogue(tile, task.sliceIndex, [&](At at, int part) {
+      return load<float, L::kWidth>(staging.at(
+          row, int(at.column) - task.firstColumn + part * L::kPartColumns));
+    });
+  }
+}
+
+} // namespace fuser

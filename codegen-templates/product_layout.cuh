@@ -1,0 +1,157 @@
+// How the tensor-core product divides its work and its shared memory.
+#pragma once
+
+#include "hopper.cuh"
+#include "vector.cuh"
+
+namespace fuser {
+
+/// Columns of the product that have an epilogue of their own. With two parts,
+/// it combines two ranges of columns element by element.
+struct Slice {
+  int columns;
+  /// Where each part starts among the rows of the weight.
+  int starts[2];
+};
+
+template <int SliceCount>
+struct ProductOperands {
+  /// Both are rows of 128-byte lines.
+  const TensorMap &input, &weight;
+  Index rows;
+  Slice slices[SliceCount];
+  /// With `kSplitsInput`: the factor of each of the input's columns.
+  const float *balance;
+  /// With `kSplits`: room for every tile's sums, and zeroed counters of
+  /// arrivals.
+  float *partials;
+  unsigned *counters;
+};
+
+template <class Config>
+struct ProductLayout : Config {
+  static constexpr int kLineBytes = 128;
+  static constexpr int kWarpRows = 16;
+  static constexpr int kConsumers = Config::kTileRows / 64;
+  static constexpr int kConsumerWarps = 4 * kConsumers;
+  static constexpr int kClusterSize =
+      Config::kClusterRows * Config::kClusterColumns;
+  static constexpr int kPartColumns = Config::kTileColumns / Config::kParts;
+  /// A tile holds whole runs of its epilogue's reductions.
+  static constexpr int kRunsInTile = kPartColumns / Config::kRun;
+  static constexpr int kUsedColumns = kRunsInTile * Config::kRun;
+  /// Each thread's share of the tile's sums.
+  static constexpr int kSums = Config::kTileColumns / 2;
+
+  struct Stage {
+    alignas(1024) unsigned char input[Config::kTileRows * kLineBytes];
+    alignas(1024) unsigned char weight[Config::kTileColumns * kLineBytes];
+  };
+
+  /// Rows of one warp's sums on their way to the epilogue.
+  struct Staging {
+    alignas(16) float sums[Config::kStagedRows * Config::kTileColumns];
+
+    /// The swizzle spreads four rows over the banks.
+    __device__ __forceinline__ float *at(int row, int column) {
+      return sums + row * Config::kTileColumns + (column ^ (row % 4 * 8));
+    }
+  };
+
+  struct Storage {
+    Stage stages[Config::kStages];
+    Staging staging[kConsumerWarps];
+    Barrier loaded[Config::kStages], consumed[Config::kStages];
+    Barrier staged[kConsumerWarps], drained[kConsumerWarps];
+  };
+
+  static_assert(sizeof(Storage) == Config::kSharedBytes);
+  static_assert(Config::kThreads ==
+                128 * (1 + kConsumers + Config::kOverlapsEpilogue));
+  static_assert(kConsumers == 1 || kConsumers == 2);
+  static_assert(kClusterSize <= 2 && Config::kParts <= 2 && kRunsInTile > 0);
+  static_assert(Config::kTileColumns % 32 == 0 && Config::kStages >= 3);
+  static_assert(!Config::kOverlapsEpilogue ||
+                (Config::kStagedRows == kWarpRows && Config::kSplits == 1));
+  static_assert(!Config::kSplitsInput || Config::kTerms == 2);
+};
+
+/// A place in the ring of stages.
+template <int Stages>
+struct RingCursor {
+  int stage = 0;
+  unsigned parity = 0;
+
+  __device__ __forceinline__ void advance() {
+    if (++stage == Stages) {
+      stage = 0;
+      parity ^= 1;
+    }
+  }
+};
+
+/// One block's share of the work for a while: a tile, or part of its inner
+/// size.
+struct ProductTask {
+  /// The tile's number, and which of its splits this is.
+  unsigned tile, split;
+  int firstLine, endLine;
+  int firstRow;
+  int sliceIndex;
+  Slice slice;
+  /// Within the slice. It lies past the end where a cluster hangs over.
+  int firstColumn;
+};
+
+/// Calls `f(task)` for this block's tasks. Clusters go down a band of rows
+/// before they move right, so those that run together share their operands in
+/// L2.
+template <class L, int SliceCount, class F>
+__device__ __forceinline__ void
+forEachTask(const ProductOperands<SliceCount> &operands, F f) {
+  unsigned tilesAcross = 0;
+#pragma unroll
+  for (const Slice &slice : operands.slices)
+    tilesAcross += divideUp(slice.columns, L::kUsedColumns);
+  unsigned across = divideUp<unsigned>(tilesAcross, L::kClusterColumns);
+  unsigned down =
+      divideUp<Index>(operands.rows, L::kTileRows * L::kClusterRows);
+  unsigned rank = blockIdx.x % L::kClusterSize;
+
+#pragma unroll 1
+  for (unsigned index = blockIdx.x / L::kClusterSize;
+       index < down * across * L::kSplits;
+       index += gridDim.x / L::kClusterSize) {
+    unsigned cluster = index / L::kSplits;
+    unsigned bandTop = cluster / (L::kBandRows * across) * L::kBandRows;
+    unsigned inBand = cluster - bandTop * across;
+    unsigned height = least<unsigned>(L::kBandRows, down - bandTop);
+    unsigned tileRow =
+        (bandTop + inBand % height) * L::kClusterRows + rank % L::kClusterRows;
+    unsigned tileColumn =
+        inBand / height * L::kClusterColumns + rank % L::kClusterColumns;
+
+    ProductTask task;
+    task.tile = cluster * L::kClusterSize + rank;
+    task.split = index % L::kSplits;
+    // Two terms take their lines in pairs; TMA fills an odd one out with zeros.
+    constexpr Index kSteps = divideUp(L::kLines, L::kTerms);
+    task.firstLine = kSteps * task.split / L::kSplits * L::kTerms;
+    task.endLine = kSteps * (task.split + 1) / L::kSplits * L::kTerms;
+    task.firstRow = tileRow * L::kTileRows;
+    int column = tileColumn * L::kUsedColumns;
+#pragma unroll
+    for (int i = 0; i < SliceCount; ++i) {
+      if (i == 0 || column >= 0) {
+        task.sliceIndex = i;
+        task.slice = operands.slices[i];
+        task.firstColumn = column;
+      }
+      column -= divideUp(operands.slices[i].columns, L::kUsedColumns) *
+                L::kUsedColumns;
+    }
+    f(task);
+  }
+}
+
+} // namespace fuser

@@ -1,0 +1,315 @@
+// The tensor-core product's main loop: TMA fills a ring of stages, and wgmma
+// empties it.
+#pragma once
+
+#include "product_layout.cuh"
+
+namespace fuser {
+
+/// The one thread that starts the block's loads.
+template <class L>
+class Producer {
+public:
+  __device__ explicit Producer(typename L::Storage &storage)
+      : storage(storage) {}
+
+  __device__ __forceinline__ void load(const TensorMap &input,
+                                       const TensorMap &weight,
+                                       const ProductTask &task) {
+    constexpr int kWeightBoxes = L::kParts == 2 || L::kClusterRows == 2 ? 2 : 1;
+    constexpr int kInputLine = L::kSplitsInput ? 32 : 64;
+    int inputRows[] = {task.firstRow, task.firstRow + L::kTileRows / 2};
+    int weightRows[] = {task.slice.starts[0] + task.firstColumn,
+                        task.firstColumn +
+                            (L::kParts == 2
+                                 ? task.slice.starts[1]
+                                 : task.slice.starts[0] + L::kTileColumns / 2)};
+#pragma unroll 1
+    for (int line = task.firstLine; line < task.endLine; ++line) {
+      auto &stage = storage.stages[cursor.stage];
+      wait(storage.consumed[cursor.stage], cursor.parity ^ 1);
+      arriveAndExpect(storage.loaded[cursor.stage], sizeof(stage));
+      loadBoxes<L::kClusterColumns, L::kClusterColumns == 2>(
+          stage.input, input, inputRows, line * kInputLine);
+      loadBoxes<kWeightBoxes, L::kClusterRows == 2>(stage.weight, weight,
+                                                    weightRows, line * 64);
+      cursor.advance();
+    }
+  }
+
+  /// Keeps the block alive until its neighbour has stopped signalling it.
+  __device__ __forceinline__ void finish() {
+    if constexpr (L::kClusterSize > 1) {
+      for (int i = 0; i < L::kStages; ++i, cursor.advance())
+        wait(storage.consumed[cursor.stage], cursor.parity ^ 1);
+    }
+  }
+
+private:
+  /// Each block of a cluster loads half of the operand that they share, for
+  /// both.
+  template <int Boxes, bool IsShared, int Bytes>
+  __device__ __forceinline__ void loadBoxes(unsigned char (&to)[Bytes],
+                                            const TensorMap &map,
+                                            const int (&rows)[2], int column) {
+    Barrier &loaded = storage.loaded[cursor.stage];
+    if constexpr (IsShared) {
+      unsigned rank = blockIdx.x % 2;
+      multicastBox(to + rank * (Bytes / 2), map, rank ? rows[1] : rows[0],
+                   column, loaded, 0b11);
+    } else {
+#pragma unroll
+      for (int box = 0; box < Boxes; ++box)
+        loadBox(to + box * (Bytes / Boxes), map, rows[box], column, loaded);
+    }
+  }
+
+  typename L::Storage &storage;
+  RingCursor<L::kStages> cursor;
+};
+
+/// A warpgroup that multiplies 64 rows of each tile.
+template <class L>
+class Consumer {
+public:
+  using Sums = float[L::kSums];
+
+  __device__ Consumer(typename L::Storage &storage, int index,
+                      const float *balance)
+      : storage(storage), index(index), balance(balance) {
+    if (index == 1)
+      passTurn();
+  }
+
+  __device__ __forceinline__ void multiply(const ProductTask &task,
+                                           Sums &sums) {
+    if constexpr (L::kTerms == 1) {
+      multiplyOneTerm(task, sums);
+    } else {
+#pragma unroll
+      for (float &sum : sums)
+        sum = 0;
+#pragma unroll 1
+      for (int line = task.firstLine; line < task.endLine; line += 2) {
+        if constexpr (L::kSplitsInput)
+          splitAndAddLines(line, sums);
+        else
+          addLines(sums);
+      }
+    }
+  }
+
+  __device__ __forceinline__ void finish() {
+    if (index == 0)
+      awaitTurn();
+  }
+
+private:
+  using Descriptor = unsigned long long;
+  using Element = typename L::Element;
+  /// What 16 elements add to a descriptor, and where a line's `lo` half starts.
+  static constexpr int kStep = 2, kLo = 2 * kStep;
+
+  /// Lines under the 128-byte swizzle, in groups of eight that are 1024 bytes
+  /// apart.
+  static __device__ __forceinline__ Descriptor
+  describe(const unsigned char *lines) {
+    constexpr Descriptor kFields =
+        1ull << 62 | (1024ull >> 4) << 32 | 1ull << 16;
+    return kFields | (toSharedAddress(lines) & 0x3ffff) >> 4;
+  }
+
+  __device__ __forceinline__ const unsigned char *getInput(int stage) const {
+    return storage.stages[stage].input + index * 64 * L::kLineBytes;
+  }
+
+  __device__ __forceinline__ Descriptor describeWeight(int stage) const {
+    return describe(storage.stages[stage].weight);
+  }
+
+  __device__ __forceinline__ int acquire() {
+    int stage = cursor.stage;
+    wait(storage.loaded[stage], cursor.parity);
+    cursor.advance();
+    return stage;
+  }
+
+  __device__ __forceinline__ void release(int stage) {
+    unsigned lane = threadIdx.x % 32;
+    if constexpr (L::kClusterSize == 1) {
+      if (lane == 0)
+        arrive(storage.consumed[stage]);
+    } else if (lane < L::kClusterSize) {
+      arriveInCluster(storage.consumed[stage], lane);
+    }
+  }
+
+  // Two consumers take turns at the tensor cores, so that one multiplies while
+  // the other adds up.
+  static constexpr bool kTakesTurns = L::kTerms == 2 && L::kConsumers == 2;
+
+  __device__ __forceinline__ void awaitTurn() const {
+    if constexpr (kTakesTurns)
+      syncNamed(1 + index, 256);
+  }
+
+  __device__ __forceinline__ void passTurn() const {
+    if constexpr (kTakesTurns)
+      arriveNamed(2 - index, 256);
+  }
+
+  __device__ __forceinline__ void multiplyOneTerm(const ProductTask &task,
+                                                  Sums &sums) {
+    int previous = 0;
+#pragma unroll 1
+    for (int line = task.firstLine; line < task.endLine; ++line) {
+      int stage = acquire();
+      Descriptor input = describe(getInput(stage)),
+                 weight = describeWeight(stage);
+      beginProducts();
+#pragma unroll
+      for (int step = 0; step < 4; ++step)
+        wgmma(Element{}, sums, input + step * kStep, weight + step * kStep,
+              step > 0 || line > task.firstLine);
+      commitProducts();
+      waitForProducts<1>();
+      if (line > task.firstLine)
+        release(previous);
+      previous = stage;
+    }
+    waitForProducts<0>();
+    pin(sums);
+    release(previous);
+  }
+
+  /// Starts lo·hi + hi·lo + hi·hi over one line. The small terms go first,
+  /// where the accumulator's truncation costs least.
+  template <class Input>
+  __device__ __forceinline__ void startLine(Sums &block, const Input (&hi)[2],
+                                            const Input (&lo)[2], int stage,
+                                            bool accumulates) {
+    Descriptor weight = describeWeight(stage);
+    beginProducts();
+#pragma unroll
+    for (int step = 0; step < 2; ++step) {
+      wgmma(Element{}, block, lo[step], weight + step * kStep,
+            accumulates || step > 0);
+      wgmma(Element{}, block, hi[step], weight + step * kStep + kLo, true);
+    }
+#pragma unroll
+    for (int step = 0; step < 2; ++step)
+      wgmma(Element{}, block, hi[step], weight + step * kStep, true);
+    commitProducts();
+  }
+
+  __device__ __forceinline__ void startLine(Sums &block, int stage,
+                                            bool accumulates) {
+    Descriptor input = describe(getInput(stage));
+    Descriptor hi[] = {input, input + kStep},
+               lo[] = {input + kLo, input + kLo + kStep};
+    startLine(block, hi, lo, stage, accumulates);
+  }
+
+  __device__ __forceinline__ void finishLines(Sums &block, int first,
+                                              int second) {
+    passTurn();
+    waitForProducts<1>();
+    release(first);
+    waitForProducts<0>();
+    pin(block);
+    release(second);
+  }
+
+  /// Adds 64 terms. The tensor cores truncate as they accumulate, so each such
+  /// block starts from zero and joins the sums in rounded arithmetic.
+  __device__ __forceinline__ void addLines(Sums &sums) {
+    Sums block;
+    int first = acquire();
+    awaitTurn();
+    startLine(block, first, false);
+    int second = acquire();
+    startLine(block, second, true);
+    finishLines(block, first, second);
+#pragma unroll
+    for (int i = 0; i < L::kSums; ++i)
+      sums[i] += block[i];
+  }
+
+  /// Like `addLines` for an input in f32, which is scaled and split in
+  /// registers. Each block of each row has its own scale. The sums come out
+  /// divided by 2^14, which undoes the weight's move to the top of f16's range.
+  __device__ __forceinline__ void splitAndAddLines(int line, Sums &sums) {
+    // A thread has two rows, 8 apart, and of every 8 columns two adjacent ones.
+    int row = threadIdx.x % 128 / 32 * 16 + threadIdx.x % 32 / 4,
+        column = threadIdx.x % 4 * 2;
+    Vector<float, 2> pairs[8][2];
+#pragma unroll
+    for (int eighth = 0; eighth < 8; ++eighth)
+      pairs[eighth][0] = pairs[eighth][1] =
+          load<float, 2>(balance + line * 32 + eighth * 8 + column);
+
+    int stages[2];
+    float top[2] = {};
+#pragma unroll
+    for (int eighth = 0; eighth < 8; ++eighth) {
+      if (eighth % 4 == 0)
+        stages[eighth / 4] = acquire();
+      int byte = (eighth % 4 * 8 + column) * 4 ^ row % 8 * 16;
+#pragma unroll
+      for (int half = 0; half < 2; ++half) {
+        const unsigned char *from = getInput(stages[eighth / 4]) +
+                                    (row + half * 8) * L::kLineBytes + byte;
+        auto input = load<float, 2>(reinterpret_cast<const float *>(from));
+#pragma unroll
+        for (int lane = 0; lane < 2; ++lane)
+          top[half] = fmaxf(top[half], fabsf(pairs[eighth][half].lanes[lane] *=
+                                             input.lanes[lane]));
+      }
+    }
+
+    unsigned hi[2][2][4], lo[2][2][4];
+    float units[2];
+#pragma unroll
+    for (int half = 0; half < 2; ++half) {
+      top[half] = fmaxf(top[half], __shfl_xor_sync(~0u, top[half], 1));
+      top[half] = fmaxf(top[half], __shfl_xor_sync(~0u, top[half], 2));
+      // The scale takes the largest value to 2^14, as far as a float can.
+      unsigned exponent =
+          __float_as_uint(fmaxf(top[half], 0x1p-112f)) & 0x7f800000;
+      float scale = __uint_as_float((254u + 14 << 23) - exponent);
+      units[half] = __uint_as_float(exponent) * 0x1p-28f;
+#pragma unroll
+      for (int eighth = 0; eighth < 8; ++eighth) {
+        float left = pairs[eighth][half].lanes[0] * scale,
+              right = pairs[eighth][half].lanes[1] * scale;
+        unsigned rounded = roundPair(Half{}, left, right);
+        int place = eighth % 2 * 2 + half;
+        hi[eighth / 4][eighth / 2 % 2][place] = rounded;
+        lo[eighth / 4][eighth / 2 % 2][place] =
+            roundPair(Half{}, left - toFloat(Half{(unsigned short)rounded}),
+                      right - toFloat(Half{(unsigned short)(rounded >> 16)}));
+      }
+    }
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+      pin(hi[i / 2][i % 2]);
+      pin(lo[i / 2][i % 2]);
+    }
+
+    Sums block;
+    awaitTurn();
+    startLine(block, hi[0], lo[0], stages[0], false);
+    startLine(block, hi[1], lo[1], stages[1], true);
+    finishLines(block, stages[0], stages[1]);
+#pragma unroll
+    for (int i = 0; i < L::kSums; ++i)
+      sums[i] += block[i] * units[i / 2 % 2];
+  }
+
+  typename L::Storage &storage;
+  int index;
+  const float *balance;
+  RingCursor<L::kStages> cursor;
+};
+
+} // namespace fuser

@@ -1,0 +1,143 @@
+// Reductions over any kind of tile.
+//
+// A tile is the part of a tensor that some threads reduce together. Generated
+// code describes a value on it as a function from `At` to a vector, and calls:
+//
+//   tile.keep(f)                 f, in registers if the tile has room
+//   tile.reduce(op, f)           f over the whole tile, in each of its threads
+//   tile.store(out, f)           writes f
+//   tile.reducedAt()             where the tile's reduced values belong
+//   tile.storeReduced(out, v)    writes one of those
+#pragma once
+
+#include "vector.cuh"
+
+namespace fuser {
+
+template <class T>
+__device__ __forceinline__ T infinity() {
+  return T(__uint_as_float(0x7f800000));
+}
+
+template <class T>
+__device__ __forceinline__ T notANumber() {
+  return T(__uint_as_float(0x7fc00000));
+}
+
+struct Sum {
+  template <class T>
+  static __device__ __forceinline__ T identity() {
+    return T(0);
+  }
+  template <class T>
+  __device__ __forceinline__ T operator()(T lhs, T rhs) const {
+    return lhs + rhs;
+  }
+};
+
+struct Max {
+  template <class T>
+  static __device__ __forceinline__ T identity() {
+    return -infinity<T>();
+  }
+  template <class T>
+  __device__ __forceinline__ T operator()(T lhs, T rhs) const {
+    return lhs > rhs || lhs != lhs ? lhs : rhs;
+  }
+};
+
+struct Min {
+  template <class T>
+  static __device__ __forceinline__ T identity() {
+    return infinity<T>();
+  }
+  template <class T>
+  __device__ __forceinline__ T operator()(T lhs, T rhs) const {
+    return lhs < rhs || lhs != lhs ? lhs : rhs;
+  }
+};
+
+/// How many loads a thread that streams keeps in flight.
+inline constexpr int kStreamDepth = 4;
+
+/// Combines `f(0)` to `f(count - 1)`. The running total is f64, so that its
+/// error does not grow with the count.
+template <class T, int Width, class Op, class F>
+__device__ __forceinline__ Vector<T, Width> reduceStream(Op op, Index count,
+                                                         F f) {
+  auto total =
+      generate<Width>([](int) { return Op::template identity<double>(); });
+  Index done = 0;
+#pragma unroll 1
+  for (; done + kStreamDepth <= count; done += kStreamDepth) {
+    auto batch = f(done);
+#pragma unroll
+    for (int step = 1; step < kStreamDepth; ++step)
+      batch = apply(op, batch, f(done + step));
+    total = apply(op, total, apply(Convert<double>{}, batch));
+  }
+#pragma unroll 1
+  for (; done < count; ++done)
+    total = apply(op, total, apply(Convert<double>{}, f(done)));
+  return apply(Convert<T>{}, total);
+}
+
+/// Calls `write(at, f(at))` for `at = locate(0)` to `locate(count - 1)`.
+template <class Locate, class F, class Write>
+__device__ __forceinline__ void writeStream(Index count, Locate locate, F f,
+                                            Write write) {
+#pragma unroll 1
+  for (Index done = 0; done < count; done += kStreamDepth) {
+    decltype(f(At{})) batch[kStreamDepth];
+#pragma unroll
+    for (int step = 0; step < kStreamDepth; ++step)
+      batch[step] = f(locate(least(done + step, count - 1)));
+#pragma unroll
+    for (int step = 0; step < kStreamDepth; ++step)
+      if (done + step < count)
+        write(locate(done + step), batch[step]);
+  }
+}
+
+template <class Tile, class F>
+__device__ __forceinline__ auto sum(const Tile &tile, F f) {
+  return tile.reduce(Sum{}, f);
+}
+
+template <class Tile, class F>
+__device__ __forceinline__ auto amax(const Tile &tile, F f) {
+  return tile.reduce(Max{}, f);
+}
+
+template <class Tile, class F>
+__device__ __forceinline__ auto amin(const Tile &tile, F f) {
+  return tile.reduce(Min{}, f);
+}
+
+/// The sum over `count`. Scaling the terms by a power of two first changes no
+/// digit and keeps the sum from overflowing.
+template <class Tile, class F>
+__device__ __forceinline__ auto mean(const Tile &tile, Index count, F f) {
+  using T = typename Tile::Scalar;
+  // The exponent bits of 1 / count alone.
+  T scale = __uint_as_float(__float_as_uint(1.0f / float(count)) & 0x7f800000);
+  auto total = sum(tile, [&](At at) {
+    return apply([&](T x) { return x * scale; }, f(at));
+  });
+  return apply([&](T x) { return x / (T(count) * scale); }, total);
+}
+
+template <class Tile, class F>
+__device__ __forceinline__ auto logsumexp(const Tile &tile, F f) {
+  using T = typename Tile::Scalar;
+  auto kept = tile.keep(f);
+  auto shift =
+      apply([](T top) { return fabs(top) == infinity<T>() ? T(0) : top; },
+            amax(tile, kept));
+  auto total = sum(tile, [&](At at) {
+    return apply([](T x, T by) { return exp(x - by); }, kept(at), shift);
+  });
+  return apply([](T x, T by) { return log(x) + by; }, total, shift);
+}
+
+} // namespace fuser

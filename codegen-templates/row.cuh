@@ -1,0 +1,207 @@
+// The row kernel: elementwise ops and reductions along the last axis.
+#pragma once
+
+#include "reduce.cuh"
+
+namespace fuser {
+
+/// A run of adjacent elements of one row, which `Lanes` adjacent threads share.
+/// Each holds `Slots` vectors of it in registers; with 0 slots, values are
+/// computed again by each pass that needs them. More than a warp of lanes must
+/// be the whole block.
+///
+/// Threads past the end repeat valid work rather than branch, and store
+/// nothing.
+template <class T, int Width, int Lanes, int Slots>
+struct RowTile {
+  static_assert(Lanes <= 32 ? 32 % Lanes == 0 : Lanes % 32 == 0);
+  using Scalar = T;
+
+  /// The size of the whole row, and the number of runs in it.
+  Index columns, runs;
+  Index row, run;
+  /// The run's first column and its length, both multiples of `Width`.
+  Index first, length;
+  bool isLive;
+
+  template <class F>
+  __device__ __forceinline__ auto keep(F f) const {
+    if constexpr (Slots == 0) {
+      return f;
+    } else {
+      Kept<decltype(f(At{}))> kept;
+#pragma unroll
+      for (int slot = 0; slot < Slots; ++slot)
+        kept.slots[slot] = f(locate(slot));
+      return kept;
+    }
+  }
+
+  template <class Op, class F>
+  __device__ __forceinline__ T reduce(Op op, F f) const {
+    T identity = Op::template identity<T>();
+    auto partial = generate<Width>([&](int) { return identity; });
+    if constexpr (Slots == 0) {
+      partial = reduceStream<T, Width>(
+          op, countSteps(), [&](Index step) { return f(locate(step)); });
+    } else {
+#pragma unroll
+      for (int slot = 0; slot < Slots; ++slot) {
+        auto value = apply([&](T x) { return holds(slot) ? x : identity; },
+                           f(locate(slot)));
+        partial = slot == 0 ? generate<Width>([&](int lane) {
+          return getLane(value, lane);
+        })
+                            : apply(op, partial, value);
+      }
+    }
+    T total = partial.lanes[0];
+#pragma unroll
+    for (int lane = 1; lane < Width; ++lane)
+      total = op(total, partial.lanes[lane]);
+    return reduceAcrossLanes(op, total);
+  }
+
+  template <class Stored, class F>
+  __device__ __forceinline__ void store(Stored *to, F f) const {
+    write(f, [&](At at, const auto &value) {
+      fuser::store<Width>(to + row * columns + at.column, value);
+    });
+  }
+
+  /// Writes a whole row as lines for the tensor cores: 64 rounded elements, or
+  /// with two terms 32 of them and then what the rounding took from each.
+  template <int Terms, class Stored, class F>
+  __device__ __forceinline__ void pack(Stored *to, F f) const {
+    constexpr Index kPerLine = 64 / Terms;
+    Index padded = divideUp(columns, kPerLine) * kPerLine;
+    auto put = [&](Index column, const auto &value) {
+      Stored *hi = to + row * padded * Terms + column / kPerLine * 64 +
+                   column % kPerLine;
+      fuser::store<Width>(hi, value);
+      if constexpr (Terms == 2)
+        fuser::store<Width>(
+            hi + kPerLine,
+            apply([](T x) { return x - RoundTo<Stored>{}(x); }, value));
+    };
+    write(f, [&](At at, const auto &value) { put(at.column, value); });
+    if (isLive)
+      for (Index column = columns + getOffset(0); column < padded;
+           column += Lanes * Width)
+        put(column, T(0));
+  }
+
+  __device__ __forceinline__ At reducedAt() const { return {row, run, 0}; }
+
+  template <class Stored>
+  __device__ __forceinline__ void storeReduced(Stored *to, T value) const {
+    if (isLive && threadIdx.x % Lanes == 0)
+      fuser::store<1>(to + row * runs + run, value);
+  }
+
+  template <class Value>
+  struct Kept {
+    Value slots[Slots];
+    __device__ __forceinline__ Value operator()(At at) const {
+      return slots[at.slot];
+    }
+  };
+
+private:
+  static __device__ __forceinline__ Index getOffset(Index step) {
+    return (step * Lanes + threadIdx.x % Lanes) * Width;
+  }
+
+  __device__ __forceinline__ bool holds(Index step) const {
+    return (step + 1) * Lanes * Width <= length || getOffset(step) < length;
+  }
+
+  __device__ __forceinline__ Index countSteps() const {
+    return holds(0) ? divideUp<Index>(length - getOffset(0), Lanes * Width) : 0;
+  }
+
+  __device__ __forceinline__ At locate(Index step) const {
+    return {row, first + (Slots == 0 || holds(step) ? getOffset(step) : 0),
+            int(step)};
+  }
+
+  template <class F, class Write>
+  __device__ __forceinline__ void write(F f, Write put) const {
+    if constexpr (Slots == 0) {
+      writeStream(
+          isLive ? countSteps() : 0, [&](Index step) { return locate(step); },
+          f, put);
+    } else {
+      // No load can pass a store, so a batch is computed before it is written.
+      constexpr int kBatch = Slots < 8 ? Slots : 8;
+#pragma unroll
+      for (int done = 0; done < Slots; done += kBatch) {
+        decltype(f(At{})) batch[kBatch];
+#pragma unroll
+        for (int step = 0; step < kBatch; ++step)
+          if (done + step < Slots)
+            batch[step] = f(locate(done + step));
+#pragma unroll
+        for (int step = 0; step < kBatch; ++step)
+          if (done + step < Slots && isLive && holds(done + step))
+            put(locate(done + step), batch[step]);
+      }
+    }
+  }
+
+  template <int Count, class Op>
+  static __device__ __forceinline__ T reduceInWarp(Op op, T value) {
+#pragma unroll
+    for (int distance = Count / 2; distance > 0; distance /= 2)
+      value = op(value, __shfl_xor_sync(~0u, value, distance));
+    return value;
+  }
+
+  template <class Op>
+  static __device__ __forceinline__ T reduceAcrossLanes(Op op, T value) {
+    if constexpr (Lanes <= 32) {
+      return reduceInWarp<Lanes>(op, value);
+    } else {
+      __shared__ T ofWarp[Lanes / 32];
+      unsigned lane = threadIdx.x % 32;
+      value = reduceInWarp<32>(op, value);
+      if (lane == 0)
+        ofWarp[threadIdx.x / 32] = value;
+      __syncthreads();
+      value = lane < Lanes / 32 ? ofWarp[lane] : Op::template identity<T>();
+      __syncthreads();
+      return reduceInWarp<32>(op, value);
+    }
+  }
+};
+
+/// Calls `body(tile)` for each row of a matrix, or with `Config::kRun` for each
+/// run of that many of its elements.
+template <class Config, class Body>
+__device__ __forceinline__ void runRows(Index rows, Index columns, Body body) {
+  using Tile = RowTile<typename Config::Scalar, Config::kWidth, Config::kLanes,
+                       Config::kSlots>;
+  constexpr Index kRun = Config::kRun;
+  constexpr Index kTilesInBlock = Config::kThreads / Config::kLanes;
+  static_assert(Config::kLanes <= 32 || kTilesInBlock == 1);
+
+  followPreviousKernel();
+  Index runs = 1;
+  if constexpr (kRun != 0)
+    runs = divideUp(columns, kRun);
+  Index tiles = rows * runs;
+#pragma unroll 1
+  for (Index base = blockIdx.x * kTilesInBlock; base < tiles;
+       base += gridDim.x * kTilesInBlock) {
+    Index wanted =
+        base + (kTilesInBlock == 1 ? 0 : threadIdx.x / Config::kLanes);
+    Index index = least(wanted, tiles - 1);
+    Index run = index % runs, length = columns;
+    if constexpr (kRun != 0)
+      length = columns % kRun == 0 ? kRun : least(kRun, columns - run * kRun);
+    body(Tile{columns, runs, index / runs, run, run * kRun, length,
+              wanted < tiles});
+  }
+}
+
+} // namespace fuser

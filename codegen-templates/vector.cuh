@@ -1,0 +1,159 @@
+// Short vectors of adjacent elements: what generated code computes on.
+#pragma once
+
+#include "intrinsics.cuh"
+
+namespace fuser {
+
+using Index = unsigned long long;
+
+/// Where a vector starts, in a tensor that is seen as a matrix.
+struct At {
+  Index row, column;
+  /// Which of its thread's vectors this is; a constant once loops are unrolled.
+  int slot;
+};
+
+template <class T, int Width>
+struct alignas(sizeof(T) * Width < 16 ? sizeof(T) * Width : 16) Vector {
+  T lanes[Width];
+};
+
+/// A scalar stands for a vector of any width.
+template <class T>
+struct VectorTraits {
+  using Scalar = T;
+  static constexpr int kWidth = 0;
+};
+
+template <class T, int Width>
+struct VectorTraits<Vector<T, Width>> {
+  using Scalar = T;
+  static constexpr int kWidth = Width;
+};
+
+template <class T>
+__device__ __forceinline__ T getLane(T scalar, int) {
+  return scalar;
+}
+
+template <class T, int Width>
+__device__ __forceinline__ T getLane(const Vector<T, Width> &vector, int lane) {
+  return vector.lanes[lane];
+}
+
+/// The vector of `f(0)`, `f(1)` and so on.
+template <int Width, class F>
+__device__ __forceinline__ auto generate(F f) {
+  Vector<decltype(f(0)), Width> result;
+#pragma unroll
+  for (int lane = 0; lane < Width; ++lane)
+    result.lanes[lane] = f(lane);
+  return result;
+}
+
+/// Applies a scalar function to vectors of one width, and to scalars.
+template <class F, class... Operands>
+__device__ __forceinline__ auto apply(F f, const Operands &...operands) {
+  constexpr int kWidth = (VectorTraits<Operands>::kWidth | ...);
+  if constexpr (kWidth == 0)
+    return f(operands...);
+  else
+    return generate<kWidth>(
+        [&](int lane) { return f(getLane(operands, lane)...); });
+}
+
+template <class T>
+__device__ __forceinline__ T least(T lhs, T rhs) {
+  return lhs < rhs ? lhs : rhs;
+}
+
+template <class T>
+__host__ __device__ constexpr T divideUp(T size, T divisor) {
+  return (size + divisor - 1) / divisor;
+}
+
+/// `index - start`, held within a range of `size` elements.
+__device__ __forceinline__ Index within(Index index, Index start, Index size) {
+  return index < start ? 0 : least(index - start, size - 1);
+}
+
+//===----------------------------------------------------------------------===//
+// Conversions
+//===----------------------------------------------------------------------===//
+
+template <class T>
+inline constexpr bool kIsNarrow = sizeof(T) == 2;
+
+template <class To>
+struct Convert {
+  template <class From>
+  __device__ __forceinline__ To operator()(From value) const {
+    if constexpr (kIsNarrow<From>)
+      return (*this)(toFloat(value));
+    else if constexpr (kIsNarrow<To>)
+      return {(unsigned short)roundPair(To{}, float(value), 0.0f)};
+    else
+      return To(value);
+  }
+};
+
+/// Rounds to a type that memory holds, and comes back.
+template <class Stored>
+struct RoundTo {
+  template <class T>
+  __device__ __forceinline__ T operator()(T value) const {
+    return Convert<T>{}(Convert<Stored>{}(value));
+  }
+};
+
+//===----------------------------------------------------------------------===//
+// Memory
+//===----------------------------------------------------------------------===//
+
+template <class T, class Stored>
+__device__ __forceinline__ T load(const Stored *from) {
+  return Convert<T>{}(*from);
+}
+
+template <class T, int Width, class Stored>
+__device__ __forceinline__ Vector<T, Width> load(const Stored *from) {
+  auto stored = *reinterpret_cast<const Vector<Stored, Width> *>(from);
+  return apply(Convert<T>{}, stored);
+}
+
+/// Loads elements that are not adjacent, each from its own `offset(at)`.
+template <class T, int Width, class Stored, class F>
+__device__ __forceinline__ Vector<T, Width> gather(const Stored *from, At at,
+                                                   F offset) {
+  return generate<Width>([&](int lane) {
+    return load<T>(from + offset(At{at.row, at.column + lane, at.slot}));
+  });
+}
+
+/// Takes each element from `first` where `condition(at)` holds, else from
+/// `second`.
+template <int Width, class F, class First, class Second>
+__device__ __forceinline__ auto pick(At at, F condition, const First &first,
+                                     const Second &second) {
+  return generate<Width>([&](int lane) {
+    return condition(At{at.row, at.column + lane, at.slot})
+               ? getLane(first, lane)
+               : getLane(second, lane);
+  });
+}
+
+template <int Width, class Stored, class Value>
+__device__ __forceinline__ void store(Stored *to, const Value &value) {
+  if constexpr (kIsNarrow<Stored> && Width > 1)
+    *reinterpret_cast<Vector<unsigned, Width / 2> *>(to) =
+        generate<Width / 2>([&](int pair) {
+          return roundPair(Stored{}, getLane(value, 2 * pair),
+                           getLane(value, 2 * pair + 1));
+        });
+  else
+    *reinterpret_cast<Vector<Stored, Width> *>(to) = generate<Width>(
+        [&](int lane) { return Convert<Stored>{}(getLane(value, lane)); });
+}
+
+} // namespace fuser
