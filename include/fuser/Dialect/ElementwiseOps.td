@@ -158,6 +158,29 @@ def Fuser_HardswishOp : Fuser_UnaryOp<"hardswish", 7, [{
 }]>;
 
 //===----------------------------------------------------------------------===//
+// What upstream's arith and math can say, and a model file cannot
+//===----------------------------------------------------------------------===//
+
+def Fuser_Expm1Op : Fuser_UnaryOp<"expm1", 20, "return expm1(input);", 0> {
+  let summary = "`exp(input) - 1`, accurate near 0";
+}
+
+def Fuser_Log1pOp : Fuser_UnaryOp<"log1p", 24, "return log1p(input);", 0> {
+  let summary = "`log(1 + input)`, accurate near 0";
+}
+
+class Fuser_ChoiceOp<string mnemonic, string comparison>
+    : Fuser_ElementwiseOp<mnemonic,
+        [TensorKey<"other">, TensorKey<"chosen">, TensorKey<"otherwise">], 2,
+        "return input " # comparison # " other ? chosen : otherwise;", 0> {
+  let summary = "`chosen` where `input " # comparison # " other`, else `otherwise`";
+}
+
+def Fuser_IfLessOp : Fuser_ChoiceOp<"if_less", "<">;
+def Fuser_IfAtMostOp : Fuser_ChoiceOp<"if_at_most", "<=">;
+def Fuser_IfEqualOp : Fuser_ChoiceOp<"if_equal", "==">;
+
+//===----------------------------------------------------------------------===//
 // Scaling for the tensor cores
 //===----------------------------------------------------------------------===//
 
