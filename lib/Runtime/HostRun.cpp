@@ -1,0 +1,78 @@
+//===- HostRun.cpp - Runs a Program on tensors in host memory -------------===//
+
+#include "fuser/Runtime/HostRun.h"
+
+#include "DeviceMemory.h"
+#include "llvm/ADT/STLExtras.h"
+
+using namespace fuser;
+using namespace llvm;
+
+static Error upload(const cuda::Driver &driver, ArrayRef<Tensor> tensors,
+                    ArrayRef<TensorSpec> specs, ArrayRef<void *> pointers,
+                    int64_t rows) {
+  if (tensors.size() != specs.size())
+    return createStringError("expected " + Twine(specs.size()) +
+                             " tensors, but got " + Twine(tensors.size()));
+  for (auto [tensor, spec, pointer] : zip_equal(tensors, specs, pointers)) {
+    SmallVector<int64_t> shape = getShapeAt(spec, rows);
+    if (tensor.getType() != spec.type || tensor.getShape() != ArrayRef(shape))
+      return createStringError("'" + spec.name + "' must be " +
+                               getName(spec.type) + " " + formatShape(shape) +
+                               ", but is " + getName(tensor.getType()) + " " +
+                               formatShape(tensor.getShape()));
+    if (tensor.getByteCount() > 0)
+      if (Error error =
+              driver.check(driver.cuMemcpyHtoD(pointer, tensor.getData(),
+                                               tensor.getByteCount()),
+                           "copy '" + spec.name + "' to the GPU"))
+        return error;
+  }
+  return Error::success();
+}
+
+static Expected<Tensor> download(const cuda::Driver &driver,
+                                 const TensorSpec &spec, void *pointer,
+                                 int64_t rows) {
+  Expected<Tensor> tensor = Tensor::allocate(spec.type, getShapeAt(spec, rows));
+  if (tensor && tensor->getByteCount() > 0)
+    if (Error error =
+            driver.check(driver.cuMemcpyDtoH(tensor->getMutableData(), pointer,
+                                             tensor->getByteCount()),
+                         "copy '" + spec.name + "' from the GPU"))
+      return error;
+  return tensor;
+}
+
+Expected<std::vector<Tensor>> fuser::runOnDevice(const Executable &executable,
+                                                 ArrayRef<Tensor> inputs,
+                                                 ArrayRef<Tensor> params,
+                                                 int64_t rows) {
+  const Program &program = executable.getProgram();
+  Expected<DeviceMemory> memory = DeviceMemory::allocate(executable, rows);
+  if (!memory)
+    return memory.takeError();
+  const cuda::Driver &driver = memory->driver;
+
+  if (Error error =
+          upload(driver, params, program.params, memory->params, rows))
+    return error;
+  if (Error error =
+          upload(driver, inputs, program.inputs, memory->inputs, rows))
+    return error;
+  if (Error error = memory->prepare())
+    return error;
+  if (Error error = memory->finish("prepare"))
+    return error;
+  if (Error error = memory->forward())
+    return error;
+  if (Error error = memory->finish("forward"))
+    return error;
+
+  std::vector<Tensor> outputs(program.outputs.size());
+  for (auto [output, spec, pointer] :
+       zip_equal(outputs, program.outputs, memory->outputs))
+    if (Error error = download(driver, spec, pointer, rows).moveInto(output))
+      return error;
+  return outputs;
+}
