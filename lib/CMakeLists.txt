@@ -1,4 +1,7 @@
+add_subdirectory(Support)
 add_subdirectory(Dialect)
+add_subdirectory(Import)
+add_subdirectory(Interpreter)
 add_subdirectory(Schedule)
 add_subdirectory(Transforms)
 add_subdirectory(Codegen)

@@ -75,7 +75,7 @@ std::optional<int64_t> countElements(llvm::ArrayRef<int64_t> shape);
 std::string formatShape(llvm::ArrayRef<int64_t> shape);
 
 /// Returns test data that is uniform between `low` and `high`. The same seed
-/// gives the same values on every machine.
+/// gives the same values.
 llvm::Expected<Tensor> generateUniform(DType type,
                                        llvm::ArrayRef<int64_t> shape,
                                        double low, double high, uint64_t seed);

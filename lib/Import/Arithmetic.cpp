@@ -1,0 +1,200 @@
+//===- Arithmetic.cpp - Importing elementwise ops and products ------------===//
+
+#include "Operators.h"
+#include "fuser/Dialect/Types.h"
+#include "fuser/Support/Spelling.h"
+
+using namespace mlir;
+using namespace fuser;
+
+//===----------------------------------------------------------------------===//
+// Elementwise ops
+//===----------------------------------------------------------------------===//
+
+static bool isNumber(const Step &step, StringRef key) {
+  const Json *value = step.find(key);
+  if (value && (value->string == "inf" || value->string == "-inf"))
+    return !step.reader.isTensor(value->string);
+  return value && value->kind == Json::Kind::Number;
+}
+
+static Value importElementwise(Step &step, const ScalarFunction &function) {
+  using Operand = ScalarFunction::Operand;
+  bool takesSeveralTensors =
+      llvm::count_if(function.operands, [](const Operand &operand) {
+        return operand.kind == Operand::Tensor;
+      }) > 1;
+
+  // Tensors come first, since numbers take their type.
+  SmallVector<Value> operands(function.operands.size()), tensors;
+  for (auto [operand, value] : llvm::zip(function.operands, operands)) {
+    if (operand.kind != Operand::Tensor ||
+        (takesSeveralTensors && isNumber(step, operand.name)))
+      continue;
+    value = operand.name == "input" ? step.readInput()
+                                    : step.readTensor(operand.name);
+    tensors.push_back(value);
+  }
+  if (step.hasFailed())
+    return nullptr;
+  if (tensors.empty())
+    return step.fail("input", "one side must be a tensor");
+  if (!broadcastShapes(tensors))
+    return step.fail(
+        "other", "the shapes " + step.formatShapeOf(tensors.front()) + " and " +
+                     step.formatShapeOf(tensors.back()) + " do not broadcast");
+  for (auto [operand, value] : llvm::zip(function.operands, operands))
+    if (!value)
+      value =
+          step.createNumber(step.readNumber(operand.name, operand.defaultValue),
+                            promoteTypes(tensors));
+  return createElementwise(step.builder, step.loc,
+                           ("fuser." + function.name).str(), operands);
+}
+
+static Value importGelu(Step &step) {
+  const Json *form = step.find("approximate");
+  if (form && form->string != "none" && form->string != "tanh")
+    return step.fail("approximate",
+                     R"('approximate' must be "none" or "tanh")");
+  return importElementwise(step, form && form->string == "tanh"
+                                     ? GeluTanhOp::getFunction()
+                                     : GeluOp::getFunction());
+}
+
+static Value importClamp(Step &step) {
+  if (!step.find("min") && !step.find("max"))
+    return step.fail("min", "needs 'min' or 'max'");
+  return importElementwise(step, ClampOp::getFunction());
+}
+
+static Value importHardtanh(Step &step) {
+  Value result = importElementwise(step, HardtanhOp::getFunction());
+  if (!result)
+    return nullptr;
+  auto op = result.getDefiningOp<HardtanhOp>();
+  if (getNumber(op.getMinVal()) > getNumber(op.getMaxVal()))
+    return step.fail("min_val", "'min_val' is above 'max_val'");
+  return result;
+}
+
+static Value importCast(Step &step) {
+  Value input = step.readInput();
+  Type type = step.reader.readElementType(step.require("dtype"));
+  if (step.hasFailed() || elementTypeOf(input) == type)
+    return input;
+  return step.apply<CastOp>(type, input);
+}
+
+void fuser::addElementwiseOperators(Operators &operators,
+                                    MLIRContext &context) {
+  for (const ScalarFunction *function : getScalarFunctions(context)) {
+    if (!function->inModelFiles)
+      continue;
+    Operator &entry = operators[function->name];
+    for (const ScalarFunction::Operand &operand :
+         function->operands.drop_front())
+      entry.keys.push_back(operand.name);
+    entry.import = [function](Step &step) {
+      return importElementwise(step, *function);
+    };
+  }
+  // PyTorch has more to say about these than their records do.
+  operators["gelu"] = {{"approximate"}, importGelu};
+  operators["clamp"].import = importClamp;
+  operators["hardtanh"].import = importHardtanh;
+  operators["to"] = {{"dtype"}, importCast};
+}
+
+//===----------------------------------------------------------------------===//
+// Products
+//===----------------------------------------------------------------------===//
+
+static bool expectSameType(Step &step, Value input, StringRef key,
+                           Value other) {
+  if (other && elementTypeOf(other) != elementTypeOf(input))
+    step.fail(key, "a product needs one type, but 'input' is " +
+                       getName(getDType(input.getType())) + " and " +
+                       quote(key) + " is " +
+                       getName(getDType(other.getType())));
+  return !step.hasFailed();
+}
+
+static Value failProduct(Step &step, Value input, StringRef key, Value other) {
+  return step.fail(key, "the shapes " + step.formatShapeOf(input) +
+                            " of 'input' and " + step.formatShapeOf(other) +
+                            " of " + quote(key) + " do not fit");
+}
+
+/// The product with a vector drops the dimension that it sums.
+static Value createDot(Step &step, Value input, Value vector, Type type) {
+  Value weight = step.reshape(vector, {1, shapeOf(vector).front()});
+  Value product = Step::withType(step.create<LinearOp>(input, weight), type);
+  return step.reshape(product, shapeOf(input).drop_back());
+}
+
+static Value importLinear(Step &step) {
+  Value input = step.readInput();
+  Value weight = step.readTensor("weight");
+  Value bias = step.readOptionalTensor("bias");
+  if (step.hasFailed() || !expectSameType(step, input, "weight", weight) ||
+      !expectSameType(step, input, "bias", bias))
+    return nullptr;
+  ArrayRef<int64_t> rows = shapeOf(input), matrix = shapeOf(weight);
+  if (rows.empty() || matrix.empty() || matrix.size() > 2 ||
+      rows.back() != matrix.back())
+    return failProduct(step, input, "weight", weight);
+  if (ShapedType::isDynamic(rows.back()))
+    return step.failOpen("weight", "sum a product over");
+  if (matrix.size() == 2 && (!bias || shapeOf(bias) == matrix.take_front()))
+    return step.create<LinearOp>(input, weight, bias);
+
+  Type type = elementTypeOf(input);
+  Type productType = bias ? step.builder.getF32Type() : type;
+  Value product =
+      matrix.size() == 1
+          ? createDot(step, input, weight, productType)
+          : Step::withType(step.create<LinearOp>(input, weight), productType);
+  if (!bias)
+    return product;
+  if (broadcastShapes(shapeOf(product), shapeOf(bias)) !=
+      Shape(shapeOf(product)))
+    return step.fail("bias", "the shapes " + step.formatShapeOf(weight) +
+                                 " of 'weight' and " +
+                                 step.formatShapeOf(bias) +
+                                 " of 'bias' do not fit");
+  return step.apply<AddOp>(type, {product, bias});
+}
+
+static Value importMatmul(Step &step) {
+  Value input = step.readInput();
+  Value other = step.readTensor("other");
+  if (step.hasFailed() || !expectSameType(step, input, "other", other))
+    return nullptr;
+  // A vector is a row on the left and a column on the right.
+  Shape lhs(shapeOf(input)), rhs(shapeOf(other));
+  if (lhs.size() == 1)
+    lhs.insert(lhs.begin(), 1);
+  if (rhs.size() == 1)
+    rhs.push_back(1);
+  std::optional<Shape> shape = inferMatmulShape(lhs, rhs);
+  if (!shape)
+    return failProduct(step, input, "other", other);
+  if (ShapedType::isDynamic(lhs.back()))
+    return step.failOpen("other", "sum a product over");
+
+  if (typeOf(other).getRank() == 1)
+    return createDot(step, input, other, elementTypeOf(input));
+  if (typeOf(other).getRank() == 2)
+    return step.create<LinearOp>(input,
+                                 step.create<PermuteOp>(other, Shape{1, 0}));
+  Value product = step.create<MatmulOp>(step.reshape(input, lhs), other);
+  if (typeOf(input).getRank() > 1)
+    return product;
+  return step.reshape(product, dropDims(*shape, std::ssize(*shape) - 2));
+}
+
+void fuser::addProductOperators(Operators &operators) {
+  operators["linear"] = {{"weight", "bias"}, importLinear};
+  operators["matmul"] = {{"other"}, importMatmul};
+}

@@ -1,0 +1,248 @@
+//===- Reader.cpp - The values of a model file, by type -------------------===//
+
+#include "Reader.h"
+#include "fuser/Dialect/Types.h"
+#include "fuser/Support/Spelling.h"
+#include "fuser/Support/Tensor.h"
+#include "llvm/ADT/StringExtras.h"
+
+#include <cmath>
+
+using namespace mlir;
+using namespace fuser;
+
+/// Sorted, so that messages do not depend on a hash.
+template <typename T>
+static SmallVector<StringRef> getNames(const llvm::StringMap<T> &map) {
+  SmallVector<StringRef> names(map.keys());
+  llvm::sort(names);
+  return names;
+}
+
+static std::string describe(const Json &value) {
+  if (value.kind == Json::Kind::String)
+    return "the string " + quote(value.string);
+  return std::array{"null", "a boolean", "a number", "", "a list", "an object"}
+      [static_cast<int>(value.kind)];
+}
+
+SmallVector<int64_t, 4> fuser::toTypeShape(ArrayRef<Extent> shape) {
+  return llvm::map_to_vector<4>(shape, [](Extent size) {
+    return size.isStatic() ? size.constant : ShapedType::kDynamic;
+  });
+}
+
+Location Reader::locate(Json::Position position) const {
+  return FileLineColLoc::get(fileName, position.line, position.column);
+}
+
+std::nullptr_t Reader::fail(Json::Position position, const Twine &message) {
+  if (!std::exchange(failed, true))
+    emitError(locate(position), message);
+  return nullptr;
+}
+
+bool Reader::expect(const Json &value, Json::Kind kind, const Twine &wanted) {
+  if (value.kind == kind)
+    return true;
+  std::string place = value.key.empty() ? "" : " for " + quote(value.key);
+  fail(value, "expected " + wanted + place + ", but found " + describe(value));
+  return false;
+}
+
+bool Reader::expectKeys(const Json &object, ArrayRef<StringRef> known,
+                        const Twine &owner) {
+  if (!expect(object, Json::Kind::Object, "an object"))
+    return false;
+  for (const Json &member : object.elements) {
+    if (llvm::is_contained(known, member.key))
+      continue;
+    std::string hint = suggest(member.key, known);
+    fail(member.keyPosition,
+         "unknown key " + quote(member.key) + " in " + owner +
+             (hint.empty() ? "; its keys are " + llvm::join(known, ", ")
+                           : hint));
+    return false;
+  }
+  return true;
+}
+
+bool Reader::expectWithinLimits(const Json &at, ArrayRef<Extent> shape) {
+  // An empty tensor counts as if it were not, since a reduction can fill it.
+  SmallVector<int64_t> factors;
+  for (Extent size : shape) {
+    factors.push_back(std::max<int64_t>(size.at(1), 1));
+    if (!size.isStatic())
+      factors.push_back(std::max<int64_t>(openSizeHint, 1));
+  }
+  if (shape.size() > kMaxRank)
+    fail(at, "a rank of " + Twine(shape.size()) + " is past the limit of " +
+                 Twine(kMaxRank));
+  else if (countElements(factors).value_or(INT64_MAX) > kMaxElements)
+    fail(at,
+         "the shape " + format(shape) + " is past the limit of 2^40 elements");
+  return !failed;
+}
+
+void Reader::defineSizes(const Json &model) {
+  const Json *section = model.find("sizes");
+  ArrayRef<Json> definitions;
+  if (section && expect(*section, Json::Kind::Object, "an object"))
+    definitions = section->elements;
+  for (const Json &definition : definitions)
+    sizes[definition.key].definition = &definition;
+
+  auto expectSize = [&](StringRef flag, StringRef name) {
+    if (!sizes.contains(name))
+      fail(section ? *section : model,
+           flag + " names " + quote(name) +
+               ", which is not a size of the model" +
+               suggest(name, getNames(sizes)));
+  };
+  for (const auto &[name, value] : options.sizes)
+    expectSize("--size", name);
+  if (!getOpenSize().empty()) {
+    expectSize("--dynamic", getOpenSize());
+    if (!failed)
+      resolveSize(getOpenSize(), model);
+  }
+  for (const Json &definition : definitions)
+    resolveSize(definition.key, definition);
+}
+
+Extent Reader::resolveSize(StringRef name, const Json &use) {
+  auto found = sizes.find(name);
+  if (failed)
+    return 1;
+  if (found == sizes.end()) {
+    fail(use, "unknown size " + quote(name) + suggest(name, getNames(sizes)));
+    return 1;
+  }
+  auto &[definition, known] = found->second;
+  if (known)
+    return *known;
+  if (sizeDepth == Json::kMaxDepth) {
+    fail(use, "the size " + quote(name) +
+                  " depends on itself, or on a chain of "
+                  "sizes longer than the limit of " +
+                  Twine(Json::kMaxDepth));
+    return 1;
+  }
+  ++sizeDepth;
+  Extent size = readSize(*definition);
+  --sizeDepth;
+
+  // A product with the open size stays open if the override agrees with it.
+  auto given = options.sizes.find(name.str());
+  if (given != options.sizes.end() && given->second != size.at(openSizeHint))
+    size = given->second;
+  if (size.constant > kMaxElements || size.constant < -kMaxElements) {
+    fail(*definition, "the size " + quote(name) + " is past the limit of 2^40");
+    return 1;
+  }
+  if (name == getOpenSize() && !name.empty()) {
+    if (size.constant < 0)
+      fail(*definition, "a size that stays open cannot be negative");
+    openSizeHint = size.constant;
+    size = Extent(0, 1);
+  }
+  known = size;
+  return size;
+}
+
+Extent Reader::readSize(const Json &value) {
+  if (value.kind == Json::Kind::String)
+    return resolveSize(value.string, value);
+
+  int64_t factor = 1;
+  bool isOpen = false, overflows = false;
+  if (value.kind == Json::Kind::Array && !value.elements.empty()) {
+    for (const Json &element : value.elements) {
+      Extent size = readSize(element);
+      if (!size.isStatic() && std::exchange(isOpen, true))
+        fail(element, "a product can hold the open size " +
+                          quote(getOpenSize()) + " only once");
+      overflows |= llvm::MulOverflow(factor, size.at(1), factor) != 0;
+    }
+  } else if (expect(value, Json::Kind::Number, "an integer or a size's name")) {
+    if (value.number != std::trunc(value.number))
+      fail(value, "expected an integer, but found a fraction");
+    factor = value.integer.value_or(INT64_MAX);
+  }
+  int64_t limit =
+      kMaxElements / (isOpen ? std::max<int64_t>(openSizeHint, 1) : 1);
+  if (overflows || factor > limit || factor < -limit)
+    fail(value, "this size is past the limit of 2^40");
+  if (isOpen && factor < 0)
+    fail(value, "a size that stays open cannot be negative");
+  if (failed)
+    return 1;
+  return isOpen ? Extent(0, factor) : Extent(factor);
+}
+
+Extents Reader::readShape(const Json &value) {
+  if (!expect(value, Json::Kind::Array, "a list of sizes"))
+    return {};
+  Extents shape;
+  for (const Json &element : value.elements)
+    shape.push_back(readSize(element));
+  return expectWithinLimits(value, shape) ? shape : Extents();
+}
+
+int64_t Reader::readInteger(const Json &value) {
+  Extent size = readSize(value);
+  if (size.isStatic())
+    return size.constant;
+  fail(value, quote(getOpenSize()) +
+                  " cannot stay open: here it does not count "
+                  "rows, and its value is compiled in");
+  return 1;
+}
+
+double Reader::readNumber(const Json &value) {
+  if (value.kind == Json::Kind::String) {
+    if (sizes.contains(value.string))
+      return static_cast<double>(readInteger(value));
+    if (value.string == "inf" || value.string == "-inf")
+      return value.string == "inf" ? HUGE_VAL : -HUGE_VAL;
+  }
+  expect(value, Json::Kind::Number, "a number");
+  return value.number;
+}
+
+Type Reader::readElementType(const Json &name) {
+  expect(name, Json::Kind::String, "a type's name");
+  for (DType type : {DType::F32, DType::F16, DType::BF16})
+    if (name.string == getName(type))
+      return getFloatType(fileName.getContext(), type);
+  fail(name, "unknown dtype " + quote(name.string) +
+                 "; the types are f32, f16 and bf16");
+  return Float32Type::get(fileName.getContext());
+}
+
+std::string Reader::format(ArrayRef<Extent> shape) const {
+  auto formatSize = [&](Extent size) {
+    if (size.isStatic())
+      return std::to_string(size.constant);
+    return (size.perRow == 1 ? "" : std::to_string(size.perRow) + " * ") +
+           quote(getOpenSize());
+  };
+  return "[" + llvm::join(llvm::map_to_vector(shape, formatSize), ", ") + "]";
+}
+
+void Reader::defineTensor(StringRef name, Json::Position position,
+                          Value tensor) {
+  if (!tensors.try_emplace(name, tensor).second)
+    fail(position, "the name " + quote(name) + " is already taken");
+}
+
+Value Reader::readTensor(const Json &value) {
+  if (!expect(value, Json::Kind::String, "a tensor's name"))
+    return nullptr;
+  if (Value tensor = tensors.lookup(value.string))
+    return tensor;
+  if (sizes.contains(value.string))
+    return fail(value, quote(value.string) + " is a size, not a tensor");
+  return fail(value, "unknown tensor " + quote(value.string) +
+                         suggest(value.string, getNames(tensors)));
+}

@@ -1,0 +1,391 @@
+//===- Reductions.cpp - Importing reductions, pools and norms -------------===//
+//
+// Where one op of a model becomes several, only the last has the model's type:
+// PyTorch, too, keeps f32 inside an op.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Operators.h"
+#include "fuser/Dialect/Ops.h"
+#include "fuser/Support/Spelling.h"
+
+#include <cmath>
+
+using namespace mlir;
+using namespace fuser;
+
+/// PyTorch reduces a tensor of rank 0 as if it had one dimension.
+static Value withRank(Step &step, Value input) {
+  return shapeOf(input).empty() ? step.reshape(input, 1) : input;
+}
+
+static bool isOpen(Value input, ArrayRef<int64_t> dims) {
+  return llvm::any_of(
+      dims, [&](int64_t dim) { return typeOf(input).isDynamicDim(dim); });
+}
+
+static Value createReduce(Step &step, Type type, ReductionKind kind,
+                          Value input, ArrayRef<int64_t> dims) {
+  return Step::withType(step.create<ReduceOp>(kind, input, dims), type);
+}
+
+//===----------------------------------------------------------------------===//
+// Reductions
+//===----------------------------------------------------------------------===//
+
+/// Reads `dim` and `keepdim` around `reduce`, which keeps its dimensions.
+static Value
+importReducing(Step &step,
+               function_ref<Value(Value, ArrayRef<int64_t>)> reduce) {
+  Value input = step.readInput();
+  if (!input)
+    return nullptr;
+  Value ranked = withRank(step, input);
+  int64_t rank = typeOf(ranked).getRank();
+  Shape dims = step.readDims("dim", rank);
+  bool keepsDims = step.readFlag("keepdim") && ranked == input;
+  if (step.hasFailed())
+    return nullptr;
+  if (dims.empty())
+    dims = listDims(rank);
+  llvm::sort(dims);
+  Value result = reduce(ranked, dims);
+  if (!result || keepsDims)
+    return result;
+  return step.reshape(result, dropDims(shapeOf(result), dims));
+}
+
+template <ReductionKind Kind>
+static Value importReduce(Step &step) {
+  return importReducing(
+      step, [&](Value input, ArrayRef<int64_t> dims) -> Value {
+        for (int64_t dim : dims)
+          if ((Kind == ReductionKind::Max || Kind == ReductionKind::Min) &&
+              shapeOf(input)[dim] == 0)
+            return step.fail("dim", "the dimension " + Twine(dim) + " of " +
+                                        step.formatShapeOf(input) +
+                                        " is empty");
+        return step.create<ReduceOp>(Kind, input, dims);
+      });
+}
+
+/// `fuser.var` needs a static count. This counts at run time, by summing x⁰,
+/// which is 1 for every x.
+static Value createOpenVar(Step &step, Value input, ArrayRef<int64_t> dims,
+                           double correction) {
+  Type wide = step.builder.getF32Type();
+  auto sum = [&](Value terms) {
+    return createReduce(step, wide, ReductionKind::Sum, terms, dims);
+  };
+  Value mean = createReduce(step, wide, ReductionKind::Mean, input, dims);
+  Value centred = step.apply<SubOp>(wide, {input, mean});
+  Value squares = sum(step.apply<SquareOp>(wide, centred));
+  Value count =
+      sum(step.apply<PowOp>(wide, {input, step.createNumber(0, wide)}));
+  Value freedom =
+      step.apply<SubOp>(wide, {count, step.createNumber(correction, wide)});
+  return step.apply<DivOp>(elementTypeOf(input),
+                           {squares, step.apply<ReluOp>(wide, freedom)});
+}
+
+static Value importVar(Step &step) {
+  double correction = step.readNumber("correction", 1);
+  return importReducing(step, [&](Value input, ArrayRef<int64_t> dims) {
+    if (isOpen(input, dims))
+      return createOpenVar(step, input, dims, correction);
+    return step.create<VarOp>(
+        typeOf(input).clone(reduceShape(shapeOf(input), dims)), input, dims,
+        APFloat(correction));
+  });
+}
+
+template <typename Op>
+static Value importSoftmax(Step &step) {
+  Value input = step.readInput();
+  if (!input)
+    return nullptr;
+  Value ranked = withRank(step, input);
+  int64_t dim = step.readDim("dim", typeOf(ranked).getRank());
+  return step.reshape(step.create<Op>(ranked.getType(), ranked, ArrayRef(dim)),
+                      shapeOf(input));
+}
+
+//===----------------------------------------------------------------------===//
+// Pools
+//===----------------------------------------------------------------------===//
+
+template <ReductionKind Kind>
+static Value importPool(Step &step) {
+  Value input = step.readInput();
+  int64_t size = step.readInteger("kernel_size");
+  int64_t stride = step.readInteger("stride", size);
+  int64_t padding = step.readInteger("padding", 0);
+  if (step.hasFailed())
+    return nullptr;
+  int64_t rank = typeOf(input).getRank();
+  if (rank != 2 && rank != 3)
+    return step.fail("input", "needs an input of rank 2 or 3, not " +
+                                  step.formatShapeOf(input));
+  if (size < 1)
+    return step.fail("kernel_size", "'kernel_size' must be positive");
+  if (stride < 1)
+    return step.fail("stride", "'stride' must be positive");
+  if (padding < 0 || padding > size / 2)
+    return step.fail("padding",
+                     "'padding' must be from 0 to half of 'kernel_size'");
+  int64_t last = rank - 1, length = shapeOf(input).back();
+  if (isOpen(input, last))
+    return step.failOpen("input", "pool over");
+  if (length == 0 || length + 2 * padding < size)
+    return step.fail("kernel_size", "a window of " + Twine(size) +
+                                        " does not fit in " +
+                                        step.formatShapeOf(input));
+
+  if (padding > 0) {
+    Shape shape(rank, 1);
+    shape.back() = padding;
+    Value edge = step.create<BroadcastOp>(
+        step.createNumber(Kind == ReductionKind::Max ? -HUGE_VAL : 0,
+                          elementTypeOf(input)),
+        shape);
+    input = step.create<ConcatOp>(ValueRange{edge, input, edge}, last);
+  }
+  Shape pooled(shapeOf(input));
+  pooled.back() = (pooled.back() - size) / stride + 1;
+  Value windows;
+  if (stride == size || pooled.back() == 1) {
+    Shape tiled = pooled;
+    tiled.push_back(size);
+    windows = step.reshape(
+        step.create<NarrowOp>(input, last, 0, pooled.back() * size), tiled);
+  } else {
+    windows = step.create<UnfoldOp>(input, size, stride);
+  }
+  return step.reshape(step.create<ReduceOp>(Kind, windows, ArrayRef(rank)),
+                      pooled);
+}
+
+//===----------------------------------------------------------------------===//
+// Norms
+//===----------------------------------------------------------------------===//
+
+namespace {
+
+/// What the norms share: `eps`, and a weight and a bias that may be absent.
+class Norm {
+public:
+  explicit Norm(Step &step, double defaultEps = 1e-5)
+      : step(step), input(step.readInput()),
+        eps(step.readNumber("eps", defaultEps)) {}
+
+  /// Takes the weight and the bias to span the dimensions in
+  /// `normalized_shape`.
+  bool spanTrailingDims() {
+    const Json &given = step.require("normalized_shape");
+    span = given.kind == Json::Kind::Array
+               ? step.reader.readShape(given)
+               : Extents{step.reader.readSize(given)};
+    if (step.hasFailed())
+      return false;
+    if (span.empty() ||
+        ArrayRef(step.shapes.of(input)).take_back(span.size()) !=
+            ArrayRef(span))
+      step.fail("normalized_shape",
+                "'normalized_shape' " + step.reader.format(span) +
+                    " is not the end of the input's shape " +
+                    step.formatShapeOf(input));
+    aligned = toTypeShape(span);
+    return readAffine();
+  }
+
+  /// Takes them to span dimension 1.
+  bool spanChannels(int64_t leastRank) {
+    if (step.hasFailed())
+      return false;
+    if (typeOf(input).getRank() < leastRank) {
+      step.fail("input", "needs an input of rank " + Twine(leastRank) +
+                             " or more, not " + step.formatShapeOf(input));
+      return false;
+    }
+    span = {step.shapes.of(input)[1]};
+    aligned.assign(typeOf(input).getRank() - 1, 1);
+    aligned.front() = shapeOf(input)[1];
+    return readAffine();
+  }
+
+  /// Reads a tensor like the weight, shaped to broadcast with the input.
+  Value readSpanning(StringRef key) {
+    Value tensor = step.readOptionalTensor(key);
+    if (!tensor || step.hasFailed())
+      return nullptr;
+    if (step.shapes.of(tensor) != span)
+      return step.fail(key, quote(key) + " has the shape " +
+                                step.formatShapeOf(tensor) + ", but an input " +
+                                step.formatShapeOf(input) + " needs " +
+                                step.reader.format(span));
+    return step.reshape(tensor, aligned);
+  }
+
+  /// The type of the op ahead of the weight and the bias.
+  Type getTypeBeforeAffine() const {
+    return weight || bias ? wide : elementTypeOf(input);
+  }
+
+  Value applyAffine(Value value) {
+    Type type = elementTypeOf(input);
+    if (weight)
+      value = step.apply<MulOp>(bias ? wide : type, {value, weight});
+    return bias ? step.apply<AddOp>(type, {value, bias}) : value;
+  }
+
+  /// Normalizes the input, seen in `shape`, over `dims`.
+  Value normalize(ArrayRef<int64_t> shape, ArrayRef<int64_t> dims) {
+    Value normalized = step.create<NormalizeOp>(
+        RankedTensorType::get(shape, getTypeBeforeAffine()),
+        step.reshape(input, shape), dims, APFloat(eps));
+    return applyAffine(step.reshape(normalized, shapeOf(input)));
+  }
+
+  Value normalizeLastDim(ArrayRef<int64_t> shape) {
+    return normalize(shape, std::ssize(shape) - 1);
+  }
+
+  Value createInverseDeviation(Value variance) {
+    return step.apply<RsqrtOp>(
+        wide,
+        step.apply<AddOp>(wide, {variance, step.createNumber(eps, wide)}));
+  }
+
+  Step &step;
+  Value input;
+  double eps;
+  Type wide = step.builder.getF32Type();
+  Extents span;
+  Value weight, bias;
+
+private:
+  bool readAffine() {
+    weight = readSpanning("weight");
+    bias = readSpanning("bias");
+    return !step.hasFailed();
+  }
+
+  Shape aligned;
+};
+
+} // namespace
+
+static bool isOneValue(ArrayRef<int64_t> shape) {
+  return llvm::all_of(shape, [](int64_t size) { return size == 1; });
+}
+
+static Value failOneValue(Step &step, Value input) {
+  return step.fail("input", "needs more than one value for each statistic, but "
+                            "the input is " +
+                                step.formatShapeOf(input));
+}
+
+static Value importLayerNorm(Step &step) {
+  Norm norm(step);
+  if (!norm.spanTrailingDims())
+    return nullptr;
+  ArrayRef<int64_t> shape = shapeOf(norm.input);
+  return norm.normalizeLastDim(
+      mergeDims(shape, shape.size() - norm.span.size(), shape.size() - 1));
+}
+
+static Value importRmsNorm(Step &step) {
+  Norm norm(step, std::numeric_limits<float>::epsilon());
+  if (!norm.spanTrailingDims())
+    return nullptr;
+  int64_t rank = typeOf(norm.input).getRank();
+  Shape dims = listDims(rank, rank - std::ssize(norm.span));
+  Value squares = step.apply<SquareOp>(norm.wide, norm.input);
+  Value scale = norm.createInverseDeviation(
+      step.create<ReduceOp>(ReductionKind::Mean, squares, dims));
+  return norm.applyAffine(
+      step.apply<MulOp>(norm.getTypeBeforeAffine(), {norm.input, scale}));
+}
+
+static Value importGroupNorm(Step &step) {
+  Norm norm(step);
+  int64_t groups = step.readInteger("num_groups");
+  if (!norm.spanChannels(2))
+    return nullptr;
+  Shape shape(shapeOf(norm.input));
+  if (isOpen(norm.input, 1))
+    return step.failOpen("num_groups", "form groups of");
+  if (groups < 1 || shape[1] % groups != 0)
+    return step.fail("num_groups",
+                     "the channels of " + step.formatShapeOf(norm.input) +
+                         " do not form " + Twine(groups) + " groups");
+  shape[1] /= groups;
+  if (isOneValue(shape))
+    return failOneValue(step, norm.input);
+  shape.insert(shape.begin() + 1, groups);
+  return norm.normalizeLastDim(mergeDims(shape, 2, shape.size() - 1));
+}
+
+static Value importInstanceNorm(Step &step) {
+  Norm norm(step);
+  if (!norm.spanChannels(3))
+    return nullptr;
+  ArrayRef<int64_t> shape = shapeOf(norm.input);
+  if (isOneValue(shape.drop_front(2)))
+    return failOneValue(step, norm.input);
+  return norm.normalizeLastDim(mergeDims(shape, 2, shape.size() - 1));
+}
+
+static Value importBatchNorm(Step &step) {
+  Norm norm(step);
+  bool isTraining = step.readFlag("training");
+  if (!norm.spanChannels(2))
+    return nullptr;
+  Value mean = norm.readSpanning("running_mean");
+  Value variance = norm.readSpanning("running_var");
+  if (step.hasFailed())
+    return nullptr;
+
+  ArrayRef<int64_t> shape = shapeOf(norm.input);
+  if (isTraining) {
+    if (isOneValue(dropDims(shape, 1)))
+      return failOneValue(step, norm.input);
+    return norm.normalize(shape, dropDims(listDims(std::ssize(shape)), 1));
+  }
+  if (!mean || !variance)
+    return step.fail("training",
+                     "needs 'running_mean' and 'running_var' unless "
+                     "'training' is true");
+  Value scale = norm.createInverseDeviation(variance);
+  norm.weight =
+      norm.weight ? step.apply<MulOp>(norm.wide, {scale, norm.weight}) : scale;
+  return norm.applyAffine(step.apply<SubOp>(norm.wide, {norm.input, mean}));
+}
+
+void fuser::addReducingOperators(Operators &operators) {
+  using enum ReductionKind;
+  operators["sum"] = {{"dim", "keepdim"}, importReduce<Sum>};
+  operators["mean"] = {{"dim", "keepdim"}, importReduce<Mean>};
+  operators["amax"] = {{"dim", "keepdim"}, importReduce<Max>};
+  operators["amin"] = {{"dim", "keepdim"}, importReduce<Min>};
+  operators["logsumexp"] = {{"dim", "keepdim"}, importReduce<LogSumExp>};
+  operators["var"] = {{"dim", "keepdim", "correction"}, importVar};
+  operators["softmax"] = {{"dim"}, importSoftmax<SoftmaxOp>};
+  operators["log_softmax"] = {{"dim"}, importSoftmax<LogSoftmaxOp>};
+
+  operators["avg_pool1d"] = {{"kernel_size", "stride", "padding"},
+                             importPool<Mean>};
+  operators["max_pool1d"] = {{"kernel_size", "stride", "padding"},
+                             importPool<Max>};
+
+  operators["layer_norm"] = {{"normalized_shape", "weight", "bias", "eps"},
+                             importLayerNorm};
+  operators["rms_norm"] = {{"normalized_shape", "weight", "eps"},
+                           importRmsNorm};
+  operators["group_norm"] = {{"num_groups", "weight", "bias", "eps"},
+                             importGroupNorm};
+  operators["instance_norm"] = {{"weight", "bias", "eps"}, importInstanceNorm};
+  operators["batch_norm"] = {
+      {"running_mean", "running_var", "weight", "bias", "training", "eps"},
+      importBatchNorm};
+}

@@ -1,0 +1,188 @@
+//===- Views.cpp - Importing the ops that change shapes -------------------===//
+
+#include "Operators.h"
+#include "fuser/Dialect/Ops.h"
+#include "fuser/Support/Spelling.h"
+
+using namespace mlir;
+using namespace fuser;
+
+/// Returns the size that makes up `total` elements with `known`, if there is
+/// one.
+static std::optional<Extent> divide(Extent total, Extent known) {
+  int64_t divisor = known.at(1);
+  if (divisor == 0 || total.at(1) % divisor != 0)
+    return std::nullopt;
+  int64_t quotient = total.at(1) / divisor;
+  return known.isStatic() && !total.isStatic() ? Extent(0, quotient)
+                                               : Extent(quotient);
+}
+
+static Value importReshape(Step &step) {
+  Value input = step.readInput();
+  Extents shape = step.reader.readShape(step.require("shape"));
+  if (step.hasFailed())
+    return nullptr;
+  auto refuse = [&, wanted = shape](const Twine &cause) {
+    return step.fail("shape", "cannot turn " + step.formatShapeOf(input) +
+                                  " into " + step.reader.format(wanted) + ": " +
+                                  cause);
+  };
+  Extent *inferred = llvm::find(shape, Extent(-1));
+  if (inferred != shape.end())
+    *inferred = 1;
+  if (llvm::any_of(shape, [](Extent size) { return size.constant < 0; }))
+    return refuse("only one size can be -1, and none below it");
+  if (llvm::count(toTypeShape(shape), ShapedType::kDynamic) > 1)
+    return refuse("only one size of a tensor can stay open");
+
+  Extent count = multiply(step.shapes.of(input));
+  if (inferred != shape.end()) {
+    std::optional<Extent> size = divide(count, multiply(shape));
+    if (!size)
+      return refuse("no one size in place of -1 gives as many elements");
+    *inferred = *size;
+  }
+  if (multiply(shape) != count)
+    return refuse("the numbers of elements differ");
+  // Without elements, nothing tells how an open size changes.
+  auto getOpenSizes = [](const Extents &sizes) {
+    return llvm::filter_to_vector(sizes,
+                                  [](Extent size) { return !size.isStatic(); });
+  };
+  if (count == 0 && getOpenSizes(shape) != getOpenSizes(step.shapes.of(input)))
+    return refuse("the open size of an empty tensor cannot change");
+  return step.reshape(input, toTypeShape(shape));
+}
+
+static Value importTranspose(Step &step) {
+  Value input = step.readInput();
+  if (!input)
+    return nullptr;
+  int64_t rank = typeOf(input).getRank();
+  int64_t first = step.readDim("dim0", rank),
+          second = step.readDim("dim1", rank);
+  if (first == second)
+    return input;
+  Shape dims = listDims(rank);
+  std::swap(dims[first], dims[second]);
+  return step.create<PermuteOp>(input, dims);
+}
+
+static Value importPermute(Step &step) {
+  Value input = step.readInput();
+  if (!input)
+    return nullptr;
+  Shape dims = step.readDims("dims", typeOf(input).getRank());
+  if (dims.size() != shapeOf(input).size())
+    return step.fail("dims", "'dims' must list each dimension of " +
+                                 step.formatShapeOf(input));
+  return step.create<PermuteOp>(input, dims);
+}
+
+static Value importSqueeze(Step &step) {
+  Value input = step.readInput();
+  if (!input)
+    return nullptr;
+  ArrayRef<int64_t> shape = shapeOf(input);
+  int64_t rank = std::ssize(shape);
+  Shape dims = step.find("dim") ? step.readDims("dim", rank) : listDims(rank);
+  if (rank == 0)
+    return input;
+  for (int64_t dim : dims)
+    if (ShapedType::isDynamic(shape[dim]))
+      return step.fail("dim", "the rank would depend on the open size " +
+                                  quote(step.reader.getOpenSize()) +
+                                  "; name only other dimensions in 'dim'");
+  llvm::erase_if(dims, [&](int64_t dim) { return shape[dim] != 1; });
+  return step.reshape(input, dropDims(shape, dims));
+}
+
+static Value importUnsqueeze(Step &step) {
+  Value input = step.readInput();
+  if (!input)
+    return nullptr;
+  Shape shape(shapeOf(input));
+  shape.insert(shape.begin() + step.readDim("dim", std::ssize(shape) + 1), 1);
+  return step.reshape(input, shape);
+}
+
+static Value importFlatten(Step &step) {
+  Value input = step.readInput();
+  if (!input)
+    return nullptr;
+  int64_t rank = typeOf(input).getRank();
+  int64_t first = step.readDim("start_dim", rank, 0);
+  int64_t last = step.readDim("end_dim", rank, -1);
+  if (first > last)
+    return step.fail("start_dim", "'start_dim' comes after 'end_dim'");
+  return step.reshape(
+      input, rank == 0 ? Shape{1} : mergeDims(shapeOf(input), first, last));
+}
+
+static Value importNarrow(Step &step) {
+  Value input = step.readInput();
+  if (!input)
+    return nullptr;
+  int64_t dim = step.readDim("dim", typeOf(input).getRank());
+  int64_t start = step.readInteger("start"),
+          length = step.readInteger("length");
+  if (shapeOf(input).empty())
+    return step.fail("input", "needs an input of rank 1 or more");
+  int64_t size = shapeOf(input)[dim];
+  if (ShapedType::isDynamic(size))
+    return step.failOpen("dim", "take a slice of");
+  int64_t first = start < 0 ? start + size : start;
+  if (first < 0 || length < 0 || first + length > size)
+    return step.fail("length", Twine(length) + " elements from " +
+                                   Twine(start) + " are not within dimension " +
+                                   Twine(dim) + " of " +
+                                   step.formatShapeOf(input));
+  return step.create<NarrowOp>(input, dim, first, length);
+}
+
+static Value importCat(Step &step) {
+  const Json &names = step.require("tensors");
+  if (names.kind != Json::Kind::Array || names.elements.empty() ||
+      step.find("input"))
+    return step.fail("tensors",
+                     "takes a list of names in 'tensors', and no 'input'");
+  SmallVector<Value> tensors;
+  for (const Json &name : names.elements)
+    tensors.push_back(step.reader.readTensor(name));
+  if (step.hasFailed())
+    return nullptr;
+  Value first = tensors.front();
+  int64_t dim = step.readDim("dim", typeOf(first).getRank(), 0);
+  for (Value tensor : tensors) {
+    if (shapeOf(tensor).empty() ||
+        shapeOf(tensor).size() != shapeOf(first).size() ||
+        dropDims(shapeOf(tensor), dim) != dropDims(shapeOf(first), dim))
+      return step.fail("tensors", "cannot join " + step.formatShapeOf(first) +
+                                      " and " + step.formatShapeOf(tensor) +
+                                      " along dimension " + Twine(dim));
+    if (typeOf(tensor).isDynamicDim(dim))
+      return step.failOpen("dim", "join tensors along");
+  }
+  return tensors.size() == 1 ? first : step.create<ConcatOp>(tensors, dim);
+}
+
+static Value importDropout(Step &step) {
+  double probability = step.readNumber("p", 0.5);
+  if (probability < 0 || probability > 1)
+    return step.fail("p", "'p' must be from 0 to 1");
+  return step.readInput();
+}
+
+void fuser::addShapeOperators(Operators &operators) {
+  operators["reshape"] = {{"shape"}, importReshape};
+  operators["transpose"] = {{"dim0", "dim1"}, importTranspose};
+  operators["permute"] = {{"dims"}, importPermute};
+  operators["squeeze"] = {{"dim"}, importSqueeze};
+  operators["unsqueeze"] = {{"dim"}, importUnsqueeze};
+  operators["flatten"] = {{"start_dim", "end_dim"}, importFlatten};
+  operators["narrow"] = {{"dim", "start", "length"}, importNarrow};
+  operators["cat"] = {{"tensors", "dim"}, importCat};
+  operators["clone"] = {{}, [](Step &step) { return step.readInput(); }};
+  operators["dropout"] = {{"p"}, importDropout};
+}

@@ -1,0 +1,5 @@
+add_fuser_library(FuserInterpreter
+  Arrays.cpp
+  Evaluator.cpp
+  Interpreter.cpp
+  USES FuserDialect FuserSupport)

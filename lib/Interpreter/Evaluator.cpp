@@ -1,0 +1,546 @@
+//===- Evaluator.cpp - What each op computes ------------------------------===//
+
+#include "Evaluator.h"
+#include "Arrays.h"
+#include "fuser/Dialect/Ops.h"
+#include "fuser/Dialect/Shapes.h"
+#include "fuser/Dialect/Types.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/IR/DialectResourceBlobManager.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+#include <cmath>
+
+using namespace mlir;
+using namespace fuser;
+using llvm::createStringError;
+using llvm::Error;
+using llvm::Expected;
+
+using Line = MutableArrayRef<double>;
+
+//===----------------------------------------------------------------------===//
+// Statistics of a line
+//===----------------------------------------------------------------------===//
+
+static double getMaximum(ArrayRef<double> line, double sign = 1) {
+  double maximum = -HUGE_VAL;
+  for (double value : line)
+    if (sign * value > maximum || std::isnan(value))
+      maximum = sign * value;
+  return sign * maximum;
+}
+
+static double sumExponentials(ArrayRef<double> line, double shift) {
+  double sum = 0;
+  for (double value : line)
+    sum += std::exp(value - shift);
+  return sum;
+}
+
+/// A mean divides by `count`.
+static double reduce(ReductionKind kind, ArrayRef<double> line, size_t count) {
+  switch (kind) {
+  case ReductionKind::Sum:
+    return llvm::sum_of(line);
+  case ReductionKind::Mean:
+    return llvm::sum_of(line) / static_cast<double>(count);
+  case ReductionKind::Max:
+    return getMaximum(line);
+  case ReductionKind::Min:
+    return getMaximum(line, -1);
+  case ReductionKind::LogSumExp:
+    double maximum = getMaximum(line);
+    return std::isinf(maximum)
+               ? maximum
+               : maximum + std::log(sumExponentials(line, maximum));
+  }
+  llvm_unreachable("unknown reduction");
+}
+
+/// Subtracts the mean and returns the sum of squares. The second pass takes out
+/// the rounding of the first, so equal values leave exactly 0.
+static double centre(Line line) {
+  for (int pass = 0; pass < 2; ++pass) {
+    double mean = reduce(ReductionKind::Mean, line, line.size());
+    for (double &value : line)
+      value -= mean;
+  }
+  double squares = 0;
+  for (double value : line)
+    squares += value * value;
+  return squares;
+}
+
+/// With two terms, a packed line holds this many of each.
+static constexpr int64_t kHalfLine = PackOp::kLineElements / 2;
+
+/// Lays `values` out in `packed` as `fuser.pack` does.
+static void pack(ArrayRef<double> values, uint64_t terms, DType type,
+                 Line packed) {
+  llvm::fill(packed, 0);
+  for (auto [index, value] : llvm::enumerate(values)) {
+    double high = roundTo(type, value);
+    if (terms == 1) {
+      packed[index] = high;
+      continue;
+    }
+    size_t place =
+        index / kHalfLine * PackOp::kLineElements + index % kHalfLine;
+    packed[place] = high;
+    packed[place + kHalfLine] =
+        type == DType::F64 ? 0 : roundTo(type, value - high);
+  }
+}
+
+namespace {
+
+/// Evaluates one op. Results are allocated first, and each `run` fills them.
+class Evaluator {
+public:
+  Evaluator(Operation *op, ArrayRef<Tensor> operands, Rounding rounding,
+            function_ref<void(double)> advance)
+      : op(op), operands(operands), rounding(rounding), advance(advance) {}
+
+  Error evaluate() {
+    if (auto constant = dyn_cast<arith::ConstantOp>(op))
+      return load(constant);
+    if (!isa_and_present<FuserDialect>(op->getDialect()) ||
+        isa<GroupOp, YieldOp>(op))
+      return createStringError("the interpreter cannot run '" +
+                               op->getName().getStringRef() + "'");
+    if (Error error = roundOperands())
+      return error;
+    for (Value value : op->getResults()) {
+      Shape shape = inferShape(value);
+      if (!fits)
+        return createStringError("the open sizes of the operands do not fit");
+      // A number keeps its digits until an op takes it.
+      DType type = isa<ConstantOp>(op) ? DType::F64 : getStoredType(value);
+      if (isa<ReshapeOp>(op))
+        return operands[0].reshape(shape).convert(type).moveInto(
+            results.emplace_back());
+      if (Error error =
+              Tensor::allocate(type, shape).moveInto(results.emplace_back()))
+        return error;
+    }
+    return llvm::TypeSwitch<Operation *, Error>(op)
+        .Case<ElementwiseOpInterface, ConstantOp, LinearOp, MatmulOp, ReduceOp,
+              VarOp, SoftmaxOp, LogSoftmaxOp, NormalizeOp, PermuteOp, NarrowOp,
+              UnfoldOp, BroadcastOp, ConcatOp, PartialReduceOp, PackOp,
+              PackedProductOp>([&](auto typed) { return run(typed); })
+        .Default([](Operation *) {
+          return createStringError("the interpreter does not know this op");
+        });
+  }
+
+  SmallVector<Tensor> takeResults() { return std::move(results); }
+
+private:
+  DType getStoredType(Value value) const {
+    return rounding == Rounding::None ? DType::F64 : getDType(value.getType());
+  }
+
+  /// An op that computes in f32 sees its numbers in f32, and a product sees its
+  /// input in the weight's type.
+  Error roundOperands() {
+    auto isF64 = [](Type type) { return getDType(type) == DType::F64; };
+    if (rounding == Rounding::None ||
+        llvm::any_of(op->getOperandTypes(), isF64) ||
+        llvm::any_of(op->getResultTypes(), isF64))
+      return Error::success();
+    for (auto [value, tensor] : llvm::zip(op->getOperands(), operands))
+      if (getNumber(value))
+        if (Error error = tensor.convert(DType::F32).moveInto(tensor))
+          return error;
+    if (auto linear = dyn_cast<LinearOp>(op))
+      return operands[0]
+          .convert(getStoredType(linear.getWeight()))
+          .moveInto(operands[0]);
+    return Error::success();
+  }
+
+  //===--------------------------------------------------------------------===//
+  // Open sizes
+  //===--------------------------------------------------------------------===//
+
+  /// Takes `size` for `known` if that is still open, and else compares them.
+  void unify(int64_t &known, int64_t size) {
+    fits &= ShapedType::isDynamic(known) || known == size;
+    known = size;
+  }
+
+  /// Fills `shape` from the open sizes of an operand, without its last
+  /// `dropped` dimensions and aligned at the end.
+  void unifyOperand(MutableArrayRef<int64_t> shape, unsigned index,
+                    size_t dropped = 0) {
+    ArrayRef<int64_t> declared =
+        shapeOf(op->getOperand(index)).drop_back(dropped);
+    ArrayRef<int64_t> actual = operands[index].getShape().drop_back(dropped);
+    for (auto [known, type, size] :
+         llvm::zip(llvm::reverse(shape), llvm::reverse(declared),
+                   llvm::reverse(actual)))
+      if (ShapedType::isDynamic(type))
+        unify(known, size);
+  }
+
+  void inferReshape(ReshapeOp reshape, Shape &shape) {
+    Shape open;
+    for (auto [type, size] :
+         llvm::zip(shapeOf(reshape.getInput()), operands[0].getShape()))
+      if (ShapedType::isDynamic(type))
+        open.push_back(size);
+    int64_t rest =
+        llvm::product_of(llvm::make_filter_range(shape, ShapedType::isStatic));
+    int64_t count = operands[0].getElementCount();
+    if (llvm::count(shape, ShapedType::kDynamic) == 1 && rest != 0)
+      open = {count / rest};
+    const int64_t *next = open.begin();
+    for (int64_t &size : shape)
+      if (ShapedType::isDynamic(size))
+        size = *next++;
+    fits &= countElements(shape) == count;
+  }
+
+  Shape inferShape(Value result) {
+    Shape shape(shapeOf(result));
+    if (operands.empty())
+      return shape;
+    MutableArrayRef<int64_t> sizes(shape);
+    ArrayRef<int64_t> input = operands[0].getShape();
+    if (auto reshape = dyn_cast<ReshapeOp>(op)) {
+      inferReshape(reshape, shape);
+    } else if (auto permute = dyn_cast<PermuteOp>(op)) {
+      for (auto [size, dim] : llvm::zip(shape, permute.getDims()))
+        size = input[dim];
+    } else if (isa<LinearOp>(op)) {
+      shape.assign(input);
+      shape.back() = operands[1].getShape().front();
+      fits &= input.back() == operands[1].getShape().back() &&
+              (operands.size() < 3 ||
+               operands[2].getElementCount() == shape.back());
+    } else if (isa<MatmulOp>(op)) {
+      ArrayRef<int64_t> other = operands[1].getShape();
+      unifyOperand(sizes.drop_back(), 0, 1);
+      unifyOperand(sizes.drop_back(2), 1, 2);
+      shape.back() = other.back();
+      fits &= input.back() == other[other.size() - 2];
+    } else if (isa<UnfoldOp, PackedProductOp>(op)) {
+      unifyOperand(sizes.take_front(input.size() - 1), 0, 1);
+    } else if (isa<ReduceOp>(op)) {
+      for (auto [size, inputSize] : llvm::zip(shape, input))
+        size = ShapedType::isDynamic(size) ? inputSize : size;
+    } else {
+      for (unsigned index = 0; index < operands.size(); ++index)
+        unifyOperand(shape, index);
+    }
+    return shape;
+  }
+
+  //===--------------------------------------------------------------------===//
+  // Constants and elementwise ops
+  //===--------------------------------------------------------------------===//
+
+  Error load(arith::ConstantOp constant) {
+    auto type = dyn_cast<RankedTensorType>(constant.getType());
+    if (!type || !isa<Float16Type, BFloat16Type, Float32Type, Float64Type>(
+                     type.getElementType()))
+      return createStringError("the interpreter needs tensors of floats");
+    auto dense = dyn_cast<DenseElementsAttr>(constant.getValue());
+    if (dense && dense.isSplat()) {
+      if (Error error = Tensor::allocate(getDType(type), type.getShape())
+                            .moveInto(results.emplace_back()))
+        return error;
+      return fill(dense.getSplatValue<FloatAttr>().getValueAsDouble());
+    }
+    ArrayRef<char> bytes;
+    if (dense)
+      bytes = dense.getRawData();
+    else if (auto resource =
+                 dyn_cast<DenseResourceElementsAttr>(constant.getValue()))
+      bytes = resource.getData();
+    results.push_back(
+        Tensor::wrap(getDType(type), type.getShape(), bytes.data()));
+    if (std::ssize(bytes) != results[0].getByteCount())
+      return createStringError("the file does not hold this constant's values");
+    return Error::success();
+  }
+
+  Error fill(double value) {
+    for (int64_t index = 0; index < results[0].getElementCount(); ++index)
+      results[0].set(index, value);
+    return Error::success();
+  }
+
+  Error run(ConstantOp constant) {
+    return fill(constant.getValueAttr().getValueAsDouble());
+  }
+
+  Error run(ElementwiseOpInterface elementwise) {
+    mapElements(elementwise.getFunction().evaluate, operands, results[0]);
+    return Error::success();
+  }
+
+  //===--------------------------------------------------------------------===//
+  // Products
+  //===--------------------------------------------------------------------===//
+
+  /// Sees all dimensions but the last as rows.
+  static Matrix asMatrix(const Tensor &tensor) {
+    ArrayRef<int64_t> shape = tensor.getShape();
+    return {tensor, 0, llvm::product_of(shape.drop_back()), shape.back()};
+  }
+
+  Error run(LinearOp linear) {
+    Matrix weight = asMatrix(operands[1]);
+    multiplyMatrices(asMatrix(operands[0]), weight, weight.pitch,
+                     linear.getBias() ? &operands[2] : nullptr, results[0], 0,
+                     advance);
+    return Error::success();
+  }
+
+  Error run(MatmulOp) {
+    Shape shape(operands[1].getShape());
+    Strides strides = getStrides(shape);
+    std::iter_swap(shape.end() - 1, shape.end() - 2);
+    std::iter_swap(strides.end() - 1, strides.end() - 2);
+    Expected<Tensor> transposed =
+        Tensor::allocate(operands[1].getType(), shape);
+    if (!transposed)
+      return transposed.takeError();
+    gather(operands[1], strides, 0, *transposed);
+
+    ArrayRef<int64_t> sizes = results[0].getShape();
+    int64_t m = sizes[sizes.size() - 2], n = sizes.back(), k = shape.back();
+    Walk lhs(sizes.drop_back(2),
+             getStrides(operands[0].getShape(), sizes.size()));
+    Walk rhs(sizes.drop_back(2), getStrides(shape, sizes.size()));
+    for (int64_t at = 0; at < results[0].getElementCount(); at += m * n)
+      multiplyMatrices({operands[0], lhs.next(), m, k},
+                       {*transposed, rhs.next(), n, k}, k, nullptr, results[0],
+                       at, advance);
+    return Error::success();
+  }
+
+  //===--------------------------------------------------------------------===//
+  // Reductions
+  //===--------------------------------------------------------------------===//
+
+  Error forEachLine(ArrayRef<int64_t> dims, function_ref<void(Line)> function) {
+    return mapLines(operands[0], dims, results[0], function);
+  }
+
+  Error run(ReduceOp reduction) {
+    ReductionKind kind = reduction.getKind();
+    return forEachLine(reduction.getDims(), [&](Line line) {
+      *line.data() = reduce(kind, line, line.size());
+    });
+  }
+
+  Error run(VarOp variance) {
+    double correction = variance.getCorrectionAttr().getValueAsDouble();
+    return forEachLine(variance.getDims(), [&](Line line) {
+      auto count = static_cast<double>(line.size());
+      *line.data() =
+          line.empty() ? NAN : centre(line) / std::max(count - correction, 0.0);
+    });
+  }
+
+  Error run(SoftmaxOp softmax) {
+    return forEachLine(softmax.getDims(), [](Line line) {
+      double maximum = getMaximum(line), sum = sumExponentials(line, maximum);
+      for (double &value : line)
+        value = std::exp(value - maximum) / sum;
+    });
+  }
+
+  Error run(LogSoftmaxOp softmax) {
+    return forEachLine(softmax.getDims(), [](Line line) {
+      double maximum = getMaximum(line);
+      double logSum = std::log(sumExponentials(line, maximum));
+      for (double &value : line)
+        value = value - maximum - logSum;
+    });
+  }
+
+  Error run(NormalizeOp normalize) {
+    double eps = normalize.getEpsAttr().getValueAsDouble();
+    return forEachLine(normalize.getDims(), [&](Line line) {
+      double deviation =
+          std::sqrt(centre(line) / static_cast<double>(line.size()) + eps);
+      for (double &value : line)
+        value /= deviation;
+    });
+  }
+
+  //===--------------------------------------------------------------------===//
+  // Shapes
+  //===--------------------------------------------------------------------===//
+
+  static void gather(const Tensor &source, ArrayRef<int64_t> strides,
+                     int64_t offset, Tensor &result) {
+    int64_t count = result.getElementCount();
+    copyElements(source, Walk(result.getShape(), strides, offset), result,
+                 Walk(count, 1), count);
+  }
+
+  Error view(ArrayRef<int64_t> strides, int64_t offset = 0) {
+    gather(operands[0], strides, offset, results[0]);
+    return Error::success();
+  }
+
+  Error run(PermuteOp permute) {
+    Strides strides = getStrides(operands[0].getShape());
+    return view(llvm::map_to_vector(permute.getDims(),
+                                    [&](int64_t dim) { return strides[dim]; }));
+  }
+
+  Error run(NarrowOp narrow) {
+    Strides strides = getStrides(operands[0].getShape());
+    return view(strides,
+                narrow.getStartAttr().getInt() * strides[narrow.getDim()]);
+  }
+
+  Error run(UnfoldOp unfold) {
+    Strides strides = getStrides(operands[0].getShape());
+    strides.back() = unfold.getStepAttr().getInt();
+    strides.push_back(1);
+    return view(strides);
+  }
+
+  Error run(BroadcastOp) {
+    return view(
+        getStrides(operands[0].getShape(), results[0].getShape().size()));
+  }
+
+  Error run(ConcatOp concat) {
+    Shape part(results[0].getShape());
+    Strides strides = getStrides(part);
+    int64_t dim = concat.getDimAttr().getInt(), start = 0;
+    for (const Tensor &input : operands) {
+      part[dim] = input.getShape()[dim];
+      copyElements(input, Walk(part, getStrides(input.getShape())), results[0],
+                   Walk(part, strides, start * strides[dim]),
+                   llvm::product_of(part));
+      start += part[dim];
+    }
+    return Error::success();
+  }
+
+  //===--------------------------------------------------------------------===//
+  // The ops that shape kernels
+  //===--------------------------------------------------------------------===//
+
+  Error run(PartialReduceOp partial) {
+    ReductionKind kind = partial.getKind();
+    size_t chunk = partial.getChunk();
+    return forEachLine(partial.getDimAttr().getInt(), [&](Line line) {
+      for (size_t start = 0; start < line.size(); start += chunk)
+        line[start / chunk] =
+            reduce(kind, line.drop_front(start).take_front(chunk), line.size());
+    });
+  }
+
+  static int64_t getLastDim(const Tensor &tensor) {
+    return std::ssize(tensor.getShape()) - 1;
+  }
+
+  Error run(PackOp packing) {
+    size_t length = results[0].getShape().back();
+    return forEachLine(getLastDim(results[0]), [&](Line line) {
+      pack(line.vec(), packing.getTerms(), results[0].getType(),
+           Line(line.data(), length));
+    });
+  }
+
+  /// Balances and splits the input as the kernel does on chip. The result is in
+  /// f64, with the scale of each row undone.
+  Expected<Tensor> packInput(PackedProductOp product) {
+    Shape shape(operands[0].getShape());
+    if (operands[2].getElementCount() < shape.back())
+      return createStringError("the balance is shorter than the input's rows");
+    size_t length =
+        llvm::alignTo(shape.back() * product.getTerms(), PackOp::kLineElements);
+    shape.back() = static_cast<int64_t>(length);
+    Expected<Tensor> packed = Tensor::allocate(DType::F64, shape);
+    if (!packed)
+      return packed;
+    if (Error error =
+            mapLines(operands[0], getLastDim(*packed), *packed, [&](Line line) {
+              double largest = 0;
+              for (auto [index, value] : llvm::enumerate(line)) {
+                value *= operands[2].get(static_cast<int64_t>(index));
+                largest = std::max(largest,
+                                   std::isfinite(value) ? std::fabs(value) : 0);
+              }
+              double scale =
+                  largest > 0 ? std::ldexp(1.0, 14 - std::ilogb(largest)) : 1;
+              for (double &value : line)
+                value *= scale;
+              Line terms(line.data(), length);
+              pack(line.vec(), product.getTerms(),
+                   getStoredType(product.getWeight()), terms);
+              for (double &term : terms)
+                term /= scale;
+            }))
+      return error;
+    return packed;
+  }
+
+  /// hi·hi + hi·lo + lo·hi is the plain product of (hi, lo) with (hi + lo, hi).
+  static Expected<Tensor> crossTerms(const Tensor &weight) {
+    Expected<Tensor> crossed = Tensor::allocate(DType::F64, weight.getShape());
+    if (!crossed)
+      return crossed;
+    if (Error error = mapLines(weight, 1, *crossed, [](Line line) {
+          for (size_t index = 0; index + kHalfLine < line.size(); ++index)
+            if (index % PackOp::kLineElements < kHalfLine)
+              line[index] +=
+                  std::exchange(line[index + kHalfLine], line[index]);
+        }))
+      return error;
+    return crossed;
+  }
+
+  Error run(PackedProductOp product) {
+    Tensor input = operands[0], weight = operands[1];
+    if (product.getBalance())
+      if (Error error = packInput(product).moveInto(input))
+        return error;
+    if (product.getTerms() == 2)
+      if (Error error = crossTerms(weight).moveInto(weight))
+        return error;
+    int64_t pitch = weight.getShape().back();
+    for (auto [start, slice] : llvm::zip(product.getStarts(), results))
+      multiplyMatrices(asMatrix(input),
+                       {weight, start * pitch, slice.getShape().back(), pitch},
+                       std::min(input.getShape().back(), pitch), nullptr, slice,
+                       0, [&](double share) {
+                         advance(share / static_cast<double>(results.size()));
+                       });
+    return Error::success();
+  }
+
+  Operation *op;
+  SmallVector<Tensor> operands, results;
+  Rounding rounding;
+  function_ref<void(double)> advance;
+  bool fits = true;
+};
+
+} // namespace
+
+FailureOr<SmallVector<Tensor>>
+fuser::evaluateWithProgress(Operation *op, ArrayRef<Tensor> operands,
+                            Rounding rounding,
+                            function_ref<void(double)> advance) {
+  Evaluator evaluator(op, operands, rounding, advance);
+  if (Error error = evaluator.evaluate())
+    return emitError(op->getLoc(), llvm::toString(std::move(error)));
+  return evaluator.takeResults();
+}
+
+FailureOr<SmallVector<Tensor>>
+fuser::evaluate(Operation *op, ArrayRef<Tensor> operands, Rounding rounding) {
+  return evaluateWithProgress(op, operands, rounding, [](double) {});
+}

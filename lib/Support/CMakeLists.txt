@@ -1,0 +1,7 @@
+add_fuser_library(FuserSupport NO_MLIR
+  Accuracy.cpp
+  Json.cpp
+  OutputFile.cpp
+  Safetensors.cpp
+  Spelling.cpp
+  Tensor.cpp)
