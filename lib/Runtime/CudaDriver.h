@@ -1,7 +1,7 @@
 //===- CudaDriver.h - The part of cuda.h that fuser calls -------*- C++ -*-===//
 //
 // These follow CUDA's binary interface, so that building needs no toolkit.
-// test/Runtime/declarations.test holds them against the real headers.
+// The emulator, which the tests call through them, uses the real headers.
 //
 //===----------------------------------------------------------------------===//
 

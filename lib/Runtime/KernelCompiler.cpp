@@ -62,7 +62,9 @@ static TranslationUnit getUnit(const Kernel &kernel, ArrayRef<Header> headers,
   bool isCubin = format == CodeFormat::Cubin;
   unit.flags = {formatv("-arch={0}_{1}{2}", isCubin ? "sm" : "compute", arch,
                         Target{arch}.isHopper() ? "a" : ""),
-                "-std=c++17", "-lineinfo"};
+                "-std=c++17",
+                // NVRTC would take some generic lambdas for host code.
+                "-default-device", "-lineinfo"};
   if (isCubin)
     unit.flags.emplace_back("-Xptxas=-v");
   return unit;
