@@ -11,3 +11,7 @@ function(add_fuser_unittest name)
   target_link_libraries(${name} PRIVATE ${ARG_USES} GTest::gmock GTest::gtest_main)
   fuser_link_mlir_static(${name})
 endfunction()
+
+find_path(FUSER_CUDA_INCLUDE_DIR nvrtc.h
+  HINTS $ENV{CUDA_HOME}/include /usr/local/cuda/include)
+add_subdirectory(Emulator)

@@ -1,0 +1,200 @@
+//===- Prelude.cuh - What CUDA gives a kernel, for a host compiler --------===//
+
+#pragma once
+
+#include "Interface.h"
+
+#define __host__
+#define __device__
+#define __grid_constant__
+#define __forceinline__ inline __attribute__((always_inline))
+#define __align__(bytes) __attribute__((aligned(bytes)))
+
+using emulator::blockDim;
+using emulator::blockIdx;
+using emulator::gridDim;
+using emulator::threadIdx;
+
+//===----------------------------------------------------------------------===//
+// What translate() refers to
+//===----------------------------------------------------------------------===//
+
+namespace emulator {
+
+template <class T>
+__forceinline__ Bits toBits(T value) {
+  Bits bits = 0;
+  __builtin_memcpy(&bits, &value, sizeof value);
+  return bits;
+}
+
+template <class T>
+__forceinline__ T fromBits(Bits bits) {
+  T value;
+  __builtin_memcpy(&value, &bits, sizeof value);
+  return value;
+}
+
+template <class T>
+__forceinline__ Operand input(T value) {
+  return {toBits(value), 0};
+}
+
+template <class T>
+__forceinline__ Operand output(T &value) {
+  return {reinterpret_cast<Bits>(&value), sizeof value};
+}
+
+template <unsigned Count>
+__forceinline__ void inlinePtx(const char *ptx,
+                               const Operand (&operands)[Count]) {
+  if (*ptx)
+    execute(ptx, operands);
+}
+
+template <class Variables>
+const unsigned sharedOffset =
+    declareShared(sizeof(Variables), alignof(Variables));
+
+template <class Variables>
+__forceinline__ Variables &shared() {
+  return *reinterpret_cast<Variables *>(getStaticShared() +
+                                        sharedOffset<Variables>);
+}
+
+template <class Variables>
+const bool isDeclared = declareDynamicShared(alignof(Variables));
+
+template <class Variables>
+__forceinline__ Variables *dynamicShared() {
+  return isDeclared<Variables>
+             ? reinterpret_cast<Variables *>(getDynamicShared())
+             : nullptr;
+}
+
+template <class T, T... Indices>
+struct Sequence {};
+
+template <class... Parameters, unsigned... Indices>
+__forceinline__ void callWith(void (*kernel)(Parameters...), void **arguments,
+                              Sequence<unsigned, Indices...>) {
+  kernel(*static_cast<Parameters *>(arguments[Indices])...);
+}
+
+template <class... Parameters>
+__forceinline__ void callWith(void (*kernel)(Parameters...), void **arguments) {
+  callWith(kernel, arguments,
+           __make_integer_seq<Sequence, unsigned, sizeof...(Parameters)>{});
+}
+
+template <auto Kernel>
+void call(void **arguments) {
+  callWith(Kernel, arguments);
+}
+
+constexpr unsigned first(unsigned value, unsigned = 0, unsigned = 0) {
+  return value;
+}
+
+} // namespace emulator
+
+//===----------------------------------------------------------------------===//
+// Built-in functions
+//===----------------------------------------------------------------------===//
+
+__forceinline__ void __syncthreads() { emulator::syncThreads(); }
+__forceinline__ void __syncwarp(unsigned mask = ~0u) {
+  emulator::syncWarp(mask);
+}
+__forceinline__ void __threadfence() {}
+
+template <class T>
+__forceinline__ T __shfl_sync(unsigned mask, T value, unsigned lane,
+                              unsigned width = 32) {
+  unsigned source = (threadIdx.x % 32 & ~(width - 1)) + lane % width;
+  return emulator::fromBits<T>(
+      emulator::shuffle(mask, emulator::toBits(value), source));
+}
+
+template <class T>
+__forceinline__ T __shfl_xor_sync(unsigned mask, T value, unsigned flips) {
+  return __shfl_sync(mask, value, threadIdx.x ^ flips);
+}
+
+__forceinline__ unsigned __ballot_sync(unsigned mask, bool vote) {
+  return emulator::ballot(mask, vote);
+}
+
+__forceinline__ bool __any_sync(unsigned mask, bool vote) {
+  return emulator::ballot(mask, vote) != 0;
+}
+
+__forceinline__ bool __all_sync(unsigned mask, bool vote) {
+  return emulator::ballot(mask, !vote) == 0;
+}
+
+template <class T>
+__forceinline__ T atomicAdd(T *to, T value) {
+  T old = *to;
+  *to += value;
+  return old;
+}
+
+template <class T>
+__forceinline__ T __ldg(const T *from) {
+  return *from;
+}
+
+__forceinline__ unsigned long __cvta_generic_to_shared(const void *pointer) {
+  return emulator::toSharedAddress(pointer);
+}
+
+__forceinline__ unsigned __float_as_uint(float value) {
+  return __builtin_bit_cast(unsigned, value);
+}
+
+__forceinline__ float __uint_as_float(unsigned bits) {
+  return __builtin_bit_cast(float, bits);
+}
+
+//===----------------------------------------------------------------------===//
+// <cmath>, which takes longer to parse than most kernels
+//===----------------------------------------------------------------------===//
+
+#define EMULATOR_UNARY(Result, name)                                           \
+  extern "C" Result(double) name(double) noexcept;                             \
+  extern "C" Result(float) name##f(float) noexcept;                            \
+  __forceinline__ Result(float) name(float x) { return name##f(x); }
+
+#define EMULATOR_BINARY(name, Second)                                          \
+  extern "C" double name(double, Second(double)) noexcept;                     \
+  extern "C" float name##f(float, Second(float)) noexcept;                     \
+  __forceinline__ float name(float x, Second(float) y) { return name##f(x, y); }
+
+#define EMULATOR_SAME(T) T
+#define EMULATOR_INT(T) int
+
+#ifndef _GLIBCXX_MATH_H
+EMULATOR_UNARY(EMULATOR_SAME, erf)
+EMULATOR_UNARY(EMULATOR_SAME, erfc)
+EMULATOR_UNARY(EMULATOR_SAME, exp)
+EMULATOR_UNARY(EMULATOR_SAME, exp2)
+EMULATOR_UNARY(EMULATOR_SAME, expm1)
+EMULATOR_UNARY(EMULATOR_SAME, fabs)
+EMULATOR_UNARY(EMULATOR_SAME, floor)
+EMULATOR_UNARY(EMULATOR_SAME, log)
+EMULATOR_UNARY(EMULATOR_SAME, log1p)
+EMULATOR_UNARY(EMULATOR_SAME, log2)
+EMULATOR_UNARY(EMULATOR_SAME, rint)
+EMULATOR_UNARY(EMULATOR_SAME, sqrt)
+EMULATOR_UNARY(EMULATOR_SAME, tanh)
+EMULATOR_UNARY(EMULATOR_INT, ilogb)
+EMULATOR_BINARY(copysign, EMULATOR_SAME)
+EMULATOR_BINARY(fmax, EMULATOR_SAME)
+EMULATOR_BINARY(fmin, EMULATOR_SAME)
+EMULATOR_BINARY(pow, EMULATOR_SAME)
+EMULATOR_BINARY(ldexp, EMULATOR_INT)
+extern "C" float fmaf(float, float, float) noexcept;
+extern "C" double fma(double, double, double) noexcept;
+__forceinline__ float fma(float x, float y, float z) { return fmaf(x, y, z); }
+#endif

@@ -1,0 +1,204 @@
+//===- TensorCores.cpp - TMA and wgmma ------------------------------------===//
+//
+// The layouts are those of the PTX ISA's sections on tensor swizzling modes and
+// on the asynchronous warpgroup-level matrix instructions.
+//
+//===----------------------------------------------------------------------===//
+
+#include "TensorCores.h"
+
+#include "Barriers.h"
+#include "Floats.h"
+
+#include <cstring>
+#include <numeric>
+
+using namespace emulator;
+
+/// A swizzle moves 16-byte chunks by the bits of their address from 7 up.
+static Bits swizzle(Bits address, Bits swizzleBytes) {
+  return swizzleBytes ? address ^ (address >> 7) % (swizzleBytes / 16) << 4
+                      : address;
+}
+
+//===----------------------------------------------------------------------===//
+// TMA
+//===----------------------------------------------------------------------===//
+
+static void copyBox(const TensorMap &map, int64_t firstColumn, int64_t firstRow,
+                    Bits to, char *data) {
+  int64_t chunkColumns = 16 / map.elementBytes;
+  Bits address = to;
+  for (int64_t row = firstRow; row < firstRow + map.boxRows; ++row) {
+    for (int64_t column = firstColumn; column < firstColumn + map.boxColumns;
+         column += chunkColumns, address += 16) {
+      char *chunk = data + (swizzle(address, map.swizzleBytes) - to);
+      std::memset(chunk, 0, 16);
+      if (row >= 0 && row < map.rows && column >= 0 && column < map.columns)
+        std::memcpy(
+            chunk, map.data + row * map.pitchBytes + column * map.elementBytes,
+            std::min(chunkColumns, map.columns - column) * map.elementBytes);
+    }
+  }
+}
+
+void emulator::startTensorLoad(Bits to, const TensorMap *map, int32_t column,
+                               int32_t row, Bits mbarrier) {
+  if (reinterpret_cast<uintptr_t>(map) % 64 != 0 ||
+      map->magic != TensorMap::kMagic)
+    fail("%p is not an aligned tensor map", static_cast<const void *>(map));
+  if (column * map->elementBytes % 16 != 0)
+    fail("a box starts at column %d, which is not at a multiple of 16 bytes",
+         column);
+  int64_t lineBytes = map->boxColumns * map->elementBytes;
+  if (map->swizzleBytes != 0 && lineBytes != map->swizzleBytes)
+    fail("a box narrower than its swizzle is not emulated");
+
+  Cluster &cluster = current->block->cluster;
+  int64_t bytes = map->boxRows * lineBytes;
+  SharedPlace place = locateShared(cluster, to, bytes, 128);
+  if (&locateShared(cluster, mbarrier, 8, 8).block != &place.block)
+    fail("a box and its mbarrier lie in different blocks");
+  std::memset(place.data, kPoison, bytes);
+  // Completing no bytes only checks that the mbarrier is initialized by now.
+  completeBytes(cluster, mbarrier, 0);
+  startAsync([=, &cluster, map = *map] {
+    copyBox(map, column, row, to, locateShared(cluster, to, bytes, 128).data);
+    completeBytes(cluster, mbarrier, bytes);
+  });
+}
+
+//===----------------------------------------------------------------------===//
+// wgmma
+//===----------------------------------------------------------------------===//
+
+static constexpr int kDepth = 16;
+static constexpr int kWarpRows = 16;
+static constexpr int kMaxColumns = 256;
+
+/// Calls `take(row - firstRow, k, bits)` for rows of a K-major matrix.
+template <typename Take>
+static void readMatrix(Bits descriptor, int firstRow, int rows, Take take) {
+  constexpr Bits kField = 0x3fff;
+  constexpr Bits kKnownBits = kField | kField << 16 | kField << 32 | 3ULL << 62;
+  if (descriptor & ~kKnownBits)
+    fail("the matrix descriptor %#llx has a base offset or a reserved bit",
+         descriptor);
+  Bits start = (descriptor & kField) << 4;
+  Bits leadingBytes = (descriptor >> 16 & kField) << 4;
+  Bits strideBytes = (descriptor >> 32 & kField) << 4;
+  Bits swizzleBytes = std::array{0, 128, 64, 32}[descriptor >> 62];
+
+  const Block &block = *current->block;
+  for (int index = 0; index < rows; ++index) {
+    Bits row = firstRow + index;
+    for (int chunk = 0; chunk < 2; ++chunk) {
+      Bits offset = swizzleBytes ? row % 8 * swizzleBytes + Bits{16} * chunk
+                                 : row % 8 * 16 + chunk * leadingBytes;
+      Bits address =
+          swizzle(start + row / 8 * strideBytes + offset, swizzleBytes);
+      std::array<uint16_t, 8> elements;
+      std::memcpy(
+          elements.data(),
+          locateShared(block.cluster, mapToBlock(address, block.rank), 16, 16)
+              .data,
+          16);
+      for (int k = 0; k < 8; ++k)
+        take(index, 8 * chunk + k, elements[k]);
+    }
+  }
+}
+
+/// Tensor cores add exact products and then truncate.
+static float truncate(double value) {
+  constexpr uint64_t kExtraBits = (uint64_t{1} << 29) - 1;
+  return float(
+      std::bit_cast<double>(std::bit_cast<uint64_t>(value) & ~kExtraBits));
+}
+
+/// Computes the warp's 16 rows of its `index`th wgmma in flight.
+static void finishWgmma(size_t index) {
+  const Thread *lanes = getWarp().lanes;
+  const Wgmma &wgmma = lanes[0].wgmmas[index];
+  auto widen = [&](uint16_t bits) {
+    return wgmma.isBFloat ? fromBFloat(bits) : fromHalf(bits);
+  };
+  static double a[kWarpRows][kDepth], b[kDepth][kMaxColumns],
+      product[kWarpRows][kMaxColumns];
+
+  for (int lane = 0; lane < 32; ++lane) {
+    const Wgmma &own = lanes[lane].wgmmas[index];
+    if (own.columns != wgmma.columns || own.a != wgmma.a || own.b != wgmma.b ||
+        own.accumulates != wgmma.accumulates)
+      fail("the lanes of a warp disagree on a wgmma's operands");
+    for (int i = 0; own.hasFragment && i < 8; ++i)
+      a[lane / 4 + i / 2 % 2 * 8][lane % 4 * 2 + i % 2 + i / 4 * 8] =
+          widen(own.fragment[i / 2] >> i % 2 * 16);
+  }
+  if (!wgmma.hasFragment)
+    readMatrix(wgmma.a, int(current->index / 32 % 4) * kWarpRows, kWarpRows,
+               [&](int row, int k, uint16_t bits) { a[row][k] = widen(bits); });
+  readMatrix(wgmma.b, 0, wgmma.columns,
+             [&](int row, int k, uint16_t bits) { b[k][row] = widen(bits); });
+
+  for (int row = 0; row < kWarpRows; ++row) {
+    for (int column = 0; column < wgmma.columns; ++column) {
+      double sum = 0;
+      for (int k = 0; k < kDepth; ++k)
+        sum += a[row][k] * b[k][column];
+      product[row][column] = wgmma.sign * sum;
+    }
+  }
+
+  for (int lane = 0; lane < 32; ++lane) {
+    const Wgmma &own = lanes[lane].wgmmas[index];
+    for (int i = 0; i < wgmma.columns / 2; ++i) {
+      double term =
+          product[lane / 4 + i / 2 % 2 * 8][i / 4 * 8 + lane % 4 * 2 + i % 2];
+      *own.sums[i] = truncate(wgmma.accumulates ? *own.sums[i] + term : term);
+    }
+  }
+}
+
+void emulator::fenceWgmma() {
+  release(gather("wgmma.fence"));
+  current->hasFencedWgmma = true;
+}
+
+void emulator::startWgmma(const Wgmma &wgmma) {
+  if (!current->hasFencedWgmma)
+    fail("a wgmma lacks a wgmma.fence before it");
+  if (current->index / 128 >= blockDim.x / 128)
+    fail("a wgmma needs a whole warpgroup");
+  current->wgmmas.push_back(wgmma);
+}
+
+void emulator::commitWgmmas() {
+  std::vector<size_t> &groups = current->wgmmaGroups;
+  groups.push_back(current->wgmmas.size() -
+                   std::reduce(groups.begin(), groups.end()));
+}
+
+void emulator::awaitWgmmas(Bits pendingGroups) {
+  unsigned arrived = gather("wgmma.wait_group");
+  if (arrived == 0)
+    return;
+  std::vector<size_t> groups = current->wgmmaGroups;
+  Thread *lanes = getWarp().lanes;
+  for (int lane = 0; lane < 32; ++lane)
+    if (arrived != ~0U || lanes[lane].wgmmaGroups != groups)
+      fail("the lanes of a warp ran different wgmmas");
+
+  auto ended =
+      ptrdiff_t(groups.size() - std::min<size_t>(pendingGroups, groups.size()));
+  size_t count = std::reduce(groups.begin(), groups.begin() + ended);
+  for (size_t index = 0; index < count; ++index)
+    finishWgmma(index);
+  for (int lane = 0; lane < 32; ++lane) {
+    Thread &thread = lanes[lane];
+    thread.wgmmaGroups.assign(groups.begin() + ended, groups.end());
+    thread.wgmmas.erase(thread.wgmmas.begin(),
+                        thread.wgmmas.begin() + ptrdiff_t(count));
+  }
+  release(arrived);
+}
