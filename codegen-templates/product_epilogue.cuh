@@ -27,6 +27,9 @@ combineSplits(float (&sums)[L::kSums], const ProductTask &task, int warp,
   if (__shfl_sync(~0u, earlier, 0) != L::kSplits - 1)
     return false;
   __threadfence();
+  // The next product uses the same counters.
+  if (threadIdx.x % 32 == 0)
+    counters[place] = 0;
 
   constexpr int kUnrolled = 128 / L::kSums;
 #pragma unroll

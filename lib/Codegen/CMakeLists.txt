@@ -6,6 +6,16 @@ add_custom_command(OUTPUT ${embedded}
   DEPENDS ${templates} ${PROJECT_SOURCE_DIR}/cmake/EmbedTemplates.cmake)
 
 add_fuser_library(FuserCodegen
+  Body.cpp
+  Codegen.cpp
+  Index.cpp
+  KernelInterface.cpp
+  MemoryPlan.cpp
+  PhaseBuilder.cpp
+  PlainProducts.cpp
+  ProductKernels.cpp
+  StreamKernels.cpp
   Templates.cpp
+  Views.cpp
   ${embedded}
-  USES FuserDialect)
+  USES FuserDialect FuserSchedule)

@@ -1,3 +1,6 @@
 add_fuser_library(FuserSchedule
   Flops.cpp
+  Group.cpp
+  ProductSchedule.cpp
+  StreamSchedule.cpp
   USES FuserDialect)

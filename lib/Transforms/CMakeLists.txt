@@ -1,4 +1,9 @@
 add_fuser_library(FuserTransforms
+  Fuse.cpp
+  KernelPipeline.cpp
+  LowerProducts.cpp
+  LowerReductions.cpp
+  Partition.cpp
   Simplify.cpp
   SplitPrepare.cpp
   WidenPrepare.cpp

@@ -1,6 +1,7 @@
 //===- fuser-opt.cpp - Runs fuser's passes on MLIR ------------------------===//
 
 #include "fuser/Dialect/Ops.h"
+#include "fuser/Transforms/KernelPipeline.h"
 #include "fuser/Transforms/Passes.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -11,6 +12,7 @@ int main(int argc, char **argv) {
   mlir::registerCanonicalizerPass();
   mlir::registerCSEPass();
   fuser::registerFuserAlgebraPasses();
+  fuser::registerKernelPipeline();
 
   mlir::DialectRegistry registry;
   registry.insert<fuser::FuserDialect, mlir::arith::ArithDialect,

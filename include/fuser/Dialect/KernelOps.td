@@ -54,7 +54,9 @@ def Fuser_PackedProductOp : Fuser_Op<"packed_product"> {
     `starts[i]`.
 
     With `balance`, `input` is plain f32 and not packed: the kernel multiplies
-    its columns by `balance`, then scales and splits it on chip.
+    its columns by `balance`, which is padded to a multiple of 64, then scales
+    and splits it on chip. The results are then divided by 2^14, the size that
+    the weight's rows were scaled to, so that they cannot overflow.
   }];
   let arguments = (ins Fuser_Tensor:$input, Fuser_Tensor:$weight,
                        Optional<Fuser_Tensor>:$balance, I64Attr:$terms,

@@ -1,0 +1,81 @@
+//===- Group.h - Which template can run a set of ops ------------*- C++ -*-===//
+//
+// A group's members are the ops that compute. Views and numbers are free: every
+// kernel that needs one repeats it.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef FUSER_SCHEDULE_GROUP_H
+#define FUSER_SCHEDULE_GROUP_H
+
+#include "fuser/Dialect/Extents.h"
+#include "fuser/Dialect/Ops.h"
+
+#include <variant>
+
+namespace fuser {
+
+/// The longest run that a product's epilogue can reduce.
+inline constexpr int64_t kMaxEpilogueRun = 128;
+
+/// A tensor seen as `outer` x `length` x `inner`, and reduced along its middle.
+struct Reduction {
+  Extent outer, length, inner;
+  /// If not 0, each run of this many is reduced on its own.
+  int64_t run = 0;
+
+  /// The reduction over `dims`, unless a dimension that it keeps parts them.
+  static std::optional<Reduction> over(llvm::ArrayRef<Extent> shape,
+                                       llvm::ArrayRef<int64_t> dims);
+
+  bool isAlongRows() const { return inner == 1; }
+  int64_t getRunCount() const;
+  Extent getInputCount() const { return outer * length * inner; }
+  Extent getResultCount() const { return outer * getRunCount() * inner; }
+
+  friend bool operator==(const Reduction &, const Reduction &) = default;
+};
+
+/// How a group runs as one kernel.
+struct GroupPlan {
+  GroupKind kind = GroupKind::Elementwise;
+  /// The size of the tensors that the kernel walks over.
+  Extent elements;
+  /// What all of its reductions share.
+  std::optional<Reduction> reduction;
+  mlir::Operation *product = nullptr;
+  /// The results of a packed product, in sets that share an epilogue.
+  llvm::SmallVector<llvm::SmallVector<mlir::Value, 2>> slices;
+  /// The values that come from the product or a reduction, and so exist only in
+  /// the threads that made them. Each has the index of its slices.
+  llvm::DenseMap<mlir::Value, unsigned> resident;
+};
+
+/// Why ops cannot be one kernel, in words for `explain`.
+struct Refusal {
+  llvm::StringRef reason;
+};
+
+/// Whether `op` is a view or a number.
+bool isFree(mlir::Operation *op);
+
+/// The value that a chain of views starts from.
+mlir::Value skipViews(mlir::Value value);
+mlir::Value skipReshapes(mlir::Value value);
+
+/// Calls `visit` with each op that uses `value`, directly or through views,
+/// until it returns false. Returns whether it never did.
+bool visitUsers(mlir::Value value,
+                llvm::function_ref<bool(mlir::Operation *)> visit);
+
+/// Plans the kernel for `members`, which are in the order of their block.
+std::variant<GroupPlan, Refusal>
+planGroup(llvm::ArrayRef<mlir::Operation *> members,
+          const ExtentAnalysis &extents);
+
+/// The rough number of GPU instructions that `op` takes for each element.
+int estimateInstructions(mlir::Operation *op);
+
+} // namespace fuser
+
+#endif // FUSER_SCHEDULE_GROUP_H

@@ -1,0 +1,70 @@
+//===- ProductSchedule.h - Tiles for the tensor-core product ----*- C++ -*-===//
+
+#ifndef FUSER_SCHEDULE_PRODUCTSCHEDULE_H
+#define FUSER_SCHEDULE_PRODUCTSCHEDULE_H
+
+#include "fuser/Support/Target.h"
+#include "llvm/ADT/SmallVector.h"
+
+#include <limits>
+
+namespace fuser {
+
+/// The counters that split tiles need; all products share them.
+inline constexpr int64_t kSplitCounters = 4096;
+
+struct ProductProblem {
+  /// The columns of each slice, and how many parts each combines.
+  llvm::SmallVector<int64_t> sliceColumns;
+  int parts = 1;
+  /// The inner size, in 128-byte lines of an operand.
+  int64_t lines = 0;
+  int terms = 1;
+  /// Whether the input is f32, to be split on chip.
+  bool splitsInput = false;
+  /// The run that the epilogue reduces, or 0.
+  int64_t run = 0;
+  /// The epilogue's vector width and, for each element, its instructions and
+  /// the bytes that it reads and writes.
+  int width = 1;
+  int instructions = 0;
+  double epilogueBytes = 0;
+};
+
+/// The numbers of product.cuh.
+struct ProductSchedule {
+  int tileRows = 0, tileColumns = 0;
+  int stages = 0;
+  /// Blocks down and across that share their loads.
+  int clusterRows = 1, clusterColumns = 1;
+  /// Clusters down that run before the next ones across.
+  int bandRows = 1;
+  /// The shares into which the inner size is cut.
+  int splits = 1;
+  bool overlapsEpilogue = false;
+  /// Rows of each warp that pass through shared memory at once.
+  int stagedRows = 0;
+  /// The epilogue's row tile.
+  int run = 0, lanes = 0, slots = 0;
+
+  int getThreads() const {
+    return 128 * (1 + tileRows / 64 + overlapsEpilogue);
+  }
+  int getClusterSize() const { return clusterRows * clusterColumns; }
+  int getSharedBytes() const;
+  int64_t countClustersAcross(const ProductProblem &problem) const;
+  /// The clusters' worth of tiles, before they are split.
+  int64_t countClusters(const ProductProblem &problem, int64_t rows) const;
+
+  friend bool operator==(const ProductSchedule &,
+                         const ProductSchedule &) = default;
+};
+
+/// The schedule that the cost model expects to be fastest at `rows`, among
+/// those that are right up to `maxRows`.
+ProductSchedule scheduleProduct(const ProductProblem &problem, int64_t rows,
+                                int64_t maxRows, const Target &target);
+
+} // namespace fuser
+
+#endif // FUSER_SCHEDULE_PRODUCTSCHEDULE_H

@@ -1,0 +1,115 @@
+//===- KernelInterface.cpp - What surrounds a kernel's body ---------------===//
+
+#include "KernelInterface.h"
+#include "fuser/Dialect/Shapes.h"
+#include "fuser/Dialect/Types.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace mlir;
+using namespace fuser;
+using llvm::formatv;
+
+StringRef fuser::getCudaName(DType type) {
+  return std::array{"Half", "BFloat", "float",
+                    "double"}[static_cast<int>(type)];
+}
+
+KernelConfig &KernelConfig::type(StringRef name, DType type) {
+  text += formatv("  using {0} = {1};\n", name, getCudaName(type));
+  return *this;
+}
+
+KernelConfig &KernelConfig::number(StringRef name, int64_t value) {
+  text += formatv("  static constexpr int {0} = {1};\n", name, value);
+  return *this;
+}
+
+KernelConfig &KernelConfig::flag(StringRef name, bool value) {
+  text += formatv("  static constexpr bool {0} = {1};\n", name, value);
+  return *this;
+}
+
+KernelInterface::KernelInterface(GroupOp group, const MemoryPlan &memory)
+    : body(group.getBody()), memory(memory) {
+  for (Operation &op : *body)
+    for (Value operand : op.getOperands())
+      wide |= elementTypeOf(operand).isF64() && !getNumber(operand);
+}
+
+std::string KernelInterface::pass(StringRef type, StringRef name,
+                                  std::variant<Address, TensorMap> argument) {
+  parameters.push_back((type + name).str());
+  arguments.push_back(argument);
+  return name.str();
+}
+
+std::string KernelInterface::read(Value value) {
+  auto [entry, isNew] =
+      inputs.try_emplace(value, "in" + llvm::utostr(inputs.size()));
+  if (isNew)
+    pass(formatv("const {0} *", getCudaName(getDType(value.getType()))).str(),
+         entry->second, memory.getAddress(value));
+  return entry->second;
+}
+
+std::string KernelInterface::write(OpResult result) {
+  return pass(formatv("{0} *", getCudaName(getDType(result.getType()))).str(),
+              "out" + llvm::utostr(result.getResultNumber()),
+              memory.getAddress(result));
+}
+
+std::string KernelInterface::declare(const ScalarFunction &function) {
+  return "ops::" + (functions[&function] =
+                        llvm::convertToCamelFromSnakeCase(function.name, true));
+}
+
+static std::string printStruct(const ScalarFunction &function, StringRef name) {
+  auto operands = llvm::map_range(function.operands, [](const auto &operand) {
+    return "T " + operand.name.str();
+  });
+  std::string formula;
+  for (StringRef line : llvm::split(function.formula.trim(), '\n'))
+    formula += formatv("    {0}\n", line.trim());
+  return formatv(R"(namespace fuser::ops {{
+struct {0} {{
+  template <class T> __device__ __forceinline__ T operator()({1}) const {{
+{2}  }
+};
+} // namespace fuser::ops)",
+                 name, llvm::join(operands, ", "), formula);
+}
+
+Kernel KernelInterface::finish(StringRef header, const KernelConfig &config,
+                               int threads, int minBlocks, int clusterSize,
+                               StringRef statement) const {
+  Kernel kernel{.threads = threads, .clusterSize = clusterSize};
+  kernel.declarations.push_back(formatv("#include \"{0}\"", header));
+  for (const auto &[function, name] : functions)
+    kernel.declarations.push_back(printStruct(*function, name));
+
+  std::string list = "Index rows";
+  for (StringRef parameter : parameters)
+    list += formatv(",\n    {0}", parameter);
+  std::string cluster =
+      clusterSize > 1
+          ? formatv(" __cluster_dims__({0}, 1, 1)", clusterSize).str()
+          : "";
+  kernel.definition =
+      formatv(R"(namespace fuser {{
+struct {0}_config {{
+  static constexpr int kThreads = {1};
+{2}};
+
+extern "C" __global__ void __launch_bounds__({1}, {3}){4}
+{0}({5}) {{
+  using Config = {0}_config;
+  using T [[maybe_unused]] = {6};
+  {7};
+}
+} // namespace fuser
+)",
+              kKernelName, threads, config.text, minBlocks, cluster, list,
+              getCudaName(getScalarType()), statement);
+  return kernel;
+}

@@ -1,0 +1,85 @@
+//===- MemoryPlan.cpp - Where each tensor of a function lives -------------===//
+
+#include "MemoryPlan.h"
+#include "fuser/Dialect/Types.h"
+#include "fuser/Schedule/Group.h"
+
+using namespace mlir;
+using namespace fuser;
+
+Extent fuser::getByteCount(Value value, const ExtentAnalysis &extents) {
+  return extents.getElementCount(value) *
+         getByteWidth(getDType(value.getType()));
+}
+
+namespace {
+struct Slot {
+  Address address;
+  Extent bytes;
+};
+} // namespace
+
+MemoryPlan::MemoryPlan(func::FuncOp function, const ExtentAnalysis &extents,
+                       ArrayRef<Address> arguments, ArrayRef<Address> results) {
+  for (auto [argument, address] :
+       llvm::zip_equal(function.getArguments(), arguments))
+    addresses[argument] = address;
+  for (auto [result, address] : llvm::zip_equal(
+           function.front().getTerminator()->getOperands(), results)) {
+    auto [existing, isNew] =
+        addresses.try_emplace(skipReshapes(result), address);
+    if (!isNew)
+      copies.push_back(
+          {address, existing->second, getByteCount(result, extents)});
+  }
+
+  SmallVector<Slot> vacant;
+  DenseMap<Operation *, SmallVector<Slot>> vacatedBy;
+  for (GroupOp group : function.getOps<GroupOp>()) {
+    for (Value output : group.getOutputs()) {
+      if (addresses.contains(output))
+        continue;
+      Extent bytes = getByteCount(output, extents);
+      // A slot much larger than needed is left for a tensor that fills it.
+      auto *reused = llvm::find_if(vacant, [&](const Slot &slot) {
+        return slot.bytes.constant >= bytes.constant &&
+               slot.bytes.perRow >= bytes.perRow &&
+               extents.estimate(slot.bytes) <= 4 * extents.estimate(bytes);
+      });
+      Slot slot = reused == vacant.end() ? Slot{append(bytes), bytes} : *reused;
+      if (reused != vacant.end())
+        vacant.erase(reused);
+      addresses[output] = slot.address;
+
+      Operation *lastReader = group;
+      for (Operation *user : output.getUsers())
+        if (Operation *reader = function.front().findAncestorOpInBlock(*user);
+            lastReader->isBeforeInBlock(reader))
+          lastReader = reader;
+      vacatedBy[lastReader].push_back(slot);
+    }
+    vacant.append(vacatedBy.lookup(group));
+  }
+}
+
+Address MemoryPlan::getAddress(Value value) const {
+  return addresses.at(skipReshapes(value));
+}
+
+Address MemoryPlan::append(Extent bytes) {
+  Address address{Address::Space::Workspace, 0, workspaceBytes};
+  workspaceBytes =
+      workspaceBytes + Extent(llvm::alignTo(bytes.constant, kBufferAlignment),
+                              llvm::alignTo(bytes.perRow, kBufferAlignment));
+  return address;
+}
+
+Address MemoryPlan::reserve(int64_t bytes) { return append(bytes); }
+
+Address MemoryPlan::getScratch(int64_t bytes) {
+  if (bytes > scratchBytes) {
+    scratchBytes = llvm::PowerOf2Ceil(bytes);
+    scratch = append(scratchBytes);
+  }
+  return scratch;
+}

@@ -1,0 +1,141 @@
+//===- PhaseBuilder.cpp - From a function's groups to steps ---------------===//
+
+#include "PhaseBuilder.h"
+#include "fuser/Codegen/Templates.h"
+#include "fuser/Dialect/Shapes.h"
+#include "mlir/Transforms/RegionUtils.h"
+#include "llvm/ADT/StringExtras.h"
+
+#include <numeric>
+
+using namespace mlir;
+using namespace fuser;
+
+unsigned KernelTable::intern(Kernel kernel, StringRef stem) {
+  auto [entry, isNew] =
+      indices.try_emplace(kernel.definition, program.kernels.size());
+  if (isNew) {
+    kernel.name = (stem + "_" + Twine(entry->second)).str();
+    kernel.definition =
+        llvm::join(llvm::split(kernel.definition, kKernelName), kernel.name);
+    addTemplate(
+        StringRef(kernel.declarations.front()).split('"').second.drop_back(),
+        program.headers);
+    program.kernels.push_back(std::move(kernel));
+  }
+  return entry->second;
+}
+
+/// Lists the ops that a group computes, with runs of one op counted.
+static std::string describeOps(GroupOp group) {
+  SmallVector<std::pair<StringRef, int>> runs;
+  for (Operation &op : group.getBody()->without_terminator()) {
+    if (isFree(&op) ||
+        isa<PackedProductOp, LinearOp, MatmulOp, CastOp, MagnitudeOp, BinadeOp>(
+            op))
+      continue;
+    StringRef name = op.getName().stripDialect();
+    if (auto reduce = dyn_cast<ReduceOp>(op))
+      name = stringifyReductionKind(reduce.getKind());
+    if (runs.empty() || runs.back().first != name)
+      runs.emplace_back(name, 0);
+    ++runs.back().second;
+  }
+  return llvm::join(
+      llvm::map_range(runs,
+                      [](auto run) {
+                        return run.first.str() +
+                               (run.second > 1 ? " x" + llvm::itostr(run.second)
+                                               : "");
+                      }),
+      ", ");
+}
+
+Step &PhaseBuilder::addLaunch(GroupOp group, Kernel kernel,
+                              const Twine &schedule,
+                              const KernelInterface &interface, Launch launch) {
+  std::string ops = describeOps(group);
+  kernel.summary = (schedule + (ops.empty() ? "" : ": ") + ops).str();
+  launch.kernel =
+      kernels.intern(std::move(kernel), stringifyGroupKind(group.getKind()));
+  launch.arguments = interface.getArguments();
+  // Every kernel waits for the one before it, whoever's that is, before it
+  // touches memory.
+  launch.overlapsPrevious = target.arch >= 90;
+  return phase.steps.emplace_back(Step{std::move(launch)});
+}
+
+static llvm::SetVector<Value> getTensorsInMemory(GroupOp group) {
+  llvm::SetVector<Value> tensors;
+  getUsedValuesDefinedAbove(group.getRegion(), tensors);
+  tensors.insert_range(group.getOutputs());
+  return tensors;
+}
+
+int PhaseBuilder::chooseWidth(GroupOp group, const KernelInterface &interface,
+                              ArrayRef<Extent> sizes) const {
+  // Sixteen bytes of the type that holds the most elements.
+  Value largest =
+      *llvm::max_element(getTensorsInMemory(group), [&](Value lhs, Value rhs) {
+        return extents.estimate(getByteCount(lhs, extents)) <
+               extents.estimate(getByteCount(rhs, extents));
+      });
+  bool isNarrow = typeOf(largest).getElementTypeBitWidth() == 16 &&
+                  !interface.isWide() &&
+                  group.getKind() != GroupKind::Product &&
+                  llvm::none_of(group.getOps<PackOp>(), [](PackOp pack) {
+                    return elementTypeOf(pack.getInput()).isF32();
+                  });
+  int64_t width = isNarrow ? 8 : 4;
+  for (Extent size : sizes)
+    width = std::gcd(width, std::gcd(size.constant, size.perRow));
+  return width;
+}
+
+FailureOr<Phase> PhaseBuilder::build(func::FuncOp function) {
+  for (GroupOp group : function.getOps<GroupOp>()) {
+    if (llvm::all_of(group.getOutputs(), [&](Value output) {
+          return extents.getElementCount(output) == 0;
+        }))
+      continue;
+    SmallVector<Operation *> members;
+    for (Operation &op : group.getBody()->without_terminator())
+      if (!isFree(&op))
+        members.push_back(&op);
+    std::variant<GroupPlan, Refusal> planned = planGroup(members, extents);
+    if (auto *refusal = std::get_if<Refusal>(&planned))
+      return group.emitOpError("is no kernel: ") << refusal->reason;
+
+    const auto &plan = std::get<GroupPlan>(planned);
+    switch (plan.kind) {
+    case GroupKind::Elementwise:
+    case GroupKind::Row:
+      addRows(group, plan);
+      break;
+    case GroupKind::Column:
+      addColumns(group, plan);
+      break;
+    case GroupKind::Product:
+      if (failed(addProduct(group, plan)))
+        return failure();
+      break;
+    case GroupKind::PlainProduct:
+      addPlainProduct(group, plan);
+      break;
+    case GroupKind::LibraryProduct:
+      addLibraryProduct(group, plan);
+      break;
+    }
+    for (Value tensor : getTensorsInMemory(group))
+      phase.movedBytes += extents.estimate(getByteCount(tensor, extents));
+  }
+
+  if (counterClearing)
+    phase.steps.insert(phase.steps.begin(), *counterClearing);
+  for (const Copy &copy : memory.getCopies()) {
+    phase.steps.push_back({copy});
+    phase.movedBytes += 2 * extents.estimate(copy.bytes);
+  }
+  phase.workspaceBytes = memory.getWorkspaceBytes();
+  return std::move(phase);
+}

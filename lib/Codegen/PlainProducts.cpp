@@ -1,0 +1,102 @@
+//===- PlainProducts.cpp - Products off fuser's tensor-core kernel --------===//
+
+#include "PhaseBuilder.h"
+#include "Views.h"
+#include "fuser/Dialect/Shapes.h"
+#include "fuser/Dialect/Types.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace mlir;
+using namespace fuser;
+using llvm::formatv;
+
+/// What cuBLASLt's documentation recommends for Hopper and later.
+constexpr int64_t kLibraryScratchBytes = 32 << 20;
+
+namespace {
+/// A `linear` or `matmul`, as a batch of `rows` x `inner` by `inner` x
+/// `columns`.
+struct BatchedSizes {
+  BatchedSizes(Operation *product, const ExtentAnalysis &extents)
+      : batch(extents.getShape(product->getResult(0))),
+        columns(batch.pop_back_val()),
+        inner(extents.getShape(product->getOperand(0)).back()) {
+    rows = isa<MatmulOp>(product) ? batch.pop_back_val()
+                                  : multiply(std::exchange(batch, {}));
+  }
+
+  Extents batch;
+  Extent columns, inner, rows;
+};
+} // namespace
+
+void PhaseBuilder::addPlainProduct(GroupOp group, const GroupPlan &plan) {
+  constexpr int kTile = 64, kThreads = 256;
+  BatchedSizes sizes(plan.product, extents);
+  Extent batch = multiply(sizes.batch);
+  KernelInterface interface(group, memory);
+
+  // The template walks each operand as lines along the inner size.
+  auto printOperand = [&](unsigned index, Extent lines) {
+    Value operand = plan.product->getOperand(index);
+    Index offset = Index::inMatrix(batch * lines, sizes.inner, 1);
+    if (isa<MatmulOp>(plan.product)) {
+      Extents shape = sizes.batch;
+      shape.append({lines, sizes.inner});
+      Extents strides =
+          getBroadcastStrides(extents.getShape(operand), shape.size());
+      if (index == 1)
+        std::swap(strides.back(), strides[strides.size() - 2]);
+      offset = offset.restride(shape, strides);
+    }
+    return Body(plan, extents, {}, interface).printFunction(operand, offset, 2);
+  };
+  std::string lhs = printOperand(0, sizes.rows),
+              rhs = printOperand(1, sizes.columns);
+  std::string statement = formatv(
+      "runPlainProduct<Config>({{{0}, {1}, {2}, {3}}, {4}, {5}, {6})",
+      printExtent(batch), printExtent(sizes.rows), printExtent(sizes.columns),
+      printExtent(sizes.inner), lhs, rhs, interface.write(group->getResult(0)));
+
+  KernelConfig config;
+  config.type("Scalar", interface.getScalarType()).number("kTile", kTile);
+  auto pad = [](Extent size) {
+    return size.isStatic() ? Extent(llvm::alignTo(size.constant, kTile))
+                           : size + (kTile - 1);
+  };
+  addLaunch(
+      group,
+      interface.finish("plain_product.cuh", config, kThreads, 1, 1, statement),
+      "plain product in " + getName(interface.getScalarType()), interface,
+      {.work = batch * pad(sizes.rows) * pad(sizes.columns),
+       .workPerCluster = kTile * kTile,
+       .maxClusters = 16 * target.multiprocessors});
+}
+
+void PhaseBuilder::addLibraryProduct(GroupOp group, const GroupPlan &plan) {
+  BatchedSizes sizes(plan.product, extents);
+  bool isLinear = isa<LinearOp>(plan.product);
+  // Fusion has left each operand in memory, at most transposed.
+  auto describe = [&](unsigned index) {
+    Value operand = plan.product->getOperand(index);
+    return LibraryProduct::Operand{
+        .address = memory.getAddress(skipViews(operand)),
+        .transposed = isa_and_present<PermuteOp>(operand.getDefiningOp()) !=
+                      (isLinear && index == 1),
+        .shared =
+            isLinear ||
+            multiply(ArrayRef(extents.getShape(operand)).drop_back(2)) == 1};
+  };
+  phase.steps.push_back(
+      {LibraryProduct{.lhs = describe(0),
+                      .rhs = describe(1),
+                      .result = memory.getAddress(group.getResult(0)),
+                      .type = getDType(group.getResult(0).getType()),
+                      .batch = multiply(sizes.batch),
+                      .m = sizes.rows,
+                      .n = sizes.columns,
+                      .k = sizes.inner,
+                      .allowsTf32 = target.precision == Precision::Tf32,
+                      .scratch = memory.getScratch(kLibraryScratchBytes),
+                      .scratchBytes = kLibraryScratchBytes}});
+}

@@ -1,0 +1,273 @@
+//===- ProductKernels.cpp - Kernels from product.cuh ----------------------===//
+
+#include "PhaseBuilder.h"
+#include "fuser/Dialect/Shapes.h"
+#include "fuser/Dialect/Types.h"
+#include "fuser/Schedule/ProductSchedule.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace mlir;
+using namespace fuser;
+using llvm::formatv;
+
+constexpr int64_t kLineBytes = 128;
+constexpr int64_t kUnbounded = std::numeric_limits<int64_t>::max();
+/// TMA's coordinates are 32-bit, and a tile may hang over the edge.
+constexpr int64_t kMaxSide = (1LL << 31) - 1024;
+
+namespace {
+/// A schedule, and the row counts that it serves.
+struct Variant {
+  ProductSchedule schedule;
+  int64_t minRows = 0, maxRows = kUnbounded;
+  /// The most rows that the product itself has there.
+  int64_t productRows = 0;
+};
+} // namespace
+
+/// With an open row count, each of a few ranges gets the schedule for its upper
+/// end, or for the hint if that lies in it.
+static SmallVector<Variant> chooseVariants(const ProductProblem &problem,
+                                           Extent rows, int64_t hint,
+                                           const Target &target) {
+  if (rows.isStatic())
+    return {{.schedule =
+                 scheduleProduct(problem, rows.constant, rows.constant, target),
+             .productRows = rows.constant}};
+  constexpr int64_t kManyRows = 8192;
+  SmallVector<Variant> variants;
+  int64_t minRows = 0;
+  for (int64_t limit : {int64_t(64), int64_t(256), int64_t(1024), kUnbounded}) {
+    int64_t maxRows = limit == kUnbounded ? limit : limit / rows.perRow;
+    if (maxRows < std::max<int64_t>(minRows, 1))
+      continue;
+    int64_t usualRows = minRows <= hint && hint <= maxRows
+                            ? rows.at(hint)
+                            : std::min(limit, kManyRows);
+    ProductSchedule schedule =
+        scheduleProduct(problem, usualRows, limit, target);
+    if (variants.empty() || variants.back().schedule != schedule)
+      variants.push_back({schedule, minRows});
+    variants.back().maxRows = maxRows;
+    variants.back().productRows = limit;
+    if (limit != kUnbounded)
+      minRows = maxRows + 1;
+  }
+  return variants;
+}
+
+static int64_t getRowBytes(Value matrix) {
+  return shapeOf(matrix).back() * getByteWidth(getDType(matrix.getType()));
+}
+
+static ProductProblem describeProblem(GroupOp group, const GroupPlan &plan,
+                                      const ExtentAnalysis &extents) {
+  auto product = cast<PackedProductOp>(plan.product);
+  ProductProblem problem{.parts = static_cast<int>(plan.slices.front().size()),
+                         .lines = llvm::divideCeilSigned(
+                             getRowBytes(product.getWeight()), kLineBytes),
+                         .terms = static_cast<int>(product.getTerms()),
+                         .splitsInput = product.getBalance() != nullptr};
+  if (plan.reduction)
+    problem.run = plan.reduction->run ? plan.reduction->run
+                                      : plan.reduction->length.constant;
+  double elements = 0, instructions = 0, bytes = 0;
+  for (ArrayRef<Value> slice : plan.slices) {
+    problem.sliceColumns.push_back(shapeOf(slice.front()).back());
+    elements += extents.estimate(extents.getElementCount(slice.front()));
+  }
+  for (Operation &op : group.getBody()->without_terminator()) {
+    if (isFree(&op) || &op == plan.product)
+      continue;
+    Value walked = isa<ElementwiseOpInterface, ConcatOp>(op) ? op.getResult(0)
+                                                             : op.getOperand(0);
+    instructions += 1.0 * estimateInstructions(&op) *
+                    extents.estimate(extents.getElementCount(walked));
+    for (Value operand : op.getOperands())
+      if (skipViews(operand).getParentBlock() != group.getBody())
+        bytes += extents.estimate(getByteCount(operand, extents));
+  }
+  for (Value output : group.getOutputs())
+    bytes += extents.estimate(getByteCount(output, extents));
+  problem.instructions = instructions / elements;
+  problem.epilogueBytes = bytes / elements;
+  return problem;
+}
+
+static std::string printSlices(const GroupPlan &plan) {
+  auto product = cast<PackedProductOp>(plan.product);
+  return llvm::join(
+      llvm::map_range(
+          plan.slices,
+          [&](ArrayRef<Value> parts) {
+            auto starts = llvm::map_range(parts, [&](Value part) {
+              return product
+                  .getStarts()[cast<OpResult>(part).getResultNumber()];
+            });
+            return formatv("{{{0}, {{{1}}}", shapeOf(parts.front()).back(),
+                           starts)
+                .str();
+          }),
+      ", ");
+}
+
+static std::string printEpilogue(GroupOp group, const GroupPlan &plan,
+                                 const ExtentAnalysis &extents,
+                                 const ProductProblem &problem, Extent rows,
+                                 KernelInterface &interface) {
+  std::string text;
+  for (auto [slice, columns] : llvm::enumerate(problem.sliceColumns)) {
+    int64_t runs =
+        problem.run ? llvm::divideCeilSigned(columns, problem.run) : 1;
+    Body body(plan, extents,
+              {Index::inMatrix(rows, columns, problem.width),
+               Index::inMatrix(rows, runs, 1), rows * columns, problem.width},
+              interface);
+    for (auto [value, result] :
+         llvm::zip(group.getBody()->getTerminator()->getOperands(),
+                   group->getResults()))
+      if (plan.resident.at(value) == slice)
+        body.store(value, interface.write(result));
+    text += plan.slices.size() == 1
+                ? body.print(4)
+                : formatv("    if (slice == {0}) {{\n{1}    }\n", slice,
+                          body.print(6))
+                      .str();
+  }
+  return text;
+}
+
+static KernelConfig printConfig(const ProductProblem &problem,
+                                const ProductSchedule &schedule,
+                                DType element) {
+  KernelConfig config;
+  config.type("Element", element)
+      .number("kTerms", problem.terms)
+      .flag("kSplitsInput", problem.splitsInput)
+      .number("kLines", problem.lines)
+      .number("kParts", problem.parts)
+      .number("kTileRows", schedule.tileRows)
+      .number("kTileColumns", schedule.tileColumns)
+      .number("kStages", schedule.stages)
+      .number("kClusterRows", schedule.clusterRows)
+      .number("kClusterColumns", schedule.clusterColumns)
+      .number("kBandRows", schedule.bandRows)
+      .number("kSplits", schedule.splits)
+      .flag("kOverlapsEpilogue", schedule.overlapsEpilogue)
+      .number("kStagedRows", schedule.stagedRows)
+      .number("kSharedBytes", schedule.getSharedBytes())
+      .number("kRun", schedule.run)
+      .flag("kHasShortRuns", llvm::any_of(problem.sliceColumns,
+                                          [&](int64_t columns) {
+                                            return columns % schedule.run != 0;
+                                          }))
+      .number("kWidth", problem.width)
+      .number("kLanes", schedule.lanes)
+      .number("kSlots", schedule.slots);
+  return config;
+}
+
+static std::string summarize(const ProductProblem &problem,
+                             const ProductSchedule &schedule, DType element) {
+  std::string text =
+      formatv("wgmma product, {0} x {1}, {2}x{3} tiles, {4} stages",
+              problem.terms == 2 ? 3 : 1, getName(element), schedule.tileRows,
+              schedule.tileColumns, schedule.stages);
+  if (schedule.getClusterSize() > 1)
+    text += formatv(", {0}x{1} clusters", schedule.clusterRows,
+                    schedule.clusterColumns);
+  if (schedule.splits > 1)
+    text += formatv(", inner size in {0} shares", schedule.splits);
+  if (problem.splitsInput)
+    text += ", input split on chip";
+  return text + (schedule.overlapsEpilogue ? ", overlapped epilogue" : "");
+}
+
+LogicalResult PhaseBuilder::addProduct(GroupOp group, const GroupPlan &plan) {
+  auto product = cast<PackedProductOp>(plan.product);
+  Value input = product.getInput(), weight = product.getWeight();
+  Extent rows = multiply(ArrayRef(extents.getShape(input)).drop_back());
+  if (std::max({rows.constant, shapeOf(weight)[0], shapeOf(weight)[1]}) >
+      kMaxSide)
+    return emitError(product.getLoc(), "a side of this product exceeds ")
+           << kMaxSide << "; use --precision ieee";
+
+  ProductProblem problem = describeProblem(group, plan, extents);
+  Extents sizes(problem.sliceColumns.begin(), problem.sliceColumns.end());
+  sizes.push_back(problem.run);
+  problem.width = chooseWidth(group, KernelInterface(group, memory), sizes);
+  DType element = getDType(weight.getType());
+
+  for (const Variant &variant :
+       chooseVariants(problem, rows, extents.getRowsHint(), target)) {
+    const ProductSchedule &schedule = variant.schedule;
+    KernelInterface interface(group, memory);
+    auto passMap = [&](StringRef name, Value matrix, Extent height,
+                       int boxRows) {
+      DType type = getDType(matrix.getType());
+      interface.pass(
+          "const __grid_constant__ TensorMap ", name,
+          TensorMap{memory.getAddress(matrix), type, height,
+                    shapeOf(matrix).back(), getRowBytes(matrix), boxRows,
+                    static_cast<int>(kLineBytes / getByteWidth(type))});
+    };
+    passMap("input", input, rows, schedule.tileRows / schedule.clusterColumns);
+    passMap("weight", weight, shapeOf(weight).front(),
+            schedule.tileColumns /
+                std::max(problem.parts, schedule.clusterRows));
+    std::string balance =
+        problem.splitsInput ? interface.read(skipReshapes(product.getBalance()))
+                            : "nullptr";
+
+    std::string splitting = "nullptr, nullptr";
+    if (schedule.splits > 1) {
+      if (!counterClearing)
+        counterClearing = {
+            Clear{memory.reserve(4 * kSplitCounters), 4 * kSplitCounters},
+            variant.minRows, variant.maxRows};
+      counterClearing->minRows =
+          std::min(counterClearing->minRows, variant.minRows);
+      counterClearing->maxRows =
+          std::max(counterClearing->maxRows, variant.maxRows);
+      int64_t shares = schedule.countClusters(problem, variant.productRows) *
+                       schedule.getClusterSize() * schedule.splits;
+      splitting = interface.pass("float *", "partials",
+                                 memory.getScratch(shares * schedule.tileRows *
+                                                   schedule.tileColumns * 4));
+      splitting +=
+          ", " + interface.pass("unsigned *", "counters",
+                                std::get<Clear>(counterClearing->action).to);
+    }
+
+    std::string statement =
+        formatv("ProductOperands<{0}> operands{{\n      input, weight, {1}, "
+                "{{{2}}, {3}, {4}};\n"
+                "  runProduct<Config>(operands, [&](auto tile, int slice, auto "
+                "product) {{\n{5}  })",
+                plan.slices.size(), printExtent(rows), printSlices(plan),
+                balance, splitting,
+                printEpilogue(group, plan, extents, problem, rows, interface));
+    Kernel kernel = interface.finish(
+        "product.cuh", printConfig(problem, schedule, element),
+        schedule.getThreads(), 1, schedule.getClusterSize(), statement);
+    kernel.sharedBytes = schedule.getSharedBytes();
+
+    // Open rows each count as a band: spare blocks find no task and leave.
+    int64_t band = schedule.tileRows * schedule.clusterRows;
+    int64_t tasksAcross =
+        schedule.countClustersAcross(problem) * schedule.splits;
+    Extent bands = rows.isStatic()
+                       ? Extent(llvm::divideCeilSigned(rows.constant, band))
+                       : rows;
+    Step &step =
+        addLaunch(group, std::move(kernel),
+                  summarize(problem, schedule, element), interface,
+                  {.work = bands * tasksAcross,
+                   .maxClusters = std::max(
+                       target.multiprocessors / schedule.getClusterSize(), 1)});
+    step.minRows = variant.minRows;
+    step.maxRows = variant.maxRows;
+  }
+  return success();
+}

@@ -1,0 +1,129 @@
+//===- StreamKernels.cpp - Kernels from row.cuh and column.cuh ------------===//
+
+#include "PhaseBuilder.h"
+#include "fuser/Schedule/StreamSchedule.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace mlir;
+using namespace fuser;
+using llvm::formatv;
+
+constexpr int64_t kMaxBlocks = std::numeric_limits<int32_t>::max();
+
+/// A block's registers must leave room for this many threads.
+constexpr int kResidentThreads = 512;
+
+static std::string printBody(GroupOp group, Body &body,
+                             KernelInterface &interface) {
+  for (auto [value, result] :
+       llvm::zip(group.getBody()->getTerminator()->getOperands(),
+                 group->getResults()))
+    body.store(value, interface.write(result));
+  return body.print(4);
+}
+
+/// An upper bound on `count * ceil(size / piece)`, as work for a launch.
+static std::pair<Extent, int64_t> countPieces(Extent count, Extent size,
+                                              int64_t piece) {
+  if (size.isStatic())
+    return {count * llvm::divideCeilSigned(size.constant, piece), 1};
+  return {count * (size + (piece - 1)), piece};
+}
+
+/// With nothing to reduce, any cut of the tensor into rows will do. Its own
+/// keeps offsets simple, once the rows are long enough for a warp.
+static Reduction cutIntoRows(ArrayRef<Extent> shape,
+                             const ExtentAnalysis &extents) {
+  constexpr int64_t kWarpElements = 512;
+  size_t dim = shape.size();
+  while (dim > 0 &&
+         extents.estimate(multiply(shape.drop_front(dim))) < kWarpElements / 4)
+    --dim;
+  Extent length = multiply(shape.drop_front(dim));
+  bool isShort = length.isStatic() && length.constant <= kWarpElements;
+  return {multiply(shape.take_front(dim)), length, 1,
+          isShort ? 0 : kWarpElements};
+}
+
+void PhaseBuilder::addRows(GroupOp group, const GroupPlan &plan) {
+  Reduction rows =
+      plan.reduction
+          ? *plan.reduction
+          : cutIntoRows(extents.getShape(group.getResult(0)), extents);
+  KernelInterface interface(group, memory);
+  int width = chooseWidth(group, interface, {rows.length, rows.run});
+  Body body(plan, extents,
+            {Index::inMatrix(rows.outer, rows.length, width),
+             Index::inMatrix(rows.outer, rows.getRunCount(), 1), plan.elements,
+             width},
+            interface);
+  std::string statement =
+      formatv("runRows<Config>({0}, {1}, [&](auto tile) {{\n{2}  })",
+              printExtent(rows.outer), printExtent(rows.length),
+              printBody(group, body, interface));
+
+  auto [tiles, scale] = rows.run
+                            ? countPieces(rows.outer, rows.length, rows.run)
+                            : std::pair<Extent, int64_t>(rows.outer, 1);
+  RowSchedule schedule = scheduleRows(
+      {.outer = extents.estimate(tiles) / scale,
+       .length = rows.run ? rows.run : extents.estimate(rows.length),
+       .hasDynamicLength = !rows.run && !rows.length.isStatic(),
+       .width = width,
+       .keptWords = body.getKeptCount() * (interface.isWide() ? 2 : 1)},
+      target);
+  KernelConfig config;
+  config.type("Scalar", interface.getScalarType())
+      .number("kWidth", width)
+      .number("kLanes", schedule.lanes)
+      .number("kSlots", schedule.slots)
+      .number("kRun", rows.run);
+  std::string summary = "elementwise";
+  if (plan.reduction)
+    summary = formatv("row, {0} threads for each{1}", schedule.lanes,
+                      schedule.slots ? "" : ", streamed");
+  addLaunch(group,
+            interface.finish("row.cuh", config, schedule.threads,
+                             kResidentThreads / schedule.threads, 1, statement),
+            summary, interface,
+            {.work = tiles,
+             .workPerCluster = scale * (schedule.threads / schedule.lanes),
+             .maxClusters = kMaxBlocks});
+}
+
+void PhaseBuilder::addColumns(GroupOp group, const GroupPlan &plan) {
+  const Reduction &reduction = *plan.reduction;
+  Extent runs = reduction.outer * reduction.getRunCount();
+  KernelInterface interface(group, memory);
+  int width = chooseWidth(group, interface, reduction.inner);
+  Body body(plan, extents,
+            {Index::inMatrix(reduction.outer * reduction.length,
+                             reduction.inner, width),
+             Index::inMatrix(runs, reduction.inner, width), plan.elements,
+             width},
+            interface);
+  std::string statement =
+      formatv("runColumns<Config>({0}, {1}, {2}, [&](auto tile) {{\n{3}  })",
+              printExtent(reduction.outer), printExtent(reduction.length),
+              printExtent(reduction.inner), printBody(group, body, interface));
+
+  ColumnSchedule schedule = scheduleColumns(
+      {.outer = extents.estimate(runs),
+       .length =
+           reduction.run ? reduction.run : extents.estimate(reduction.length),
+       .inner = extents.estimate(reduction.inner),
+       .width = width},
+      target);
+  KernelConfig config;
+  config.type("Scalar", interface.getScalarType())
+      .number("kWidth", width)
+      .number("kLanes", schedule.lanes)
+      .number("kRun", reduction.run);
+  auto [strips, scale] =
+      countPieces(runs, reduction.inner, schedule.lanes * width);
+  addLaunch(
+      group,
+      interface.finish("column.cuh", config, schedule.threads, 1, 1, statement),
+      formatv("column, strips of {0}", schedule.lanes * width), interface,
+      {.work = strips, .workPerCluster = scale, .maxClusters = kMaxBlocks});
+}

@@ -1,0 +1,19 @@
+//===- Views.h - Where a view's elements come from --------------*- C++ -*-===//
+
+#ifndef FUSER_LIB_CODEGEN_VIEWS_H
+#define FUSER_LIB_CODEGEN_VIEWS_H
+
+#include "Index.h"
+
+namespace fuser {
+
+/// The strides of a contiguous tensor of shape `from`, broadcast to `rank`.
+Extents getBroadcastStrides(llvm::ArrayRef<Extent> from, size_t rank);
+
+/// Turns an offset into the result of `view` into one into its input.
+Index lookThrough(mlir::Operation *view, const Index &offset,
+                  const ExtentAnalysis &extents);
+
+} // namespace fuser
+
+#endif // FUSER_LIB_CODEGEN_VIEWS_H

@@ -1,0 +1,203 @@
+//===- ProductSchedule.cpp - Tiles for the tensor-core product ------------===//
+//
+// Lists the legal schedules and takes the one with the fewest estimated cycles.
+//
+//===----------------------------------------------------------------------===//
+
+#include "fuser/Schedule/ProductSchedule.h"
+#include "llvm/Support/MathExtras.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdio>  // SWEEP
+#include <cstdlib> // SWEEP
+#include <optional>
+
+using namespace fuser;
+using llvm::divideCeilSigned;
+
+constexpr int kLineBytes = 128;
+constexpr int kMaxSharedBytes = 227 << 10;
+constexpr int kMaxStages = 12;
+
+// Bytes in a cycle of a multiprocessor, on an H100.
+constexpr double kMemoryRate = 1750;
+constexpr double kL2Rate = 4200;
+constexpr double kMultiprocessorRate = 56;
+/// From asking for a stage until it is there, under load.
+constexpr double kLoadCycles = 1600;
+
+int ProductSchedule::getSharedBytes() const {
+  int warps = tileRows / 16;
+  int stageBytes = (tileRows + tileColumns) * kLineBytes;
+  int stagingBytes = stagedRows * tileColumns * 4;
+  int barrierBytes = 2 * 8 * (stages + warps);
+  return llvm::alignTo(
+      stages * stageBytes + warps * stagingBytes + barrierBytes, 1024);
+}
+
+int64_t
+ProductSchedule::countClustersAcross(const ProductProblem &problem) const {
+  int usedColumns = tileColumns / problem.parts / run * run;
+  int64_t tiles = 0;
+  for (int64_t columns : problem.sliceColumns)
+    tiles += divideCeilSigned(columns, usedColumns);
+  return divideCeilSigned(tiles, clusterColumns);
+}
+
+int64_t ProductSchedule::countClusters(const ProductProblem &problem,
+                                       int64_t rows) const {
+  return divideCeilSigned(rows, tileRows * clusterRows) *
+         countClustersAcross(problem);
+}
+
+/// Derives the other numbers from the tile, cluster, splits and overlap.
+static std::optional<ProductSchedule> complete(ProductSchedule schedule,
+                                               const ProductProblem &problem,
+                                               int64_t maxRows,
+                                               const Target &target) {
+  int partColumns = schedule.tileColumns / problem.parts;
+  // Two terms need two sets of sums in registers.
+  if (partColumns < problem.run ||
+      (problem.terms == 2 && schedule.tileColumns > 128))
+    return std::nullopt;
+  schedule.run = problem.run ? problem.run : partColumns;
+  schedule.stagedRows = schedule.overlapsEpilogue    ? 16
+                        : schedule.tileColumns > 128 ? 4
+                                                     : 8;
+
+  // A lane takes about four vectors, yet a run's lanes span 64 bytes or more.
+  int vectors = divideCeilSigned(schedule.run, problem.width);
+  int tiles = schedule.stagedRows * (partColumns / schedule.run);
+  int lanes = std::max(
+      {vectors / 4, std::min(vectors, 16 / problem.width), 32 / tiles});
+  schedule.lanes = std::min<int>(llvm::PowerOf2Ceil(lanes), 32);
+  schedule.slots = divideCeilSigned(vectors, schedule.lanes);
+
+  schedule.stages = kMaxStages;
+  while (schedule.getSharedBytes() > kMaxSharedBytes)
+    --schedule.stages;
+  if (schedule.stages < 3)
+    return std::nullopt;
+
+  // The tiles that run together form a square, which moves the fewest bytes.
+  double side = std::sqrt(1.0 * target.multiprocessors * schedule.tileRows *
+                          schedule.tileColumns);
+  schedule.bandRows = llvm::PowerOf2Ceil(std::max<int>(
+      0.7 * side / (schedule.tileRows * schedule.clusterRows), 1));
+
+  if (schedule.splits > 1) {
+    int64_t warps = schedule.getClusterSize() * schedule.tileRows / 16;
+    if (schedule.overlapsEpilogue ||
+        problem.lines / problem.terms < 2 * schedule.splits ||
+        maxRows > kSplitCounters * 16 ||
+        schedule.countClusters(problem, maxRows) * warps > kSplitCounters)
+      return std::nullopt;
+  }
+  return schedule;
+}
+
+/// The cycles that one block needs for a line, with `blocks` running.
+static double estimateLineCycles(const ProductSchedule &schedule,
+                                 const ProductProblem &problem, int64_t rows,
+                                 double blocks) {
+  double consumers = schedule.tileRows / 64.0, columns = schedule.tileColumns;
+  // A narrow wgmma waits for shared memory rather than for the tensor cores.
+  double each =
+      std::max(columns / 2, (problem.splitsInput ? 0 : 20) + columns / 4);
+  double multiplying = (problem.terms == 2 ? 6 : 4) * each;
+  double adding = problem.terms == 1
+                      ? 0
+                      : 60 + columns / 2 + (problem.splitsInput ? 300 : 0);
+  double computing = std::max(consumers * multiplying, multiplying + adding);
+  // Smaller tiles move more data for a product, which costs power and so clock.
+  computing *= 1 + (problem.terms == 1 ? 16 : 8) *
+                       (1.0 / schedule.tileRows + 1 / columns);
+
+  double inputBytes = std::min<int64_t>(rows, schedule.tileRows) * kLineBytes;
+  double weightBytes = columns * kLineBytes;
+  double fromL2 =
+      inputBytes / schedule.clusterColumns + weightBytes / schedule.clusterRows;
+  return std::max({computing, fromL2 * blocks / kL2Rate,
+                   (inputBytes + weightBytes) / kMultiprocessorRate,
+                   kLoadCycles / (schedule.stages - problem.terms)});
+}
+
+static double estimateCycles(const ProductSchedule &schedule,
+                             const ProductProblem &problem, int64_t rows,
+                             const Target &target) {
+  int64_t tasks = schedule.countClusters(problem, rows) * schedule.splits;
+  int64_t running =
+      std::max(target.multiprocessors / schedule.getClusterSize(), 1);
+  double waves = divideCeilSigned(tasks, running);
+  double blocks = tasks * schedule.getClusterSize() / waves;
+  double mainLoop = divideCeilSigned(problem.lines, schedule.splits) *
+                    estimateLineCycles(schedule, problem, rows, blocks);
+
+  double elements = 1.0 * std::min<int64_t>(rows, schedule.tileRows) *
+                    schedule.tileColumns / problem.parts;
+  double epilogue =
+      500 + std::max(elements / 128 * (problem.instructions + 6) * 1.4,
+                     elements * problem.epilogueBytes * blocks / kL2Rate);
+  double combining =
+      schedule.splits == 1 ? 0 : 5000 + schedule.splits * (300 + elements / 16);
+  double task = schedule.overlapsEpilogue
+                    ? std::max(mainLoop + 300, 1.3 * epilogue)
+                    : mainLoop + combining + epilogue;
+  double computing =
+      waves * task + (schedule.overlapsEpilogue ? 1.3 * epilogue : 0);
+
+  double columns = 0;
+  for (int64_t slice : problem.sliceColumns)
+    columns += slice;
+  double bytes = (rows + columns * problem.parts) * problem.lines * kLineBytes +
+                 rows * columns * problem.epilogueBytes;
+  // Neither hides the other completely.
+  double moving = bytes / kMemoryRate + combining + epilogue;
+  return std::max(computing, moving) + 0.05 * std::min(computing, moving) +
+         (schedule.getClusterSize() - 1) * 800;
+}
+
+ProductSchedule fuser::scheduleProduct(const ProductProblem &problem,
+                                       int64_t rows, int64_t maxRows,
+                                       const Target &target) {
+  rows = std::max<int64_t>(rows, 1);
+  if (const char *forced = getenv("FUSER_SCHED"); forced && *forced) { // SWEEP
+    ProductSchedule s;
+    int overlap, band = 0; // SWEEP
+    sscanf(forced, "%d,%d,%d,%d,%d,%d,%d", &s.tileRows, &s.tileColumns,
+           &s.clusterRows, &s.clusterColumns, &s.splits, &overlap,
+           &band);                // SWEEP
+    s.overlapsEpilogue = overlap; // SWEEP
+    if (auto done = complete(s, problem, maxRows, target)) {
+      if (band)
+        done->bandRows = band;
+      return *done;
+    } // SWEEP
+  } // SWEEP
+  ProductSchedule best;
+  double fewestCycles = HUGE_VAL;
+  auto consider = [&](const ProductSchedule &choice) {
+    std::optional<ProductSchedule> schedule =
+        complete(choice, problem, maxRows, target);
+    double cycles =
+        schedule ? estimateCycles(*schedule, problem, rows, target) : HUGE_VAL;
+    if (cycles < fewestCycles) {
+      fewestCycles = cycles;
+      best = *schedule;
+    }
+  };
+  for (int tileRows : {128, 64})
+    for (int tileColumns : {256, 192, 128, 96, 64, 32})
+      for (auto [clusterRows, clusterColumns] :
+           {std::pair(1, 1), {2, 1}, {1, 2}})
+        for (int splits : {1, 2, 3, 4, 6, 8, 16})
+          for (bool overlapsEpilogue : {false, true})
+            consider({.tileRows = tileRows,
+                      .tileColumns = tileColumns,
+                      .clusterRows = clusterRows,
+                      .clusterColumns = clusterColumns,
+                      .splits = splits,
+                      .overlapsEpilogue = overlapsEpilogue});
+  return best;
+}

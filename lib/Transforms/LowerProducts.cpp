@@ -1,0 +1,284 @@
+//===- LowerProducts.cpp - Picks the hardware for each product ------------===//
+//
+// The scaling that gives f16 products fp32's accuracy is ordinary IR, so the
+// later passes move its weight side to `prepare` and fuse the rest.
+// docs/kernels.md says why each step is needed.
+//
+//===----------------------------------------------------------------------===//
+
+#include "fuser/Dialect/Extents.h"
+#include "fuser/Dialect/Ops.h"
+#include "fuser/Dialect/Parameters.h"
+#include "fuser/Dialect/Shapes.h"
+#include "fuser/Transforms/KernelPipeline.h"
+
+namespace fuser {
+#define GEN_PASS_DEF_LOWERPRODUCTSPASS
+#include "fuser/Transforms/KernelPasses.h.inc"
+} // namespace fuser
+
+using namespace mlir;
+using namespace fuser;
+
+/// With no more rows or columns than this, a product is as cheap as a sum.
+constexpr int64_t kFewLines = 4;
+/// Every slice takes whole tiles, so many narrow ones are better stored as one.
+constexpr size_t kMaxSlices = 8;
+/// Scaled rows have their largest value in [2^14, 2^15), just within f16.
+constexpr double kScaledSize = 0x1p14;
+
+namespace {
+
+class ProductLowering {
+public:
+  ProductLowering(LinearOp op, const ExtentAnalysis &extents)
+      : op(op), builder(op), input(op.getInput()), weight(op.getWeight()),
+        inner(shapeOf(weight)[1]), columns(shapeOf(weight)[0]),
+        rows(multiply(ArrayRef(extents.getShape(input)).drop_back())),
+        isWide(llvm::any_of(
+            ValueRange{input, weight, op},
+            [](Value value) { return elementTypeOf(value).isF64(); })),
+        computeType(isWide ? builder.getF64Type() : builder.getF32Type()) {}
+
+  void run(const Target &target, bool hasParameterWeight) {
+    bool isNarrow = elementTypeOf(weight).getIntOrFloatBitWidth() == 16;
+    bool suitsTensorCores = target.isHopper() && hasParameterWeight &&
+                            !isWide && inner > 0 && columns > 0 &&
+                            (isNarrow || target.precision != Precision::Ieee);
+    // Under tf32 the tensor cores read half the bytes, even for one row.
+    int64_t fewRows = !suitsTensorCores ? kFewLines
+                      : isNarrow || target.precision == Precision::Fp32 ? 1
+                                                                        : 0;
+    if (getenv("FUSER_NOGEMV"))
+      fewRows = 0; // SWEEP
+    if (ShapedType::isStatic(columns) &&
+        (columns <= kFewLines || (rows.isStatic() && rows.constant <= fewRows)))
+      lowerToSums();
+    else if (!suitsTensorCores)
+      lowerToPlainProduct();
+    else if (isNarrow)
+      lowerToNarrowProduct();
+    else
+      lowerToScaledProduct(target.precision == Precision::Fp32 ? 2 : 1);
+    op.erase();
+  }
+
+private:
+  /// Maps the columns from `start` of the tensor cores' result to the
+  /// product's.
+  using Unscale = function_ref<Value(Value slice, int64_t start)>;
+
+  void lowerToSums();
+  void lowerToPlainProduct();
+  void lowerToNarrowProduct();
+  void lowerToScaledProduct(int64_t terms);
+  void multiplyPacked(Value packedInput, Value packedWeight, Value balance,
+                      int64_t terms, Unscale unscale);
+
+  /// Returns the packed rows, and for each the factor that undoes its scaling.
+  std::pair<Value, Value> scaleAndPack(Value matrix, int64_t terms);
+
+  /// Adds the bias from column `start` to `product`, which then replaces
+  /// `result`.
+  void finish(Value result, Value product, int64_t start = 0) {
+    if (op.getBias())
+      product =
+          apply<AddOp>(product, takeColumns(op.getBias(), start, product));
+    result.replaceAllUsesWith(castTo(builder, product, elementTypeOf(result)));
+  }
+
+  Value takeColumns(Value vector, int64_t start, Value slice) {
+    int64_t length = shapeOf(slice).back();
+    return length == columns ? vector
+                             : builder.createOrFold<NarrowOp>(
+                                   op.getLoc(), vector, 0, start, length);
+  }
+
+  Value number(double value) {
+    return ConstantOp::create(builder, op.getLoc(), value, computeType);
+  }
+
+  Value reshape(Value value, ArrayRef<int64_t> shape) {
+    return builder.createOrFold<ReshapeOp>(op.getLoc(), value, shape);
+  }
+
+  Value reduce(ReductionKind kind, Value value, int64_t dim) {
+    return ReduceOp::create(builder, op.getLoc(), kind, value, dim);
+  }
+
+  template <typename Op, typename... Operands>
+  Value apply(Operands... operands) {
+    Value result = createElementwise<Op>(builder, op.getLoc(), {operands...});
+    result.setType(typeOf(result).clone(computeType));
+    return result;
+  }
+
+  /// The largest power of two up to the largest finite value along `dim`, or 0.
+  Value measure(Value matrix, int64_t dim) {
+    return apply<BinadeOp>(
+        reduce(ReductionKind::Max, apply<MagnitudeOp>(matrix), dim));
+  }
+
+  LinearOp op;
+  OpBuilder builder;
+  Value input, weight;
+  int64_t inner, columns;
+  Extent rows;
+  bool isWide;
+  Type computeType;
+};
+
+} // namespace
+
+void ProductLowering::lowerToSums() {
+  Shape spread(shapeOf(input));
+  spread.insert(spread.end() - 1, 1);
+  Value terms = apply<MulOp>(reshape(input, spread), weight);
+  Value sums = reduce(ReductionKind::Sum, terms, std::ssize(spread) - 1);
+  finish(op, reshape(sums, shapeOf(op)));
+}
+
+void ProductLowering::lowerToPlainProduct() {
+  Type type = isWide ? computeType : elementTypeOf(weight);
+  Value operand = isWide ? input : castTo(builder, input, type);
+  finish(op, LinearOp::create(builder, op.getLoc(), op.getType().clone(type),
+                              operand, weight, Value()));
+}
+
+void ProductLowering::lowerToNarrowProduct() {
+  Type type = elementTypeOf(weight);
+  auto packUnlessAligned = [&](Value matrix, int64_t alignment) -> Value {
+    if (inner % alignment == 0)
+      return castTo(builder, matrix, type);
+    return PackOp::create(builder, op.getLoc(), matrix, 1, type);
+  };
+  // TMA needs rows that start on 16 bytes, and is fastest with whole lines.
+  Value packedWeight = packUnlessAligned(weight, PackOp::kLineElements);
+  multiplyPacked(packUnlessAligned(input, 8), packedWeight, nullptr, 1,
+                 [](Value slice, int64_t) { return slice; });
+}
+
+std::pair<Value, Value> ProductLowering::scaleAndPack(Value matrix,
+                                                      int64_t terms) {
+  // The floor keeps both the unit and its inverse normal floats.
+  Value size = apply<MaximumOp>(measure(matrix, typeOf(matrix).getRank() - 1),
+                                number(0x1p-112));
+  Value unit = apply<MulOp>(size, number(1 / kScaledSize));
+  Value scaled = apply<MulOp>(matrix, apply<DivOp>(number(1), unit));
+  return {
+      PackOp::create(builder, op.getLoc(), scaled, terms, builder.getF16Type()),
+      unit};
+}
+
+void ProductLowering::lowerToScaledProduct(int64_t terms) {
+  Value size = measure(weight, 0);
+  Value divisor = apply<MaximumOp>(size, number(0x1p-126));
+  // The divisor, but 0 for a column of zeros.
+  Value balance = reshape(
+      apply<MinimumOp>(divisor, apply<MulOp>(size, number(0x1p100))), inner);
+  auto [packedWeight, weightUnit] = scaleAndPack(
+      apply<MulOp>(weight, apply<DivOp>(number(1), divisor)), terms);
+
+  // Splitting on chip saves two trips through memory, but every tile across
+  // repeats it.
+  bool splitsOnChip =
+      terms == 2 && inner % 4 == 0 &&
+      (columns <= 512 || (rows.isStatic() && rows.constant <= 64));
+  if (const char *raw = getenv("FUSER_RAW"); raw && *raw)
+    splitsOnChip = terms == 2 && inner % 4 == 0 && *raw == '1'; // SWEEP
+  if (splitsOnChip) {
+    if (int64_t missing = llvm::alignTo(inner, PackOp::kLineElements) - inner) {
+      Value zeros = ConstantOp::create(builder, op.getLoc(),
+                                       typeOf(balance).clone(missing),
+                                       builder.getF64FloatAttr(0));
+      balance = ConcatOp::create(builder, op.getLoc(), {balance, zeros}, 0);
+    }
+    Value units =
+        reshape(apply<MulOp>(weightUnit, number(kScaledSize)), columns);
+    return multiplyPacked(castTo(builder, input, computeType), packedWeight,
+                          balance, terms, [&](Value slice, int64_t start) {
+                            return apply<MulOp>(
+                                slice, takeColumns(units, start, slice));
+                          });
+  }
+
+  auto [packedInput, inputUnit] =
+      scaleAndPack(apply<MulOp>(input, balance), terms);
+  Value units = reshape(weightUnit, columns);
+  multiplyPacked(packedInput, packedWeight, nullptr, terms,
+                 [&](Value slice, int64_t start) {
+                   // The weight's unit is below 1, so this order cannot
+                   // overflow early.
+                   return apply<MulOp>(
+                       apply<MulOp>(slice, takeColumns(units, start, slice)),
+                       inputUnit);
+                 });
+}
+
+/// The users of a product, if all take columns of it and that saves storing it.
+static SmallVector<NarrowOp> getSlices(LinearOp op) {
+  SmallVector<NarrowOp> slices;
+  int64_t spareColumns = shapeOf(op).back();
+  for (Operation *user : op->getUsers()) {
+    auto slice = dyn_cast<NarrowOp>(user);
+    if (!slice || slice.getDim() + 1 != shapeOf(op).size() ||
+        shapeOf(slice).back() == 0)
+      return {};
+    spareColumns -= shapeOf(slice).back();
+    slices.push_back(slice);
+  }
+  if (spareColumns < 0 || slices.size() > kMaxSlices)
+    return {};
+  llvm::sort(slices, [](NarrowOp lhs, NarrowOp rhs) {
+    return lhs.getStart() < rhs.getStart();
+  });
+  return slices;
+}
+
+void ProductLowering::multiplyPacked(Value packedInput, Value packedWeight,
+                                     Value balance, int64_t terms,
+                                     Unscale unscale) {
+  SmallVector<NarrowOp> slices = getSlices(op);
+  SmallVector<Value> results(slices.begin(), slices.end());
+  SmallVector<int64_t> starts = llvm::map_to_vector(
+      slices, [](NarrowOp slice) -> int64_t { return slice.getStart(); });
+  if (slices.empty()) {
+    results = {op};
+    starts = {0};
+  }
+  auto types = llvm::map_to_vector(results, [&](Value result) -> Type {
+    return typeOf(result).clone(computeType);
+  });
+  auto product =
+      PackedProductOp::create(builder, op.getLoc(), types, packedInput,
+                              packedWeight, balance, terms, starts);
+  for (auto [result, slice, start] :
+       llvm::zip(results, product.getSlices(), starts))
+    finish(result, unscale(slice, start), start);
+  for (NarrowOp slice : slices)
+    slice.erase();
+}
+
+namespace {
+
+struct LowerProductsPass
+    : fuser::impl::LowerProductsPassBase<LowerProductsPass> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    FailureOr<ExtentAnalysis> extents = ExtentAnalysis::create(getOperation());
+    if (failed(extents))
+      return signalPassFailure();
+    ParameterAnalysis parameters(getOperation());
+    // Both analyses are asked before anything changes.
+    SmallVector<std::pair<LinearOp, bool>> products;
+    for (LinearOp op : getOperation().getOps<LinearOp>())
+      products.emplace_back(op, parameters.isParameter(op.getWeight()));
+    // Going backwards, each product still has the operands that were analysed.
+    for (auto [op, hasParameterWeight] : llvm::reverse(products))
+      ProductLowering(op, *extents)
+          .run({.arch = arch, .precision = precision}, hasParameterWeight);
+  }
+};
+
+} // namespace

@@ -1,0 +1,176 @@
+//===- LowerReductions.cpp - Reductions that kernels can run --------------===//
+
+#include "fuser/Dialect/Shapes.h"
+#include "fuser/Schedule/Group.h"
+#include "fuser/Schedule/StreamSchedule.h"
+#include "fuser/Transforms/KernelPipeline.h"
+
+namespace fuser {
+#define GEN_PASS_DEF_LOWERREDUCTIONSPASS
+#include "fuser/Transforms/KernelPasses.h.inc"
+} // namespace fuser
+
+using namespace mlir;
+using namespace fuser;
+
+/// The run of a partial reduction in an epilogue. It divides the usual tiles.
+constexpr int64_t kEpilogueRun = 64;
+
+namespace {
+
+/// Finds the reductions that are all that later kernels need of a product.
+class EpilogueAnalysis {
+public:
+  EpilogueAnalysis(func::FuncOp function, const ExtentAnalysis &extents) {
+    for (Operation &op : function.getOps()) {
+      if (isa<PackedProductOp>(op)) {
+        for (Value slice : op.getResults())
+          elementsOf[slice] = slice;
+      } else if (isa<ReduceOp, ReshapeOp, ElementwiseOpInterface>(op)) {
+        trace(&op, extents);
+      }
+    }
+  }
+
+  /// The width of the product whose epilogue can start `op`, or 0.
+  int64_t getProductColumns(ReduceOp op) const {
+    Value slice = elementsOf.lookup(op.getInput());
+    return slice && !neededWhole.contains(slice) ? shapeOf(slice).back() : 0;
+  }
+
+private:
+  void trace(Operation *op, const ExtentAnalysis &extents) {
+    Value elements, summary;
+    for (Value operand : op->getOperands()) {
+      if (Value slice = summaryOf.lookup(operand))
+        summary = slice;
+      Value slice = elementsOf.lookup(operand);
+      if (!slice)
+        continue;
+      Extent from = extents.getElementCount(operand),
+             to = extents.getElementCount(op->getResult(0));
+      if (from == to)
+        elements = slice;
+      else if (isa<ReduceOp>(op) &&
+               extents.estimate(from) > kMaxEpilogueRun * extents.estimate(to))
+        summary = slice;
+    }
+    if (elements && summary)
+      neededWhole.insert_range(std::array{elements, summary});
+    elementsOf[op->getResult(0)] = elements;
+    summaryOf[op->getResult(0)] = summary;
+  }
+
+  /// The slice that a value comes from: element by element, or through a
+  /// reduction that no tile can finish.
+  DenseMap<Value, Value> elementsOf, summaryOf;
+  /// Slices that meet their own summary, as in a softmax, and so are stored.
+  DenseSet<Value> neededWhole;
+};
+
+/// Builds the steps that replace one reduction.
+class ReductionLowering {
+public:
+  ReductionLowering(ReduceOp op, ExtentAnalysis &extents, const Target &target)
+      : op(op), builder(op), extents(extents), target(target),
+        stepType(elementTypeOf(op).isF64() ? builder.getF64Type()
+                                           : builder.getF32Type()) {}
+
+  /// Takes each block of adjacent dimensions in turn, from the last.
+  Value run(int64_t productColumns) {
+    Value value = op.getInput();
+    SmallVector<int64_t> dims = llvm::filter_to_vector(
+        op.getDims(), [&](int64_t dim) { return shapeOf(value)[dim] != 1; });
+    while (!dims.empty()) {
+      Extents shape = extents.getShape(value);
+      auto fitsOneStep = [&](ArrayRef<int64_t> block) {
+        std::optional<Reduction> reduction = Reduction::over(shape, block);
+        // An epilogue cannot see past the end of its product's row.
+        return reduction && (!productColumns || !reduction->isAlongRows() ||
+                             (reduction->length.isStatic() &&
+                              reduction->length.constant <= productColumns));
+      };
+      size_t count = 1;
+      while (count < dims.size() &&
+             fitsOneStep(ArrayRef(dims).take_back(count + 1)))
+        ++count;
+      value =
+          reduceBlock(value, ArrayRef(dims).take_back(count), productColumns);
+      dims.pop_back_n(count);
+      productColumns = 0;
+    }
+    return castTo(builder, value, elementTypeOf(op));
+  }
+
+private:
+  int64_t chooseRun(const Reduction &reduction, int64_t productColumns) const {
+    int64_t length = reduction.length.constant;
+    if (productColumns && reduction.isAlongRows() && length > kMaxEpilogueRun &&
+        (length == productColumns ||
+         (length % kEpilogueRun == 0 && productColumns % kEpilogueRun == 0)))
+      return kEpilogueRun;
+    return chooseReductionRun(
+        {.outer = extents.estimate(reduction.outer),
+         .length = length,
+         .inner = extents.estimate(reduction.inner),
+         .hasDynamicLength = !reduction.length.isStatic()},
+        target);
+  }
+
+  Value reduceBlock(Value value, ArrayRef<int64_t> dims,
+                    int64_t productColumns) {
+    Shape reduced = reduceShape(shapeOf(value), dims);
+    Reduction reduction = *Reduction::over(extents.getShape(value), dims);
+    reduction.run = chooseRun(reduction, productColumns);
+    ReductionKind kind = op.getKind();
+    if (reduction.run) {
+      Shape shape = reduced;
+      shape[dims.back()] = reduction.length.constant;
+      value = track(builder.createOrFold<ReshapeOp>(op.getLoc(), value, shape));
+      shape[dims.back()] = reduction.getRunCount();
+      value = track(PartialReduceOp::create(
+          builder, op.getLoc(), RankedTensorType::get(shape, stepType), kind,
+          value, dims.back(), reduction.run));
+      if (kind == ReductionKind::Mean)
+        kind = ReductionKind::Sum;
+    }
+    return track(ReduceOp::create(builder, op.getLoc(),
+                                  RankedTensorType::get(reduced, stepType),
+                                  kind, value, dims));
+  }
+
+  Value track(Value value) {
+    // Reducing and merging static dimensions keep every size a valid multiple.
+    if (Operation *defining = value.getDefiningOp())
+      (void)extents.update(defining);
+    return value;
+  }
+
+  ReduceOp op;
+  OpBuilder builder;
+  ExtentAnalysis &extents;
+  const Target &target;
+  Type stepType;
+};
+
+struct LowerReductionsPass
+    : fuser::impl::LowerReductionsPassBase<LowerReductionsPass> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    FailureOr<ExtentAnalysis> extents = ExtentAnalysis::create(getOperation());
+    if (failed(extents))
+      return signalPassFailure();
+    EpilogueAnalysis epilogues(getOperation(), *extents);
+    Target target{.multiprocessors = multiprocessors};
+    // Going backwards, each reduction still has the operand that was analysed.
+    auto reductions = llvm::to_vector(getOperation().getOps<ReduceOp>());
+    for (ReduceOp op : llvm::reverse(reductions)) {
+      op.replaceAllUsesWith(ReductionLowering(op, *extents, target)
+                                .run(epilogues.getProductColumns(op)));
+      op.erase();
+    }
+  }
+};
+
+} // namespace

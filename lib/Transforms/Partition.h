@@ -1,0 +1,30 @@
+//===- Partition.h - Decides which ops share a kernel -----------*- C++ -*-===//
+
+#ifndef FUSER_LIB_TRANSFORMS_PARTITION_H
+#define FUSER_LIB_TRANSFORMS_PARTITION_H
+
+#include "fuser/Schedule/Group.h"
+
+#include <vector>
+
+namespace fuser {
+
+struct Partition {
+  struct Group {
+    GroupKind kind = GroupKind::Elementwise;
+    /// In the order of their block.
+    llvm::SmallVector<mlir::Operation *> members;
+  };
+
+  /// Each comes after those that it reads from.
+  std::vector<Group> groups;
+  /// Ops that could not join the kernel of one of their operands, and why.
+  llvm::SmallVector<std::pair<mlir::Operation *, Refusal>> refusals;
+};
+
+/// Puts every op of `block` that computes into a group. The block is unchanged.
+Partition partition(mlir::Block &block, const ExtentAnalysis &extents);
+
+} // namespace fuser
+
+#endif // FUSER_LIB_TRANSFORMS_PARTITION_H
