@@ -15,6 +15,7 @@ add_fuser_library(FuserCodegen
   PlainProducts.cpp
   ProductKernels.cpp
   StreamKernels.cpp
+  CudaFile.cpp
   Templates.cpp
   Views.cpp
   ${embedded}

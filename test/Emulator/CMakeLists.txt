@@ -23,7 +23,8 @@ function(add_stand_in name version)
 endfunction()
 
 add_stand_in(cuda 1
-  Barriers.cpp Driver.cpp Instructions.cpp Machine.cpp Ptx.cpp TensorCores.cpp)
+  Barriers.cpp CudaRuntime.cpp Driver.cpp Instructions.cpp Machine.cpp Ptx.cpp
+  TensorCores.cpp)
 target_compile_definitions(Emulatedcuda PRIVATE
   EMULATOR_SYMBOLIZER="${LLVM_TOOLS_BINARY_DIR}/llvm-symbolizer")
 
@@ -34,7 +35,8 @@ set(kernel_flags
 -fno-exceptions -fno-threadsafe-statics -fno-strict-aliasing -ffp-contract=fast \
 -fsanitize=alignment,array-bounds -fno-sanitize-recover=all \
 -fno-sanitize-link-runtime -fuse-ld=lld")
-add_stand_in(nvrtc 13 Nvrtc.cpp Translate.cpp)
+add_library(EmulatorTranslate OBJECT Translate.cpp)
+add_stand_in(nvrtc 13 Nvrtc.cpp $<TARGET_OBJECTS:EmulatorTranslate>)
 target_compile_definitions(Emulatednvrtc PRIVATE
   EMULATOR_CLANG="${FUSER_EMULATOR_CLANG}"
   EMULATOR_DRIVER="$<TARGET_FILE:Emulatedcuda>"
@@ -44,3 +46,9 @@ add_dependencies(Emulatednvrtc Emulatedcuda)
 # The kernel cache sees a relinked library as a new compiler.
 set_property(TARGET Emulatednvrtc PROPERTY LINK_DEPENDS
   ${CMAKE_CURRENT_SOURCE_DIR}/Interface.h ${CMAKE_CURRENT_SOURCE_DIR}/Prelude.cuh)
+
+add_executable(emulated-translate TranslateMain.cpp $<TARGET_OBJECTS:EmulatorTranslate>)
+set_target_properties(emulated-translate PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+add_dependencies(emulator emulated-translate)
+configure_file(emulated-nvcc.in emulated-nvcc @ONLY)

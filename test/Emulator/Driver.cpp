@@ -5,13 +5,8 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Modules.h"
 #include "TensorCores.h"
-
-#pragma GCC visibility push(default)
-#include <cuda.h>
-#undef cuEventElapsedTime
-extern "C" CUresult cuEventElapsedTime(float *, CUevent, CUevent);
-#pragma GCC visibility pop
 
 #include <algorithm>
 #include <chrono>
@@ -58,8 +53,8 @@ struct State {
   CUctx_st primaryContext;
   /// After a kernel's fault, every call fails.
   CUresult status = CUDA_ERROR_NOT_INITIALIZED;
-  /// The last is the one that is loading.
-  std::list<CUmod_st> modules;
+  /// The first holds the program's own kernels; the last is the one loading.
+  std::list<CUmod_st> modules{1};
   std::map<CUdeviceptr, std::unique_ptr<GuardedMemory>> allocations;
   size_t allocatedBytes = 0;
 };
@@ -349,6 +344,13 @@ bool emulator::declareDynamicShared(unsigned alignment) {
   return true;
 }
 
+CUfunction emulator::findLinkedFunction(const void *address) {
+  for (CUfunc_st &function : state.modules.front().functions)
+    if (function.info.address == address)
+      return &function;
+  return nullptr;
+}
+
 /// An image is a shared object, which ends with its table of sections.
 CUresult cuModuleLoadData(CUmodule *module, const void *image) {
   ENTER_CONTEXT();
@@ -390,12 +392,20 @@ static unsigned getDynamicSharedOffset(CUfunction function) {
                  function->module->dynamicSharedAlignment);
 }
 
+/// What counts toward a kernel's limit. Variables are known by module alone, so
+/// for the program's own kernels, which share one, it is unknown.
+static unsigned countStaticShared(CUfunction function) {
+  return function->module == &state.modules.front()
+             ? 0
+             : getDynamicSharedOffset(function);
+}
+
 CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute,
                             int value) {
   ENTER_CONTEXT();
   REQUIRE(attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
   REQUIRE(value >= 0);
-  REQUIRE(getDynamicSharedOffset(function) + value <= getMaxSharedBytes());
+  REQUIRE(countStaticShared(function) + value <= getMaxSharedBytes());
   function->maxDynamicSharedBytes = value;
   return CUDA_SUCCESS;
 }
@@ -413,9 +423,10 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function,
 
   const KernelInfo &kernel = function->info;
   unsigned offset = getDynamicSharedOffset(function);
-  unsigned maxDynamicSharedBytes = function->maxDynamicSharedBytes < 0
-                                       ? kDefaultSharedBytes - offset
-                                       : function->maxDynamicSharedBytes;
+  unsigned maxDynamicSharedBytes =
+      function->maxDynamicSharedBytes < 0
+          ? kDefaultSharedBytes - countStaticShared(function)
+          : function->maxDynamicSharedBytes;
   REQUIRE(config->gridDimX > 0 && config->gridDimX < 1U << 31);
   REQUIRE(config->blockDimX > 0 && config->blockDimX <= kernel.maxThreads);
   REQUIRE(kernel.maxThreads <= 1024);
@@ -457,7 +468,10 @@ CUresult cuEventRecord(CUevent event, CUstream stream) {
   return CUDA_SUCCESS;
 }
 
-CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end) {
+// The version that drivers before CUDA 12.8 have too.
+#undef cuEventElapsedTime
+extern "C" [[gnu::visibility("default")]] CUresult
+cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end) {
   ENTER_CONTEXT();
   *milliseconds =
       std::chrono::duration<float, std::milli>(end->time - start->time).count();

@@ -174,7 +174,6 @@ __forceinline__ float __uint_as_float(unsigned bits) {
 #define EMULATOR_SAME(T) T
 #define EMULATOR_INT(T) int
 
-#ifndef _GLIBCXX_MATH_H
 EMULATOR_UNARY(EMULATOR_SAME, erf)
 EMULATOR_UNARY(EMULATOR_SAME, erfc)
 EMULATOR_UNARY(EMULATOR_SAME, exp)
@@ -197,4 +196,3 @@ EMULATOR_BINARY(ldexp, EMULATOR_INT)
 extern "C" float fmaf(float, float, float) noexcept;
 extern "C" double fma(double, double, double) noexcept;
 __forceinline__ float fma(float x, float y, float z) { return fmaf(x, y, z); }
-#endif

@@ -48,6 +48,9 @@ private:
     if (rest.empty())
       return {};
     size_t size = std::ranges::find_if_not(rest, isWordPart) - rest.begin();
+    // A quote after a number's digits only separates them.
+    if (std::isdigit(rest[0]))
+      size = rest.find_first_not_of("0123456789abcdefxABCDEFX'");
     if (rest[0] == '"' || rest[0] == '\'') {
       for (size = 1; size < rest.size() && rest[size] != rest[0]; ++size)
         size += rest[size] == '\\';
