@@ -8,6 +8,7 @@ add_custom_command(OUTPUT ${embedded}
 add_fuser_library(FuserCodegen
   Body.cpp
   Codegen.cpp
+  CudaFile.cpp
   Index.cpp
   KernelInterface.cpp
   MemoryPlan.cpp
@@ -15,7 +16,6 @@ add_fuser_library(FuserCodegen
   PlainProducts.cpp
   ProductKernels.cpp
   StreamKernels.cpp
-  CudaFile.cpp
   Templates.cpp
   Views.cpp
   ${embedded}

@@ -52,7 +52,7 @@ static std::string print(const Address &address) {
 
 static std::string print(const TensorMap &map) {
   constexpr std::array kTypes = {"FLOAT16", "BFLOAT16", "FLOAT32", "FLOAT64"};
-  return formatv("fuser::host::Boxes{{{0}, CU_TENSOR_MAP_DATA_TYPE_{1}, {2}, "
+  return formatv("host::Boxes{{{0}, CU_TENSOR_MAP_DATA_TYPE_{1}, {2}, "
                  "{3}, {4}, {5}, {6}}",
                  print(map.address), kTypes[static_cast<int>(map.type)],
                  print(map.rows), map.columns, map.pitchBytes, map.boxRows,
@@ -233,12 +233,13 @@ extern "C" size_t FUSER(forward_workspace_bytes)(int64_t rows) {{
 
 extern "C" int FUSER(prepare)(const void *const *params, void *prepared,
                               void *workspace, cudaStream_t stream) {{
-  fuser::host::Queue queue(stream, 0);
+  using namespace fuser;
+  host::Queue queue(stream, 0);
 )",
                 program.preparedBytes, print(program.prepare.workspaceBytes),
                 print(program.forward.workspaceBytes));
   if (usesCublas())
-    os << "  fuser::host::getHandle(queue);\n";
+    os << "  host::getHandle(queue);\n";
   printTensors("param", program.params);
   printSteps(program.prepare);
 
@@ -247,7 +248,8 @@ extern "C" int FUSER(prepare)(const void *const *params, void *prepared,
 extern "C" int FUSER(forward)(const void *const *inputs, void *const *outputs,
                               const void *prepared, void *workspace,
                               int64_t rows, cudaStream_t stream) {{
-{0}  fuser::host::Queue queue(stream, rows);
+  using namespace fuser;
+{0}  host::Queue queue(stream, rows);
 )",
       program.isDynamic ? "" : "  rows = " + itostr(program.rowsHint) + ";\n");
   printTensors("input", program.inputs);
@@ -324,7 +326,7 @@ void FilePrinter::printStep(const Clear &clear, indent margin) {
 
 void FilePrinter::printStep(const LibraryProduct &product, indent margin) {
   os << margin
-     << formatv("multiply(queue, {{fuser::host::Element::{0}, "
+     << formatv("multiply(queue, {{host::Element::{0}, "
                 "/*allowsTf32=*/{1},\n",
                 getName(product.type), product.allowsTf32)
      << margin + 4

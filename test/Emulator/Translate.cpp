@@ -3,6 +3,7 @@
 #include "Translate.h"
 
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 namespace {
@@ -21,14 +22,24 @@ public:
       else if (token == "__global__")
         translateKernel();
       else
-        result += token;
+        copy(token);
     }
-    return result + kernels;
+    return result;
   }
 
 private:
   static bool isWordPart(char symbol) {
     return std::isalnum(static_cast<unsigned char>(symbol)) || symbol == '_';
+  }
+
+  /// A kernel is declared to the emulator where its body ends.
+  void copy(std::string_view token) {
+    result += token;
+    if (declaration.empty())
+      return;
+    kernelDepth += (token == "{") - (token == "}");
+    if (token == "}" && kernelDepth == 0)
+      result += std::exchange(declaration, "");
   }
 
   /// Copies spaces and line markers, and drops the pragmas that unroll.
@@ -140,15 +151,16 @@ private:
         result += name = token;
       }
     }
-    kernels += "static bool " + name +
-               "IsDeclared = emulator::declareKernel({\"" + name +
-               "\", (const void *)" + name + ", emulator::call<" + name +
-               ">, emulator::first" + maxThreads + ", emulator::first" +
-               clusterSize + "});\n";
+    declaration = "static bool " + name +
+                  "IsDeclared = emulator::declareKernel({\"" + name +
+                  "\", (const void *)" + name + ", emulator::call<" + name +
+                  ">, emulator::first" + maxThreads + ", emulator::first" +
+                  clusterSize + "});";
   }
 
   std::string_view rest;
-  std::string result, kernels;
+  std::string result, declaration;
+  int kernelDepth = 0;
   int sharedCount = 0;
 };
 } // namespace
