@@ -90,11 +90,8 @@ private:
           group ? run(*group.getBody()) : run(op);
       if (!results)
         return failure();
-      for (auto [value, tensor] : llvm::zip(op.getResults(), *results)) {
-        if (options.observe && !group)
-          options.observe(value, tensor);
+      for (auto [value, tensor] : llvm::zip(op.getResults(), *results))
         define(value, tensor);
-      }
     }
     return takeOperands(*block.getTerminator());
   }

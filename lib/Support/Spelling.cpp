@@ -26,14 +26,16 @@ std::string fuser::suggest(StringRef unknown, ArrayRef<StringRef> known) {
   if (unknown.size() > kLongestName)
     return "";
   const StringRef *nearest = nullptr;
-  unsigned bound = unknown.size() / 2 + 2;
+  unsigned mostEdits = unknown.size() / 2 + 1;
+  // Among equals, a name of the same length wins: letters are often swapped.
+  std::pair<unsigned, bool> best = {mostEdits + 1, false};
   for (const StringRef &name : known) {
-    unsigned distance = unknown.edit_distance_insensitive(name, true, bound);
-    if (distance < bound) {
+    std::pair distance = {
+        unknown.edit_distance_insensitive(name, true, mostEdits),
+        name.size() != unknown.size()};
+    if (distance < best) {
       nearest = &name;
-      bound = distance;
-      if (bound == 0)
-        break;
+      best = distance;
     }
   }
   return nearest ? "; did you mean " + quote(*nearest) + "?" : "";

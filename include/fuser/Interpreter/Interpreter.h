@@ -22,9 +22,6 @@ struct InterpreterOptions {
   Rounding rounding = Rounding::ToResultType;
   /// Called now and then with the share of the work that is done, from 0 to 1.
   std::function<void(double)> reportProgress;
-  /// Called with each op's result before its users see it. It may replace the
-  /// tensor by another of the same shape.
-  std::function<void(mlir::Value, Tensor &)> observe;
 };
 
 /// Runs a function at any stage of compilation. It does not follow

@@ -1,0 +1,140 @@
+"""Compares `fuser run` with PyTorch. With `--device cuda` the same tests run on the GPU."""
+
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+import reference
+import torch
+from models import BINARY, MIXED_TYPES, MODELS, REDUCTIONS, SPECIAL, UNARY, side_by_side
+from safetensors.torch import load_file, save_file
+
+ROOT = Path(__file__).parents[2]
+EXAMPLES = sorted((ROOT / "examples/models").rglob("*.json"))
+CASES = sorted((ROOT / "test/Inputs/cases").glob("*.json"))
+SMALL = {"batch": 133, "tokens": 5, "in": 96, "hidden": 160, "out": 128, "rank": 8, "groups": 4}
+
+pytestmark = pytest.mark.filterwarnings("ignore:var.*degrees of freedom", "ignore:Mismatch dtype")
+
+
+@pytest.fixture
+def run(fuser, device, tmp_path):
+    """Returns a function that gives fuser's outputs, PyTorch's and the exact ones."""
+
+    def run_model(model, given=None, precision="fp32", flags=()):
+        data = reference.make_data(model, given or {})
+        (tmp_path / "model.json").write_text(json.dumps(model))
+        # One file serves as both, since extra tensors are ignored.
+        save_file(data, tmp_path / "data")
+        command = [fuser, "run", "model.json", "--inputs", "data", "--weights", "data", "-o", "out"]
+        command += ["--device", device, "--precision", precision, *flags]
+        subprocess.run(command, cwd=tmp_path, check=True)
+        got = load_file(tmp_path / "out")
+        eager, exact = reference.evaluate_eager_and_exact(model, data, device, precision)
+        assert describe(got) == describe(eager)
+        return got, eager, exact
+
+    return run_model
+
+
+def describe(outputs):
+    return {name: (tensor.dtype, tensor.shape) for name, tensor in outputs.items()}
+
+
+def assert_contract(got, eager, exact, precision="fp32"):
+    broken = {}
+    for name in exact:
+        error = reference.measure_error(got[name], exact[name])
+        allowed = reference.get_allowed_error(eager[name], exact[name], precision)
+        if error > allowed:
+            broken[name] = f"error {error:.1e}, allowed {allowed:.1e}"
+    assert not broken
+
+
+def assert_each_element(got, eager, exact, scale):
+    """A norm would see only the largest values, so this holds each element to the contract.
+
+    `scale` is the size of the terms that may cancel in it.
+    """
+    broken = {}
+    for name, result in got.items():
+        limits = torch.finfo(result.dtype)
+        allowed = 8 * limits.eps * (exact[name].abs() + scale) + limits.tiny
+        is_close = ((result - exact[name]).abs() <= allowed) & exact[name].isfinite()
+        is_right = is_close | reference.is_same(result, exact[name].to(result.dtype))
+        # Where an intermediate overflows, PyTorch's result is right too.
+        is_right |= reference.is_same(result, eager[name])
+        if not is_right.all():
+            where = (~is_right).nonzero().tolist()
+            broken[name] = [(i, result[(*i,)].item(), exact[name][(*i,)].item()) for i in where]
+    assert not broken
+
+
+@pytest.mark.parametrize("dtype", reference.DTYPES)
+@pytest.mark.parametrize("name", MODELS)
+def test_ops(run, name, dtype):
+    assert_contract(*run(reference.with_dtype(MODELS[name], dtype)))
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_ops_on_other_rows_than_the_hint(run, name):
+    assert_contract(*run(MODELS[name], flags=["--dynamic", "batch", "--size", "batch=500"]))
+
+
+def test_mixed_types(run):
+    assert_contract(*run(MIXED_TYPES))
+
+
+@pytest.mark.parametrize("dtype", reference.DTYPES)
+def test_functions_on_special_values(run, dtype):
+    model = reference.with_dtype(side_by_side({"x": [len(SPECIAL)]}, UNARY), dtype)
+    scale = torch.tensor(reference.literal(SPECIAL)).nan_to_num().abs().clamp(max=1)
+    assert_each_element(*run(model, {"x": SPECIAL}), scale if dtype == "f32" else 0)
+
+
+@pytest.mark.parametrize("dtype", reference.DTYPES)
+def test_arithmetic_on_special_values(run, dtype):
+    ops = [{"op": name, "other": other} for name in BINARY for other in ("y", 0, -3)]
+    model = side_by_side({"x": [len(SPECIAL), 1], "y": [len(SPECIAL)]}, ops)
+    assert_each_element(*run(reference.with_dtype(model, dtype), {"x": SPECIAL, "y": SPECIAL}), 0)
+
+
+@pytest.mark.parametrize("dtype", reference.DTYPES)
+@pytest.mark.parametrize("dim", [0, 1])
+def test_reductions_on_special_values(run, dim, dtype):
+    lines = [[value, 1, -2, 0.5] for value in ("nan", "inf", "-inf", 200, -200, 1e-42, 3e4)]
+    lines += [[value] * 4 for value in ("inf", "-inf", 0, 2.0**15, 2.0**-130)]
+    lines += [[1, "inf", "-inf", 2], ["inf", 1, 2, "nan"]]
+    ops = [{"op": name, "dim": dim} for name in (*REDUCTIONS, "softmax", "log_softmax")]
+    if dim == 0:
+        lines = [list(row) for row in zip(*lines, strict=True)]
+        ops.append({"op": "batch_norm", "training": True})
+    else:
+        ops += [{"op": name, "normalized_shape": [4]} for name in ("layer_norm", "rms_norm")]
+        ops += [{"op": "group_norm", "num_groups": 2}]
+        ops += [{"op": f"{kind}_pool1d", "kernel_size": 2, "padding": 1} for kind in ("avg", "max")]
+    model = reference.with_dtype(side_by_side({"x": [len(lines), len(lines[0])]}, ops), dtype)
+    assert_each_element(*run(model, {"x": lines}), 1)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "precision"), [("f32", "fp32"), ("f32", "tf32"), ("bf16", "fp32")]
+)
+@pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)
+def test_example(run, path, dtype, precision):
+    model = reference.with_dtype(json.loads(path.read_text()), dtype)
+    model["sizes"] = {name: SMALL.get(name, size) for name, size in model["sizes"].items()}
+    assert_contract(*run(model, precision=precision), precision)
+
+
+@pytest.mark.parametrize("path", CASES, ids=lambda path: path.stem)
+def test_case(run, path):
+    case = json.loads(path.read_text())
+    got, eager, exact = run(case["model"], case["data"])
+    assert_contract(got, eager, exact)
+    expected = {
+        name: torch.tensor(reference.literal(values), dtype=torch.float64).reshape(got[name].shape)
+        for name, values in case.get("expected", {}).items()
+    }
+    assert_contract(got, eager, expected)

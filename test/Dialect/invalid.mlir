@@ -1,0 +1,241 @@
+// RUN: fuser-opt %s --split-input-file --verify-diagnostics
+
+func.func @f(%a: tensor<2x3xf32>, %b: tensor<2xf32>) {
+  // expected-error @+1 {{has operands that do not broadcast}}
+  %0 = fuser.add %a, %b : (tensor<2x3xf32>, tensor<2xf32>) -> tensor<2x3xf32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<?xf32>, %b: tensor<2xf32>) {
+  // expected-error @+1 {{has operands that do not broadcast}}
+  %0 = fuser.add %a, %b : (tensor<?xf32>, tensor<2xf32>) -> tensor<2xf32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<2x1xf32>, %b: tensor<3xf32>) {
+  // expected-error @+1 {{must have the result type 'tensor<2x3xf32>'}}
+  %0 = fuser.mul %a, %b : (tensor<2x1xf32>, tensor<3xf32>) -> tensor<2x1xf32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<2xi32>) {
+  // expected-error @+1 {{operand #0 must be ranked tensor of}}
+  %0 = fuser.exp %a : (tensor<2xi32>) -> tensor<2xi32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<2x3xf32>, %b: tensor<3x4xf32>) {
+  // expected-error @+1 {{needs an input [..., K] and a weight [N, K]}}
+  %0 = fuser.linear %a, %b : (tensor<2x3xf32>, tensor<3x4xf32>) -> tensor<2x4xf32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<2x3xf32>, %b: tensor<4x3xf32>, %c: tensor<1xf32>) {
+  // expected-error @+1 {{needs a bias with one element for each row of weight}}
+  %0 = fuser.linear %a, %b, %c : (tensor<2x3xf32>, tensor<4x3xf32>, tensor<1xf32>) -> tensor<2x4xf32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<2x3xf32>, %b: tensor<4x3xf32>) {
+  // expected-error @+1 {{must have the result type 'tensor<2x4xf32>'}}
+  %0 = fuser.linear %a, %b : (tensor<2x3xf32>, tensor<4x3xf32>) -> tensor<2x3xf32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<2x2x3xf32>, %b: tensor<3x3x4xf32>) {
+  // expected-error @+1 {{needs operands [..., M, K] and [..., K, N]}}
+  %0 = fuser.matmul %a, %b : (tensor<2x2x3xf32>, tensor<3x3x4xf32>) -> tensor<2x2x4xf32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<2x3xf32>) {
+  // expected-error @+1 {{needs ascending dims below the rank, 2}}
+  %0 = fuser.reduce sum %a over [1, 0] : tensor<2x3xf32> -> tensor<1x1xf32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<2x3xf32>) {
+  // expected-error @+1 {{must have the result type 'tensor<2x1xf32>'}}
+  %0 = fuser.reduce sum %a over [1] : tensor<2x3xf32> -> tensor<2xf32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<?x3xf32>) {
+  // expected-error @+1 {{needs a static size in dim 0}}
+  %0 = fuser.var %a over [0] correction 1.0 : tensor<?x3xf32> -> tensor<1x3xf32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<2x3xf32>) {
+  // expected-error @+1 {{needs ascending dims below the rank, 2}}
+  %0 = fuser.softmax %a over [2] : tensor<2x3xf32> -> tensor<2x3xf32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<?x3xf32>) {
+  // expected-error @+1 {{must have the result type 'tensor<?x3xf32>'}}
+  %0 = fuser.normalize %a over [1] eps 0.0 : tensor<?x3xf32> -> tensor<2x3xf32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<2x3xf32>) {
+  // expected-error @+1 {{must keep the number of elements}}
+  %0 = fuser.reshape %a : tensor<2x3xf32> -> tensor<5xf32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<?x4xf32>) {
+  // expected-error @+1 {{must keep the number of elements}}
+  %0 = fuser.reshape %a : tensor<?x4xf32> -> tensor<?x?xf32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<2x2xf32>) {
+  // expected-error @+1 {{needs each dim of its input once}}
+  %0 = fuser.permute %a [0, 0] : tensor<2x2xf32> -> tensor<2x2xf32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<2x3xf32>) {
+  // expected-error @+1 {{must keep the rank}}
+  %0 = fuser.narrow %a dim 0 start 0 : tensor<2x3xf32> -> tensor<2xf32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<2x3xf32>) {
+  // expected-error @+1 {{reaches outside its input}}
+  %0 = fuser.narrow %a dim 1 start 2 : tensor<2x3xf32> -> tensor<2x2xf32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<3xf32>) {
+  // expected-error @+1 {{needs a positive step and a window that fits}}
+  %0 = fuser.unfold %a step 1 : tensor<3xf32> -> tensor<1x4xf32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<2xf32>) {
+  // expected-error @+1 {{has an input that does not broadcast to its result}}
+  %0 = fuser.broadcast %a : tensor<2xf32> -> tensor<2x3xf32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<2xf32>) {
+  // expected-error @+1 {{cannot add a dynamic size}}
+  %0 = fuser.broadcast %a : tensor<2xf32> -> tensor<?x2xf32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<?x3xf32>, %b: tensor<2x3xf32>) {
+  // expected-error @+1 {{needs operands of one rank that are static in its dim}}
+  %0 = fuser.concat %a, %b dim 0 : (tensor<?x3xf32>, tensor<2x3xf32>) -> tensor<?x3xf32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<4xf32>) {
+  // expected-error @+1 {{needs a positive chunk}}
+  %0 = fuser.partial_reduce sum %a dim 0 chunk 0 : tensor<4xf32> -> tensor<1xf32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<4xf32>) {
+  // expected-error @+1 {{needs one or two terms}}
+  %0 = fuser.pack %a terms 3 : tensor<4xf32> -> tensor<64xf16>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<4xf32>) {
+  // expected-error @+1 {{needs terms of 16 bits}}
+  %0 = fuser.pack %a terms 1 : tensor<4xf32> -> tensor<64xf32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<2x64xf16>, %b: tensor<?x64xf16>) {
+  // expected-error @+1 {{needs a static matrix as its weight}}
+  %0 = fuser.packed_product %a, %b terms 1 starts [0] : (tensor<2x64xf16>, tensor<?x64xf16>) -> tensor<2x4xf32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<2x64xf16>, %b: tensor<4x64xf16>) {
+  // expected-error @+1 {{needs a start for each result}}
+  %0 = fuser.packed_product %a, %b terms 1 starts [0, 2] : (tensor<2x64xf16>, tensor<4x64xf16>) -> tensor<2x4xf32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<2x64xf16>, %b: tensor<4x64xf16>) {
+  // expected-error @+1 {{must keep the leading sizes of its input}}
+  %0 = fuser.packed_product %a, %b terms 1 starts [0] : (tensor<2x64xf16>, tensor<4x64xf16>) -> tensor<3x4xf32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<2x64xf16>, %b: tensor<4x64xf16>) {
+  // expected-error @+1 {{has a slice outside the product}}
+  %0 = fuser.packed_product %a, %b terms 1 starts [1] : (tensor<2x64xf16>, tensor<4x64xf16>) -> tensor<2x4xf32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<2xf32>) {
+  %0 = fuser.group row {
+    // expected-error @+1 {{must match the results of its group}}
+    fuser.yield %a : tensor<2xf32>
+  } : tensor<2xf16>
+  return
+}
