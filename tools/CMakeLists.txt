@@ -1,1 +1,2 @@
 add_subdirectory(fuser-opt)
+add_subdirectory(plugin)

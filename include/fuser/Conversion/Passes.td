@@ -15,7 +15,12 @@ def RaiseLinalgPass : Pass<"fuser-raise-linalg", "::mlir::func::FuncOp"> {
     What is not understood stays as it was, and a missed remark in the category
     `fuser-raise-linalg` says why.
   }];
+  let options = [
+    Option<"equalRows", "equal-rows", "bool", "false",
+           "Assume that all dynamic sizes of the arguments are equal, and drop "
+           "each `cf.assert` on sizes that then always holds">];
   let dependentDialects = ["::fuser::FuserDialect",
+                           "::mlir::arith::ArithDialect",
                            "::mlir::tensor::TensorDialect"];
   let statistics = [
     Statistic<"numRaised", "raised", "Number of ops raised">,
@@ -42,8 +47,8 @@ def FoldConstantsPass : Pass<"fuser-fold-constants", "::mlir::func::FuncOp"> {
   let description = [{
     Evaluates the fuser ops that depend only on constants, in f64, and rounds
     each result once. A result is a `dense_resource` if one of its sources is.
-    Work on an elided resource stays, and so does work whose result is larger
-    than its sources.
+    Work on an elided resource stays, and so do broadcasts, and views of a
+    constant that is otherwise unchanged.
   }];
   let dependentDialects = ["::mlir::arith::ArithDialect"];
   let statistics = [Statistic<"numFolded", "folded", "Number of ops evaluated">];

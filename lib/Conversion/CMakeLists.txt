@@ -1,0 +1,21 @@
+add_fuser_library(FuserConversion
+  Contraction.cpp
+  FoldConstants.cpp
+  Formula.cpp
+  LowerScalars.cpp
+  LowerShapes.cpp
+  LowerStructured.cpp
+  LowerToLinalg.cpp
+  MarkParams.cpp
+  RaiseLinalg.cpp
+  RaiseScalars.cpp
+  RaiseStructured.cpp
+  RaiseTensorOps.cpp
+  Raising.cpp
+  ReassembleProducts.cpp
+  Sizes.cpp
+  Spellings.cpp
+  TensorBuilder.cpp
+  USES FuserDialect FuserInterpreter)
+fuser_needs_mlir(MLIRAffineDialect MLIRControlFlowDialect MLIRLinalgDialect
+  MLIRMathDialect MLIRPass MLIRSCFDialect MLIRTensorDialect MLIRTransformUtils)

@@ -1,0 +1,115 @@
+//===- LowerShapes.cpp - Changes of shape in the tensor dialect -----------===//
+
+#include "LowerShapes.h"
+#include "Sizes.h"
+#include "TensorBuilder.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
+using namespace mlir;
+using namespace fuser;
+
+using Groups = SmallVector<ReassociationIndices>;
+
+MixedSizes fuser::buildSizes(ImplicitLocOpBuilder &builder, Value tensor) {
+  MixedSizes sizes;
+  for (int64_t dim : llvm::seq(typeOf(tensor).getRank())) {
+    OpFoldResult size = buildSize(builder, builder.getLoc(), tensor, dim);
+    // A size that the type leaves open stays open, even if it is known.
+    if (typeOf(tensor).isDynamicDim(dim))
+      size = getValueOrCreateConstantIndexOp(builder, builder.getLoc(), size);
+    sizes.push_back(size);
+  }
+  return sizes;
+}
+
+/// Groups each dimension of size 1 with a neighbour.
+static Groups groupOnes(ArrayRef<int64_t> shape) {
+  Groups groups(shape.size() - llvm::count(shape, 1));
+  size_t seen = 0;
+  for (auto [dim, size] : llvm::enumerate(shape)) {
+    seen += size != 1;
+    if (!groups.empty())
+      groups[std::max<size_t>(seen, 1) - 1].push_back(
+          static_cast<int64_t>(dim));
+  }
+  return groups;
+}
+
+static Groups groupAll(size_t rank) {
+  return {llvm::to_vector<2>(llvm::seq(static_cast<int64_t>(rank)))};
+}
+
+static Value collapse(ImplicitLocOpBuilder &builder, Value tensor,
+                      const Groups &groups) {
+  if (std::ssize(groups) == typeOf(tensor).getRank())
+    return tensor;
+  return builder.createOrFold<tensor::CollapseShapeOp>(tensor, groups);
+}
+
+/// Each group has at most one dynamic size, which takes what the others leave.
+static Value expand(ImplicitLocOpBuilder &builder, Value tensor,
+                    const Groups &groups, ArrayRef<int64_t> shape) {
+  if (groups.size() == shape.size())
+    return tensor;
+  MixedSizes sizes = getAsIndexOpFoldResult(builder.getContext(), shape);
+  for (auto [group, size] : llvm::zip(groups, buildSizes(builder, tensor))) {
+    int64_t others = 1;
+    for (int64_t dim : group)
+      others *= ShapedType::isStatic(shape[dim]) ? shape[dim] : 1;
+    for (int64_t dim : group)
+      if (ShapedType::isDynamic(shape[dim]))
+        sizes[dim] = builder.createOrFold<arith::DivUIOp>(
+            cast<Value>(size), arith::ConstantIndexOp::create(builder, others));
+  }
+  return builder.createOrFold<tensor::ExpandShapeOp>(
+      typeOf(tensor).clone(shape), tensor, groups, sizes);
+}
+
+Value fuser::buildReshape(ImplicitLocOpBuilder &builder, Value tensor,
+                          ArrayRef<int64_t> shape) {
+  ArrayRef<int64_t> from = shapeOf(tensor);
+  if (from == shape)
+    return tensor;
+  if (isSameButForOnes(from, shape))
+    return expand(builder, collapse(builder, tensor, groupOnes(from)),
+                  groupOnes(shape), shape);
+  RankedTensorType type = typeOf(tensor).clone(shape);
+  if (std::optional<Groups> groups =
+          getReassociationIndicesForReshape(typeOf(tensor), type))
+    return from.size() > shape.size() ? collapse(builder, tensor, *groups)
+                                      : expand(builder, tensor, *groups, shape);
+  return expand(builder, collapse(builder, tensor, groupAll(from.size())),
+                groupAll(shape.size()), shape);
+}
+
+Value fuser::buildFlatten(ImplicitLocOpBuilder &builder, Value tensor) {
+  ArrayRef<int64_t> shape = shapeOf(tensor);
+  if (shape.size() == 1)
+    return expand(builder, tensor, groupAll(2), {1, shape.front()});
+  Groups groups = groupAll(shape.size() - 1);
+  groups.push_back({std::ssize(shape) - 1});
+  return collapse(builder, tensor, groups);
+}
+
+Value fuser::buildUnflatten(ImplicitLocOpBuilder &builder, Value matrix,
+                            MixedSizes leadingSizes) {
+  Groups groups = groupAll(leadingSizes.size());
+  groups.push_back({std::ssize(leadingSizes)});
+  leadingSizes.push_back(buildSizes(builder, matrix).back());
+  Type type = typeOf(matrix).clone(decomposeMixedValues(leadingSizes).first);
+  return tensor::ExpandShapeOp::create(builder, type, matrix, groups,
+                                       leadingSizes);
+}
+
+Value fuser::lowerNarrow(ImplicitLocOpBuilder &builder, NarrowOp op,
+                         Value input) {
+  MixedSizes sizes = buildSizes(builder, input);
+  MixedSizes offsets(sizes.size(), builder.getIndexAttr(0));
+  MixedSizes strides(sizes.size(), builder.getIndexAttr(1));
+  offsets[op.getDim()] = builder.getIndexAttr(op.getStartAttr().getInt());
+  sizes[op.getDim()] = builder.getIndexAttr(shapeOf(op)[op.getDim()]);
+  return tensor::ExtractSliceOp::create(builder, op.getType(), input, offsets,
+                                        sizes, strides);
+}

@@ -1,0 +1,459 @@
+//===- LowerStructured.cpp - Builds linalg's ops for fuser's --------------===//
+
+#include "LowerStructured.h"
+#include "LowerScalars.h"
+#include "LowerShapes.h"
+#include "TensorBuilder.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+#include <cmath>
+
+using namespace mlir;
+using namespace fuser;
+
+using Indices = SmallVector<AffineExpr>;
+
+static Type getComputeType(Operation *op) {
+  auto isF64 = [](Value value) { return elementTypeOf(value).isF64(); };
+  Builder builder(op->getContext());
+  return isF64(op->getResult(0)) || llvm::any_of(op->getOperands(), isF64)
+             ? builder.getF64Type()
+             : builder.getF32Type();
+}
+
+namespace {
+
+/// A tensor, and the element of it that an iteration reads.
+struct Access {
+  Value tensor;
+  Indices indices;
+
+  bool operator==(const Access &) const = default;
+
+  /// Reads from the input of the view that makes the tensor, if an indexing
+  /// map can say the same.
+  bool lookThroughView();
+};
+
+} // namespace
+
+/// The indices into a tensor of `shape` that is broadcast to `whole`.
+static Indices broadcastIndices(ArrayRef<int64_t> shape,
+                                ArrayRef<int64_t> whole,
+                                ArrayRef<AffineExpr> indices) {
+  Indices result(indices.take_back(shape.size()));
+  for (auto [index, size, wholeSize] :
+       llvm::zip(result, shape, whole.take_back(shape.size())))
+    if (size != wholeSize)
+      index = getAffineConstantExpr(0, index.getContext());
+  return result;
+}
+
+bool Access::lookThroughView() {
+  Operation *view = tensor.getDefiningOp();
+  if (!isa_and_present<PermuteOp, BroadcastOp, UnfoldOp, ReshapeOp>(view))
+    return false;
+  ArrayRef<int64_t> from = shapeOf(view->getOperand(0)), to = shapeOf(tensor);
+  if (auto permute = dyn_cast<PermuteOp>(view)) {
+    indices =
+        applyPermutation(indices, invertPermutationVector(permute.getDims()));
+  } else if (auto unfold = dyn_cast<UnfoldOp>(view)) {
+    AffineExpr offset = indices.pop_back_val();
+    indices.back() = indices.back() * unfold.getStepAttr().getInt() + offset;
+  } else if (isa<BroadcastOp>(view)) {
+    indices = broadcastIndices(from, to, indices);
+  } else if (isSameButForOnes(from, to)) {
+    Indices source(from.size(), getAffineConstantExpr(0, view->getContext()));
+    size_t next = 0;
+    for (auto [index, size] : llvm::zip(source, from)) {
+      while (size != 1 && to[next] == 1)
+        ++next;
+      if (size != 1)
+        index = indices[next++];
+    }
+    indices = source;
+  } else {
+    return false;
+  }
+  tensor = view->getOperand(0);
+  return true;
+}
+
+namespace {
+
+class OpLowering {
+public:
+  OpLowering(Operation *op, const IRMapping &lowered)
+      : builder(op->getLoc(), op), lowered(lowered),
+        computeType(getComputeType(op)), type(typeOf(op->getResult(0))) {}
+
+  Value lower(Operation *op, ArrayRef<Operation *> fused);
+
+private:
+  using Body = function_ref<Value(ImplicitLocOpBuilder &, ValueRange)>;
+
+  Indices getLoops(size_t count);
+  AffineMap getMap(size_t loopCount, ArrayRef<AffineExpr> indices) {
+    return AffineMap::get(loopCount, 0, indices, builder.getContext());
+  }
+  MixedSizes getLoopSizes(ArrayRef<int64_t> shape, ArrayRef<Access> inputs);
+  Value buildEmpty(const MixedSizes &sizes, Type elementType) {
+    return tensor::EmptyOp::create(builder, sizes, elementType);
+  }
+  Value buildFill(const MixedSizes &sizes, double number, Type elementType);
+  Value buildGeneric(size_t loopCount, ArrayRef<Access> inputs,
+                     const Access &output, Body body);
+  Value buildCopy(Value tensor, const MixedSizes &sizes, Type elementType);
+  Value convert(Value tensor, Type elementType);
+
+  Value lowerRegion(Operation *root, ArrayRef<Operation *> fused);
+  Value finishReduction(ReduceOp op, Value total, const MixedSizes &loopSizes);
+  Value lowerLinear(LinearOp op);
+  Value lowerMatmul(MatmulOp op);
+  Value lowerConcat(ConcatOp op);
+  Value buildProduct(SmallVector<Access, 2> factors, ArrayRef<int64_t> shape,
+                     Value bias);
+
+  ImplicitLocOpBuilder builder;
+  const IRMapping &lowered;
+  Type computeType;
+  RankedTensorType type;
+};
+
+} // namespace
+
+Indices OpLowering::getLoops(size_t count) {
+  return Indices(builder.getMultiDimIdentityMap(count).getResults());
+}
+
+MixedSizes OpLowering::getLoopSizes(ArrayRef<int64_t> shape,
+                                    ArrayRef<Access> inputs) {
+  MixedSizes sizes = getAsIndexOpFoldResult(builder.getContext(), shape);
+  for (const Access &input : llvm::reverse(inputs))
+    for (auto [index, size] :
+         llvm::zip(input.indices,
+                   buildSizes(builder, lowered.lookupOrDefault(input.tensor))))
+      if (auto loop = dyn_cast<AffineDimExpr>(index);
+          loop && isa<Value>(size) && loop.getPosition() < sizes.size())
+        sizes[loop.getPosition()] = size;
+  return sizes;
+}
+
+Value OpLowering::buildFill(const MixedSizes &sizes, double number,
+                            Type elementType) {
+  Value scalar = buildScalar(builder, number, elementType);
+  return linalg::FillOp::create(builder, scalar, buildEmpty(sizes, elementType))
+      .getResult(0);
+}
+
+/// The loops that `output` lacks are reductions.
+Value OpLowering::buildGeneric(size_t loopCount, ArrayRef<Access> inputs,
+                               const Access &output, Body body) {
+  SmallVector<Value> tensors;
+  SmallVector<AffineMap> maps;
+  for (const Access &input : inputs) {
+    tensors.push_back(lowered.lookupOrDefault(input.tensor));
+    maps.push_back(getMap(loopCount, input.indices));
+  }
+  maps.push_back(getMap(loopCount, output.indices));
+  auto iterators =
+      llvm::map_to_vector(getLoops(loopCount), [&](AffineExpr loop) {
+        return llvm::is_contained(output.indices, loop)
+                   ? utils::IteratorType::parallel
+                   : utils::IteratorType::reduction;
+      });
+  Value yielded;
+  auto generic = linalg::GenericOp::create(
+      builder, output.tensor.getType(), tensors, output.tensor, maps, iterators,
+      [&](OpBuilder &nested, Location loc, ValueRange arguments) {
+        ImplicitLocOpBuilder inner(loc, nested);
+        yielded = body(inner, arguments);
+        linalg::YieldOp::create(inner, yielded ? yielded : arguments.back());
+      });
+  return yielded ? generic.getResult(0) : Value();
+}
+
+/// Broadcasts and converts.
+Value OpLowering::buildCopy(Value tensor, const MixedSizes &sizes,
+                            Type elementType) {
+  Indices loops = getLoops(sizes.size());
+  Value empty = buildEmpty(sizes, elementType);
+  Access input{tensor,
+               broadcastIndices(shapeOf(tensor), shapeOf(empty), loops)};
+  return buildGeneric(loops.size(), input, {empty, loops},
+                      [&](ImplicitLocOpBuilder &inner, ValueRange arguments) {
+                        return convertScalar(inner, arguments[0], elementType);
+                      });
+}
+
+Value OpLowering::convert(Value tensor, Type elementType) {
+  return elementTypeOf(tensor) == elementType
+             ? tensor
+             : buildCopy(tensor, buildSizes(builder, tensor), elementType);
+}
+
+//===----------------------------------------------------------------------===//
+// Elementwise ops, reductions and views that copy
+//===----------------------------------------------------------------------===//
+
+/// Computes `members` on one element. `scalars` has that of each input.
+static LogicalResult lowerMembers(ImplicitLocOpBuilder &builder,
+                                  ArrayRef<Operation *> members,
+                                  function_ref<Value(Value, Type)> read,
+                                  DenseMap<Value, Value> &scalars) {
+  for (Operation *member : members) {
+    ImplicitLocOpBuilder located(member->getLoc(), builder);
+    auto operands =
+        llvm::map_to_vector(member->getOperands(), [&](Value value) {
+          return read(value, getComputeType(member));
+        });
+    Value result = lowerScalarFunction(
+        located, cast<ElementwiseOpInterface>(member).getFunction(), operands);
+    if (!result)
+      return member->emitOpError("has a formula that arith and math lack");
+    scalars[member->getResult(0)] =
+        convertScalar(located, result, elementTypeOf(member->getResult(0)));
+  }
+  return success();
+}
+
+static Value combine(ImplicitLocOpBuilder &builder, ReductionKind kind,
+                     Value term, Value total) {
+  if (kind == ReductionKind::Max)
+    return arith::MaximumFOp::create(builder, term, total);
+  if (kind == ReductionKind::Min)
+    return arith::MinimumFOp::create(builder, term, total);
+  return arith::AddFOp::create(builder, term, total);
+}
+
+static double getIdentity(ReductionKind kind) {
+  if (kind == ReductionKind::Max)
+    return -HUGE_VAL;
+  return kind == ReductionKind::Min ? HUGE_VAL : 0;
+}
+
+Value OpLowering::finishReduction(ReduceOp op, Value total,
+                                  const MixedSizes &loopSizes) {
+  if (op.getKind() == ReductionKind::Mean) {
+    Value count = arith::ConstantIndexOp::create(builder, 1);
+    for (int64_t dim : op.getDims())
+      count = builder.createOrFold<arith::MulIOp>(
+          getValueOrCreateConstantIndexOp(builder, op.getLoc(), loopSizes[dim]),
+          count);
+    count = builder.createOrFold<arith::SIToFPOp>(
+        computeType,
+        builder.createOrFold<arith::IndexCastOp>(builder.getI64Type(), count));
+    Indices loops = getLoops(typeOf(total).getRank());
+    Value empty = buildEmpty(buildSizes(builder, total), type.getElementType());
+    total = buildGeneric(
+        loops.size(), Access{total, loops}, {empty, loops},
+        [&](ImplicitLocOpBuilder &inner, ValueRange arguments) {
+          return convertScalar(
+              inner, arith::DivFOp::create(inner, arguments[0], count),
+              type.getElementType());
+        });
+  }
+  return buildReshape(builder, convert(total, type.getElementType()),
+                      type.getShape());
+}
+
+/// Makes one generic op of `fused` and `root`, which is an elementwise op, a
+/// reduction or a view.
+Value OpLowering::lowerRegion(Operation *root, ArrayRef<Operation *> fused) {
+  auto reduce = dyn_cast<ReduceOp>(root);
+  Value computed = reduce ? root->getOperand(0) : root->getResult(0);
+  ArrayRef<int64_t> shape = shapeOf(computed);
+  Indices loops = getLoops(shape.size());
+  SmallVector<Operation *> members(fused);
+  if (isa<ElementwiseOpInterface>(root))
+    members.push_back(root);
+
+  SmallVector<Access> inputs;
+  DenseMap<Value, size_t> positions;
+  DenseSet<Operation *> isMember(members.begin(), members.end());
+  auto addInput = [&](Value value) {
+    if (getNumber(value) || isMember.contains(value.getDefiningOp()))
+      return;
+    Access access{value, broadcastIndices(shapeOf(value), shape, loops)};
+    while (access.lookThroughView()) {
+    }
+    positions[value] = llvm::find(inputs, access) - inputs.begin();
+    if (positions[value] == inputs.size())
+      inputs.push_back(access);
+  };
+  for (Operation *member : members)
+    llvm::for_each(member->getOperands(), addInput);
+  addInput(computed);
+
+  MixedSizes loopSizes = getLoopSizes(shape, inputs), sizes;
+  Access output;
+  for (auto [dim, size] : llvm::enumerate(loopSizes)) {
+    AffineExpr loop = loops[dim];
+    auto hasLoop = [&](const Access &input) {
+      return llvm::is_contained(input.indices, loop);
+    };
+    if (!reduce ||
+        !llvm::is_contained(reduce.getDims(), static_cast<int64_t>(dim))) {
+      output.indices.push_back(loop);
+      sizes.push_back(size);
+    } else if (llvm::none_of(inputs, hasLoop)) {
+      // As in linalg's pools, an operand that is never read bounds the loop.
+      inputs.push_back({buildEmpty({size}, computeType), {loop}});
+    }
+  }
+  output.tensor =
+      reduce ? buildFill(sizes, getIdentity(reduce.getKind()), computeType)
+             : buildEmpty(sizes, type.getElementType());
+
+  auto body = [&](ImplicitLocOpBuilder &inner, ValueRange arguments) -> Value {
+    DenseMap<Value, Value> scalars;
+    for (auto [value, position] : positions)
+      scalars[value] = arguments[position];
+    auto read = [&](Value value, Type as) {
+      std::optional<double> number = getNumber(value);
+      return number ? buildScalar(inner, *number, as)
+                    : convertScalar(inner, scalars.at(value), as);
+    };
+    if (failed(lowerMembers(inner, members, read, scalars)))
+      return {};
+    Value element = read(computed, elementTypeOf(output.tensor));
+    return reduce ? combine(inner, reduce.getKind(), element, arguments.back())
+                  : element;
+  };
+  Value result = buildGeneric(loops.size(), inputs, output, body);
+  return result && reduce ? finishReduction(reduce, result, loopSizes) : result;
+}
+
+Value OpLowering::lowerConcat(ConcatOp op) {
+  Indices loops = getLoops(type.getRank());
+  auto accesses = llvm::map_to_vector(
+      op.getInputs(), [&](Value input) { return Access{input, loops}; });
+  MixedSizes sizes = getLoopSizes(type.getShape(), accesses);
+  SmallVector<Value> parts;
+  for (Value input : op.getInputs()) {
+    sizes[op.getDim()] = builder.getIndexAttr(shapeOf(input)[op.getDim()]);
+    Type whole = type.clone(decomposeMixedValues(sizes).first);
+    if (std::optional<double> number = getNumber(input))
+      parts.push_back(buildFill(sizes, *number, type.getElementType()));
+    else if (input.getType() == whole)
+      parts.push_back(lowered.lookupOrDefault(input));
+    else
+      parts.push_back(buildCopy(input, sizes, type.getElementType()));
+  }
+  return tensor::ConcatOp::create(builder, type, op.getDim(), parts);
+}
+
+//===----------------------------------------------------------------------===//
+// Products
+//===----------------------------------------------------------------------===//
+
+/// The loops are the result's dimensions and then the inner one. A product is
+/// a named op if there is one, since back ends look for those.
+Value OpLowering::buildProduct(SmallVector<Access, 2> factors,
+                               ArrayRef<int64_t> shape, Value bias) {
+  size_t loopCount = shape.size() + 1;
+  Indices kept = getLoops(shape.size());
+  SmallVector<Value> inputs;
+  SmallVector<AffineMap> maps;
+  bool hasPlainBatch = loopCount == 4;
+  for (Access &factor : factors) {
+    while (factor.tensor.getDefiningOp<PermuteOp>())
+      factor.lookThroughView();
+    inputs.push_back(lowered.lookupOrDefault(factor.tensor));
+    maps.push_back(getMap(loopCount, factor.indices));
+    hasPlainBatch &= factor.indices.size() == 3 && factor.indices[0] == kept[0];
+  }
+  maps.push_back(getMap(loopCount, kept));
+  MixedSizes sizes = getLoopSizes(shape, factors);
+  Value start = bias ? buildCopy(bias, sizes, computeType)
+                     : buildFill(sizes, 0, computeType);
+
+  NamedAttribute indexing = builder.getNamedAttr(
+      "indexing_maps", builder.getAffineMapArrayAttr(maps));
+  Value product;
+  if (loopCount == 3)
+    product =
+        linalg::MatmulOp::create(builder, inputs, start, indexing).getResult(0);
+  else if (hasPlainBatch)
+    product = linalg::BatchMatmulOp::create(builder, inputs, start, indexing)
+                  .getResult(0);
+  else
+    product = buildGeneric(
+        loopCount, factors, {start, kept},
+        [&](ImplicitLocOpBuilder &inner, ValueRange arguments) {
+          Value lhs = convertScalar(inner, arguments[0], computeType);
+          Value rhs = convertScalar(inner, arguments[1], computeType);
+          return arith::AddFOp::create(inner, arguments[2],
+                                       arith::MulFOp::create(inner, lhs, rhs));
+        });
+  return convert(product, type.getElementType());
+}
+
+Value OpLowering::lowerLinear(LinearOp op) {
+  Value input = op.getInput();
+  ArrayRef<int64_t> leading = shapeOf(input).drop_back();
+  MixedSizes sizes = buildSizes(builder, lowered.lookupOrDefault(input));
+  if (leading.size() != 1)
+    input = buildFlatten(builder, lowered.lookupOrDefault(input));
+  Indices loops = getLoops(3);
+  Value product = buildProduct(
+      {{input, {loops[0], loops[2]}}, {op.getWeight(), {loops[1], loops[2]}}},
+      {shapeOf(input).front(), type.getShape().back()}, op.getBias());
+  if (leading.size() < 2)
+    return buildReshape(builder, product, type.getShape());
+  sizes.pop_back();
+  return buildUnflatten(builder, product, sizes);
+}
+
+Value OpLowering::lowerMatmul(MatmulOp op) {
+  ArrayRef<int64_t> batch = type.getShape().drop_back(2);
+  Indices loops = getLoops(batch.size() + 3);
+  auto access = [&](Value factor, size_t row, size_t column) {
+    Indices indices = broadcastIndices(shapeOf(factor).drop_back(2), batch,
+                                       ArrayRef(loops).drop_back(3));
+    indices.append({loops[batch.size() + row], loops[batch.size() + column]});
+    return Access{factor, indices};
+  };
+  return buildProduct(
+      {access(op.getInput(), 0, 2), access(op.getOther(), 2, 1)},
+      type.getShape(), {});
+}
+
+Value OpLowering::lower(Operation *op, ArrayRef<Operation *> fused) {
+  auto input = [&] { return lowered.lookupOrDefault(op->getOperand(0)); };
+  return TypeSwitch<Operation *, Value>(op)
+      .Case<ElementwiseOpInterface, ReduceOp, BroadcastOp, UnfoldOp>(
+          [&](auto) { return lowerRegion(op, fused); })
+      .Case([&](ConstantOp constant) {
+        return buildFill(
+            getAsIndexOpFoldResult(op->getContext(), type.getShape()),
+            constant.getValue().convertToDouble(), type.getElementType());
+      })
+      .Case([&](PermuteOp permute) {
+        MixedSizes sizes =
+            applyPermutation(buildSizes(builder, input()), permute.getDims());
+        return linalg::TransposeOp::create(
+                   builder, input(), buildEmpty(sizes, type.getElementType()),
+                   permute.getDims())
+            ->getResult(0);
+      })
+      .Case([&](ReshapeOp) {
+        return buildReshape(builder, input(), type.getShape());
+      })
+      .Case([&](NarrowOp op) { return lowerNarrow(builder, op, input()); })
+      .Case([&](ConcatOp op) { return lowerConcat(op); })
+      .Case([&](LinearOp op) { return lowerLinear(op); })
+      .Case([&](MatmulOp op) { return lowerMatmul(op); })
+      .Default([](Operation *op) {
+        op->emitOpError("belongs to CUDA kernels; lower before they are made");
+        return Value();
+      });
+}
+
+Value fuser::lowerOp(Operation *op, ArrayRef<Operation *> fused,
+                     const IRMapping &lowered) {
+  return OpLowering(op, lowered).lower(op, fused);
+}

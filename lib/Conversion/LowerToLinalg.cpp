@@ -1,0 +1,126 @@
+//===- LowerToLinalg.cpp - From fuser to upstream's dialects --------------===//
+
+#include "DeadCode.h"
+#include "LowerStructured.h"
+#include "TensorBuilder.h"
+#include "fuser/Conversion/Passes.h"
+#include "fuser/Dialect/Decompose.h"
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Transforms/WalkPatternRewriteDriver.h"
+
+namespace fuser {
+#define GEN_PASS_DEF_LOWERTOLINALGPASS
+#include "fuser/Conversion/Passes.h.inc"
+} // namespace fuser
+
+using namespace mlir;
+using namespace fuser;
+
+void fuser::registerUpstreamDialects(DialectRegistry &registry) {
+  registry
+      .insert<affine::AffineDialect, arith::ArithDialect,
+              cf::ControlFlowDialect, func::FuncDialect, linalg::LinalgDialect,
+              math::MathDialect, scf::SCFDialect, tensor::TensorDialect>();
+}
+
+static LogicalResult decomposeLogSumExp(ReduceOp op,
+                                        PatternRewriter &rewriter) {
+  if (op.getKind() != ReductionKind::LogSumExp)
+    return rewriter.notifyMatchFailure(op, "linalg can reduce this way");
+  TensorBuilder builder(op.getLoc(), rewriter);
+  bool isF64 =
+      elementTypeOf(op).isF64() || elementTypeOf(op.getInput()).isF64();
+  Value result = builder.formula(
+      "T top = amax(x);"
+      "T shift = abs(top) == INFINITY ? 0 : top;"
+      "return log(sum(exp(x - shift))) + shift;",
+      {{"x", op.getInput()}},
+      isF64 ? builder.getF64Type() : builder.getF32Type(), op.getDims());
+  rewriter.replaceOp(op, castTo(rewriter, result, elementTypeOf(op)));
+  return success();
+}
+
+/// Returns the op in whose body `op` can be computed without being stored or
+/// repeated, or null. `hosts` has the answer for each later op.
+static Operation *findHost(Operation *op,
+                           const DenseMap<Operation *, Operation *> &hosts) {
+  if (!isa<ElementwiseOpInterface>(op))
+    return nullptr;
+  Operation *host = nullptr;
+  for (Operation *user : op->getUsers()) {
+    Operation *next = hosts.lookup_or(user, user);
+    if (!isa<ElementwiseOpInterface, ReduceOp>(next) ||
+        next->getBlock() != op->getBlock() || (host && host != next))
+      return nullptr;
+    host = next;
+  }
+  if (!host)
+    return nullptr;
+  Value loops = isa<ReduceOp>(host) ? host->getOperand(0) : host->getResult(0);
+  return shapeOf(loops) == shapeOf(op->getResult(0)) ? host : nullptr;
+}
+
+namespace {
+
+class LowerToLinalgPass
+    : public fuser::impl::LowerToLinalgPassBase<LowerToLinalgPass> {
+public:
+  LogicalResult initialize(MLIRContext *context) override {
+    RewritePatternSet patterns(context);
+    populateDecompositionPatterns(patterns);
+    patterns.add(decomposeLogSumExp);
+    decompositions = std::move(patterns);
+    return success();
+  }
+
+  void runOnOperation() override;
+
+private:
+  FrozenRewritePatternSet decompositions;
+};
+
+} // namespace
+
+void LowerToLinalgPass::runOnOperation() {
+  walkAndApplyPatterns(getOperation(), decompositions);
+  SmallVector<Operation *> ops;
+  getOperation().walk<WalkOrder::PreOrder>([&](Operation *op) {
+    if (isa_and_present<FuserDialect>(op->getDialect()))
+      ops.push_back(op);
+  });
+  if (ops.empty())
+    return markAllAnalysesPreserved();
+
+  DenseMap<Operation *, Operation *> hosts;
+  for (Operation *op : llvm::reverse(ops))
+    if (Operation *host = findHost(op, hosts))
+      hosts[op] = host;
+
+  // The fuser ops stay until the end, so that their users can read views of
+  // them through indexing maps.
+  DeadCodeSweeper sweeper(getOperation());
+  DenseMap<Operation *, SmallVector<Operation *>> guests;
+  IRMapping lowered;
+  for (Operation *op : ops) {
+    if (Operation *host = hosts.lookup(op)) {
+      guests[host].push_back(op);
+      continue;
+    }
+    Value result = lowerOp(op, guests.lookup(op), lowered);
+    if (!result)
+      return signalPassFailure();
+    lowered.map(op->getResult(0), result);
+  }
+  for (Operation *op : llvm::reverse(ops)) {
+    if (Value result = lowered.lookupOrNull(op->getResult(0)))
+      op->getResult(0).replaceAllUsesWith(result);
+    op->erase();
+  }
+  sweeper.sweep();
+  numLowered += ops.size();
+}

@@ -1,0 +1,187 @@
+//===- RaiseScalars.cpp - The meanings of arith's and math's ops ----------===//
+
+#include "Raising.h"
+#include "UpstreamNames.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/IR/Matchers.h"
+#include "llvm/ADT/StringSwitch.h"
+
+#include <cmath>
+
+using namespace mlir;
+using namespace fuser;
+
+using Reader = function_ref<Value(Value)>;
+
+/// The formulas in `a` and `b` of ops that the dialect lacks.
+static StringRef getFormula(Operation *op) {
+  return llvm::StringSwitch<StringRef>(op->getName().getStringRef())
+      .Case("arith.maxnumf", "a != a ? b : b != b ? a : maximum(a, b)")
+      .Case("arith.minnumf", "a != a ? b : b != b ? a : minimum(a, b)")
+      .Case("math.fma", "a * b + c")
+      .Case("arith.andi", "minimum(a, b)")
+      .Case("arith.ori", "maximum(a, b)")
+      .Case("arith.xori", "a != b")
+      .Cases({"arith.extf", "arith.uitofp"}, "cast(a)")
+      .Default("");
+}
+
+static StringRef getFormula(arith::CmpFPredicate predicate) {
+  return llvm::StringSwitch<StringRef>(arith::stringifyCmpFPredicate(predicate))
+      .Case("oeq", "a == b")
+      .Case("ogt", "a > b")
+      .Case("oge", "a >= b")
+      .Case("olt", "a < b")
+      .Case("ole", "a <= b")
+      .Case("one", "a < b || a > b")
+      .Case("ord", "a == a && b == b")
+      .Case("ueq", "!(a < b || a > b)")
+      .Case("ugt", "!(a <= b)")
+      .Case("uge", "!(a < b)")
+      .Case("ult", "!(a >= b)")
+      .Case("ule", "!(a > b)")
+      .Case("une", "a != b")
+      .Case("uno", "a != a || b != b")
+      .Case("true", "1")
+      .Default("0");
+}
+
+/// Takes away a cast that only widens `value` to be compared with `other`, a
+/// number that the narrow type holds too.
+static void compareInOwnType(TensorBuilder &builder, Value &value,
+                             Value &other) {
+  auto cast = value.getDefiningOp<CastOp>();
+  std::optional<double> number = getScalarNumber(other);
+  if (!cast || !number)
+    return;
+  Type narrow = elementTypeOf(cast.getInput());
+  if (narrow.getIntOrFloatBitWidth() >=
+          elementTypeOf(value).getIntOrFloatBitWidth() ||
+      roundToType(*number, narrow) != *number)
+    return;
+  value = cast.getInput();
+  other = builder.number(*number, narrow);
+}
+
+static Value raiseComparison(TensorBuilder &builder, arith::CmpFOp op,
+                             Reader read) {
+  Value a = read(op.getLhs()), b = read(op.getRhs());
+  if (!a || !b)
+    return {};
+  compareInOwnType(builder, a, b);
+  compareInOwnType(builder, b, a);
+  return builder.formula(getFormula(op.getPredicate()), {{"a", a}, {"b", b}},
+                         builder.getF32Type());
+}
+
+/// Makes the choices that `condition` makes between 1 and 0.
+static Value choose(TensorBuilder &builder, Value condition, Value chosen,
+                    Value otherwise, Type type) {
+  if (std::optional<double> number = getScalarNumber(condition))
+    return *number != 0 ? chosen : otherwise;
+  Operation *op = condition.getDefiningOp();
+  if (!isa_and_present<IfLessOp, IfAtMostOp, IfEqualOp>(op) ||
+      !getScalarNumber(op->getOperand(2)) ||
+      !getScalarNumber(op->getOperand(3)))
+    return builder.formula(
+        "a ? b : c", {{"a", condition}, {"b", chosen}, {"c", otherwise}}, type);
+  return builder.elementwise(
+      op->getName().stripDialect(),
+      {op->getOperand(0), op->getOperand(1),
+       choose(builder, op->getOperand(2), chosen, otherwise, type),
+       choose(builder, op->getOperand(3), chosen, otherwise, type)},
+      type);
+}
+
+static std::optional<double> getSignedConstant(Value value) {
+  APInt integer;
+  if (!matchPattern(value, m_ConstantInt(&integer)))
+    return std::nullopt;
+  return integer.signedRoundToDouble();
+}
+
+/// The dialect's `pow` takes a square root for an exponent of ±0.5, which
+/// differs from a power at minus infinity.
+static Value raisePower(Raiser &raiser, Operation *op, Reader read, Type type) {
+  std::optional<double> exponent = getSignedConstant(op->getOperand(1));
+  if (!exponent)
+    exponent = getScalarNumber(read(op->getOperand(1)));
+  if (!exponent)
+    return raiser.refuse("an exponent is not a constant");
+  TensorBuilder &builder = raiser.builder;
+  Value base = read(op->getOperand(0));
+  if (*exponent == 2)
+    return builder.elementwise("square", base, type);
+  return builder.formula(
+      std::abs(*exponent) == 0.5 ? "pow(a == -INFINITY ? INFINITY : a, b)"
+                                 : "pow(a, b)",
+      {{"a", base}, {"b", builder.number(*exponent, type)}}, type);
+}
+
+/// sum(x) / count -> mean(x), where the count is computed from sizes.
+static Value raiseMeanOfDynamicCount(Raiser &raiser, arith::DivFOp op,
+                                     Reader read) {
+  Operation *count = op.getRhs().getDefiningOp();
+  if (!isa_and_present<arith::SIToFPOp, arith::UIToFPOp>(count) ||
+      !count->getOperand(0).getType().isInteger(64))
+    return {};
+  Value total = read(op.getLhs());
+  if (!total)
+    return {};
+  auto reshape = total.getDefiningOp<ReshapeOp>();
+  auto sum = (reshape ? reshape.getInput() : total).getDefiningOp<ReduceOp>();
+  if (!sum || raiser.termCounts.lookup(sum) !=
+                  raiser.sizes.getInteger(count->getOperand(0)))
+    return {};
+  Value mean = raiser.builder.formula("mean(x)", {{"x", sum.getInput()}},
+                                      elementTypeOf(sum), sum.getDims());
+  return raiser.builder.reshape(mean, shapeOf(total));
+}
+
+Value fuser::raiseScalarOp(Raiser &raiser, Operation *op, Reader read) {
+  TensorBuilder &builder = raiser.builder;
+  StringRef name = op->getName().getStringRef();
+  auto refuse = [&] { return raiser.refuse("fuser has no " + name); };
+  Type type = op->getNumResults() == 1
+                  ? getMeaningType(op->getResult(0).getType())
+                  : Type();
+  if (!type)
+    return refuse();
+
+  if (auto comparison = dyn_cast<arith::CmpFOp>(op))
+    return raiseComparison(builder, comparison, read);
+  if (name == "math.powf" || name == "math.fpowi")
+    return raisePower(raiser, op, read, type);
+  if (auto division = dyn_cast<arith::DivFOp>(op))
+    if (Value mean = raiseMeanOfDynamicCount(raiser, division, read))
+      return mean;
+  if (isa<arith::SIToFPOp>(op)) {
+    std::optional<double> number = getSignedConstant(op->getOperand(0));
+    return number ? builder.number(roundToType(*number, type), type) : refuse();
+  }
+
+  SmallVector<Value> operands = llvm::map_to_vector(op->getOperands(), read);
+  if (llvm::is_contained(operands, Value()))
+    return {};
+  if (isa<arith::SelectOp>(op))
+    return choose(builder, operands[0], operands[1], operands[2], type);
+  if (auto truncation = dyn_cast<arith::TruncFOp>(op))
+    return truncation.getRoundingmode()
+               ? raiser.refuse("it names a rounding mode")
+               : builder.elementwise("cast", operands, type);
+  if (StringRef formula = getFormula(op); !formula.empty()) {
+    Variables variables;
+    for (auto [key, operand] :
+         llvm::zip(std::array<StringRef, 3>{"a", "b", "c"}, operands))
+      variables[key] = operand;
+    return builder.formula(formula, variables, type);
+  }
+
+  for (auto [ours, theirs] : kUpstreamNames)
+    if (name == theirs)
+      return builder.elementwise(ours, operands, type);
+  Value result;
+  if (StringRef function = name; function.consume_front("math."))
+    result = builder.elementwise(function, operands, type);
+  return result ? result : refuse();
+}

@@ -1,0 +1,377 @@
+//===- RaiseStructured.cpp - The meanings of linalg's ops -----------------===//
+
+#include "Contraction.h"
+#include "Raising.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/Matchers.h"
+
+#include <cmath>
+
+using namespace mlir;
+using namespace fuser;
+
+/// Returns the loop that an index is, `kNoAxis` for 0, and else nothing.
+static std::optional<int64_t> getAxis(AffineExpr index) {
+  if (auto loop = dyn_cast<AffineDimExpr>(index))
+    return loop.getPosition();
+  return index == 0 ? std::optional(kNoAxis) : std::nullopt;
+}
+
+namespace {
+
+/// Reads one result of a structured op. Each scalar of the body becomes a
+/// tensor with a dimension for each loop, in the order of `frame`.
+class BodyReader {
+public:
+  BodyReader(Raiser &raiser, OpResult result)
+      : raiser(raiser), builder(raiser.builder),
+        op(cast<linalg::LinalgOp>(result.getOwner())),
+        init(op.getDpsInitOperand(result.getResultNumber())),
+        extents(op.getStaticLoopRanges()) {}
+
+  Value readResult();
+
+private:
+  LogicalResult readLoops();
+  AffineExpr getLoopSize(int64_t loop);
+
+  Value read(Value scalar);
+  Value readOperand(OpOperand &operand);
+  Value readWindows(Value value, Axes &axes, int64_t dim, AffineExpr index);
+  Value readGather(tensor::ExtractOp gather);
+  Value place(Value value, ArrayRef<int64_t> axes);
+
+  Value readReduction(Operation *combiner, Value term);
+  Value readSum(Value term);
+  Value spanReducedDims(Value value);
+  Value reduce(StringRef formula, Value value, Value start = {});
+
+  Raiser &raiser;
+  TensorBuilder &builder;
+  linalg::LinalgOp op;
+  OpOperand *init;
+  SmallVector<int64_t> extents;
+  Axes frame, resultAxes;
+  /// The dimensions of the frame that the result lacks.
+  Shape reducedDims;
+  /// Whether some loop visits an element of the result more than once.
+  bool accumulates = false;
+  bool hasWindows = false;
+  DenseMap<Value, Value> scalars;
+};
+
+} // namespace
+
+LogicalResult BodyReader::readLoops() {
+  frame = llvm::to_vector(llvm::seq<int64_t>(op.getNumLoops()));
+  for (OpOperand &operand : llvm::reverse(op->getOpOperands())) {
+    AffineMap map = op.getMatchingIndexingMap(&operand);
+    for (auto [index, size] :
+         llvm::zip(map.getResults(), op.getShape(&operand)))
+      if (auto loop = dyn_cast<AffineDimExpr>(index);
+          loop && extents[loop.getPosition()] != size) {
+        raiser.refuse("a size is static in one type and dynamic in another");
+        return failure();
+      }
+    // Follow the first operand that has all loops, which then need not move.
+    if (map.isPermutation())
+      for (auto [dim, axis] : llvm::enumerate(frame))
+        axis = map.getDimPosition(dim);
+  }
+
+  for (auto [index, size] : llvm::zip(
+           op.getMatchingIndexingMap(init).getResults(), op.getShape(init))) {
+    std::optional<int64_t> axis = getAxis(index);
+    if (!axis || (*axis == kNoAxis ? size != 1
+                                   : llvm::is_contained(resultAxes, *axis))) {
+      raiser.refuse("it writes only a part of its result");
+      return failure();
+    }
+    resultAxes.push_back(*axis);
+  }
+  for (auto [dim, axis] : llvm::enumerate(frame))
+    if (!llvm::is_contained(resultAxes, axis) && extents[axis] != 1)
+      reducedDims.push_back(static_cast<int64_t>(dim));
+  accumulates = !reducedDims.empty();
+  // Loops of one step are named only where the reduction has no other.
+  for (auto [dim, axis] : llvm::enumerate(frame))
+    if (!accumulates && !llvm::is_contained(resultAxes, axis))
+      reducedDims.push_back(static_cast<int64_t>(dim));
+  return success();
+}
+
+AffineExpr BodyReader::getLoopSize(int64_t loop) {
+  Value operand;
+  unsigned dim = 0;
+  if (failed(op.mapIterationSpaceDimToOperandDim(loop, operand, dim)))
+    return {};
+  return raiser.sizes.getSize(operand, dim);
+}
+
+Value BodyReader::place(Value value, ArrayRef<int64_t> axes) {
+  Value placed = builder.rearrange(value, axes, frame);
+  return placed ? placed : raiser.refuse("it reads only a part of an operand");
+}
+
+/// Unfolds dimension `dim`, which is read at `window * step + offset`.
+Value BodyReader::readWindows(Value value, Axes &axes, int64_t dim,
+                              AffineExpr index) {
+  auto sum = dyn_cast<AffineBinaryOpExpr>(index);
+  if (!sum || sum.getKind() != AffineExprKind::Add)
+    return {};
+  AffineExpr start = sum.getLHS();
+  int64_t step = 1;
+  if (auto scaled = dyn_cast<AffineBinaryOpExpr>(start);
+      scaled && scaled.getKind() == AffineExprKind::Mul) {
+    auto factor = dyn_cast<AffineConstantExpr>(scaled.getRHS());
+    step = factor ? factor.getValue() : 0;
+    start = scaled.getLHS();
+  }
+  int64_t window = getAxis(start).value_or(kNoAxis);
+  int64_t offset = getAxis(sum.getRHS()).value_or(kNoAxis);
+  if (step < 1 || window == kNoAxis || offset == kNoAxis)
+    return {};
+  int64_t length = shapeOf(value)[dim], size = extents[offset];
+  if (length == 1 && size == 1 && extents[window] == 1)
+    return value;
+  // A window in two dimensions, or in a product, is a convolution's business.
+  if (std::exchange(hasWindows, true) || dim + 1 != typeOf(value).getRank() ||
+      size < 1 || size > length ||
+      extents[window] != (length - size) / step + 1)
+    return {};
+  axes.back() = window;
+  axes.push_back(offset);
+  return UnfoldOp::create(builder, value, size, step);
+}
+
+Value BodyReader::readOperand(OpOperand &operand) {
+  if (op.isDpsInit(&operand) && accumulates)
+    return raiser.refuse("it combines values in a way that fuser lacks");
+  ArrayRef<AffineExpr> indices =
+      op.getMatchingIndexingMap(&operand).getResults();
+  Value value = raiser.getMeaning(operand.get());
+  // A weight stays a matrix even if all its elements are equal.
+  bool isSplatWeight = getScalarNumber(value) && op.isDpsInput(&operand) &&
+                       linalg::isaContractionOpInterface(op);
+  if (isSplatWeight || !llvm::all_of(indices, getAxis))
+    value = raiser.getWhole(operand.get());
+  if (!value)
+    return {};
+
+  Axes axes = llvm::map_to_vector(indices, [](AffineExpr index) {
+    return getAxis(index).value_or(kNoAxis);
+  });
+  for (auto [dim, index] : llvm::enumerate(indices))
+    if (!getAxis(index) &&
+        !(value = readWindows(value, axes, static_cast<int64_t>(dim), index)))
+      return raiser.refuse("it has an indexing map that fuser lacks");
+  return place(value, axes);
+}
+
+/// torch-mlir broadcasts a dynamic size by reading at `size == 1 ? 0 : index`.
+/// If that size is the loop's, this is a plain read.
+Value BodyReader::readGather(tensor::ExtractOp gather) {
+  Value source = gather.getTensor();
+  Axes axes;
+  for (auto [dim, position] : llvm::enumerate(gather.getIndices())) {
+    AffineExpr size = raiser.sizes.getSize(source, static_cast<int64_t>(dim));
+    Value index = position;
+    if (auto select = index.getDefiningOp<arith::SelectOp>();
+        select && matchPattern(select.getTrueValue(), m_Zero()) &&
+        raiser.sizes.getSizeTestedForOne(select.getCondition()) == size)
+      index = select.getFalseValue();
+    auto loop = index.getDefiningOp<linalg::IndexOp>();
+    int64_t axis = loop ? loop.getDimAttr().getInt() : kNoAxis;
+    if (loop ? loop->getParentOp() != op || getLoopSize(axis) != size ||
+                   extents[axis] != shapeOf(source)[dim]
+             : !matchPattern(index, m_Zero()))
+      return raiser.refuse("it reads at places that are computed");
+    axes.push_back(axis);
+  }
+  if (source.getParentBlock() == op.getBlock())
+    return raiser.refuse("its body makes tensors");
+  return place(raiser.getMeaning(source), axes);
+}
+
+Value BodyReader::read(Value scalar) {
+  if (auto known = scalars.find(scalar); known != scalars.end())
+    return known->second;
+  Value value;
+  if (scalar.getParentBlock() != op.getBlock() ||
+      matchPattern(scalar, m_Constant()))
+    value = raiser.getMeaning(scalar);
+  else if (auto argument = dyn_cast<BlockArgument>(scalar))
+    value = readOperand(*op.getMatchingOpOperand(argument));
+  else if (auto gather = scalar.getDefiningOp<tensor::ExtractOp>())
+    value = readGather(gather);
+  else
+    value = raiseScalarOp(raiser, scalar.getDefiningOp(),
+                          [&](Value operand) { return read(operand); });
+  return scalars[scalar] = value;
+}
+
+Value BodyReader::spanReducedDims(Value value) {
+  value = builder.withRank(value, std::ssize(frame));
+  if (!value)
+    return {};
+  Shape shape(shapeOf(value));
+  for (int64_t dim : reducedDims)
+    shape[dim] = extents[frame[dim]];
+  value = builder.broadcast(value, shape);
+  return value ? value : raiser.refuse("it reduces over a dynamic broadcast");
+}
+
+Value BodyReader::reduce(StringRef formula, Value value, Value start) {
+  return builder.formula(formula,
+                         {{"x", spanReducedDims(value)}, {"start", start}},
+                         elementTypeOf(init->get()), reducedDims);
+}
+
+/// Returns what `value` was before it was widened to the accumulator's type.
+static Value getUnwidened(Value value) {
+  auto cast = value.getDefiningOp<CastOp>();
+  bool widens = cast && elementTypeOf(cast.getInput()).getIntOrFloatBitWidth() <
+                            elementTypeOf(value).getIntOrFloatBitWidth();
+  return widens ? cast.getInput() : value;
+}
+
+Value BodyReader::readSum(Value term) {
+  auto contract = [&](Value lhs, Value rhs, Contraction::Kind least) -> Value {
+    if (!lhs || !rhs || getScalarNumber(lhs) || getScalarNumber(rhs))
+      return {};
+    if (elementTypeOf(getUnwidened(lhs)) == elementTypeOf(getUnwidened(rhs)))
+      std::tie(lhs, rhs) = std::pair(getUnwidened(lhs), getUnwidened(rhs));
+    Value a = spanReducedDims(lhs), b = spanReducedDims(rhs);
+    if (!a || !b || hasWindows)
+      return {};
+    Contraction contraction(a, b, reducedDims);
+    return contraction.getKind() >= least
+               ? contraction.build(raiser, elementTypeOf(init->get()))
+               : Value();
+  };
+
+  if (auto product = term.getDefiningOp<arith::MulFOp>();
+      product && product->getBlock() == op.getBlock()) {
+    Value lhs = read(product.getLhs());
+    if (Value result =
+            contract(lhs, read(product.getRhs()), Contraction::MatrixByVector))
+      return result;
+    if (hasWindows)
+      return raiser.refuse("it is a convolution");
+  }
+  Value value = read(term);
+  if (!value)
+    return {};
+  // An earlier op may have done the multiplying.
+  if (auto product = value.getDefiningOp<MulOp>())
+    if (Value result = contract(product.getInput(), product.getOther(),
+                                Contraction::MatrixByMatrix))
+      return result;
+
+  Value sum = reduce("sum(x)", value);
+  AffineExpr count = builder.getAffineConstantExpr(1);
+  for (int64_t dim : reducedDims)
+    count = count * getLoopSize(frame[dim]);
+  raiser.termCounts[sum] = count;
+  return sum;
+}
+
+Value BodyReader::readReduction(Operation *combiner, Value term) {
+  Value start = place(raiser.getMeaning(init->get()), resultAxes);
+  if (!start)
+    return {};
+  std::optional<double> number = getScalarNumber(start);
+  Type type = elementTypeOf(init->get());
+  auto finish = [&](Value result, StringRef combine, double identity) {
+    return number == identity
+               ? result
+               : builder.elementwise(combine, {result, start}, type);
+  };
+
+  if (isa<arith::AddFOp>(combiner))
+    return finish(readSum(term), "add", 0);
+  if (isa<arith::MaximumFOp>(combiner))
+    return finish(reduce("amax(x)", read(term)), "maximum", -HUGE_VAL);
+  if (isa<arith::MinimumFOp>(combiner))
+    return finish(reduce("amin(x)", read(term)), "minimum", HUGE_VAL);
+
+  // The other two skip NaN, so they give it only if there is nothing else.
+  bool isMax = isa<arith::MaxNumFOp>(combiner);
+  if (!number)
+    return raiser.refuse("it skips NaN, from a start that is no constant");
+  Value result = reduce(isMax ? "amax(x == x ? x : -INFINITY)"
+                              : "amin(x == x ? x : INFINITY)",
+                        read(term));
+  if (std::isnan(*number))
+    return reduce("amax(x == x) == 1 ? start : NAN", read(term), result);
+  return isMax ? finish(result, "maximum", -HUGE_VAL)
+               : finish(result, "minimum", HUGE_VAL);
+}
+
+Value BodyReader::readResult() {
+  if (failed(readLoops()))
+    return {};
+  Value yielded = op.getMatchingYieldValue(init)->get();
+  Operation *combiner = yielded.getDefiningOp();
+  Value term;
+  if (!reducedDims.empty() &&
+      isa_and_present<arith::AddFOp, arith::MaximumFOp, arith::MinimumFOp,
+                      arith::MaxNumFOp, arith::MinNumFOp>(combiner))
+    for (unsigned side : {0, 1})
+      if (auto argument = dyn_cast<BlockArgument>(combiner->getOperand(side));
+          argument && argument.getOwner() == op.getBlock() &&
+          op.getMatchingOpOperand(argument) == init)
+        term = combiner->getOperand(1 - side);
+  if (!term && accumulates)
+    return raiser.refuse("it combines values in a way that fuser lacks");
+  return builder.rearrange(term ? readReduction(combiner, term) : read(yielded),
+                           frame, resultAxes);
+}
+
+Value fuser::raiseLinalgResult(Raiser &raiser, OpResult result) {
+  Operation *op = result.getOwner();
+  if (auto softmax = dyn_cast<linalg::SoftmaxOp>(op)) {
+    if (shapeOf(softmax.getInput()) != shapeOf(result))
+      return raiser.refuse(
+          "a size is static in one type and dynamic in another");
+    return raiser.builder.formula(
+        "softmax(x)", {{"x", raiser.getWhole(softmax.getInput())}},
+        elementTypeOf(result), softmax.getDimensionAttr().getInt());
+  }
+  auto structured = dyn_cast<linalg::LinalgOp>(op);
+  if (!structured)
+    return {};
+  auto generic = dyn_cast<linalg::GenericOp>(op);
+  if (!structured.hasPureTensorSemantics() || !isMemoryEffectFree(op) ||
+      (generic && generic.getLibraryCall()))
+    return raiser.refuse("it has effects, or calls a library");
+  return BodyReader(raiser, result).readResult();
+}
+
+Value fuser::getNeedlesslyBroadcast(SizeAnalysis &sizes, Operation *op) {
+  auto branch = dyn_cast<scf::IfOp>(op);
+  if (!branch || op->getNumResults() != 1 || !isMemoryEffectFree(op))
+    return {};
+  Value source = branch.elseYield().getOperand(0);
+  auto copy =
+      branch.thenYield().getOperand(0).getDefiningOp<linalg::GenericOp>();
+  if (!copy || !isa<RankedTensorType>(source.getType()) ||
+      source.getParentBlock() == branch.elseBlock() ||
+      copy.getNumOperands() != 2 || copy.getOperand(0) != source ||
+      copy.getBody()->getTerminator()->getOperand(0) !=
+          copy.getBody()->getArgument(0) ||
+      !copy.getIndexingMapsArray()[1].isIdentity())
+    return {};
+  AffineExpr tested = sizes.getSizeTestedForOne(branch.getCondition());
+  AffineMap map = copy.getIndexingMapsArray()[0];
+  for (int64_t dim : llvm::seq<int64_t>(map.getNumResults())) {
+    AffineExpr size = sizes.getSize(source, dim);
+    std::optional<int64_t> axis = getAxis(map.getResult(dim));
+    bool isOne = size == 1 || size == tested;
+    if (size != sizes.getSize(copy.getResult(0), dim) ||
+        !(axis == dim || (axis == kNoAxis && isOne)))
+      return {};
+  }
+  return source;
+}

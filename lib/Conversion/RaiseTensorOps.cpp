@@ -1,0 +1,101 @@
+//===- RaiseTensorOps.cpp - The meanings of the tensor dialect's ops ------===//
+
+#include "Raising.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace fuser;
+
+static Value raiseReshape(Raiser &raiser, Value source,
+                          ArrayRef<int64_t> shape) {
+  Value meaning = raiser.getMeaning(source);
+  if (getScalarNumber(meaning))
+    return meaning;
+  Value result = raiser.builder.reshape(raiser.getWhole(source), shape);
+  return result ? result : raiser.refuse("its sizes do not follow from types");
+}
+
+static Value raiseSlice(Raiser &raiser, tensor::ExtractSliceOp op) {
+  if (!op.hasUnitStride())
+    return raiser.refuse("it has a stride");
+  Value result = raiser.getWhole(op.getSource());
+  if (!result)
+    return {};
+  for (auto [dim, offset, size] :
+       llvm::enumerate(op.getMixedOffsets(), op.getMixedSizes())) {
+    int64_t start = getConstantIntValue(offset).value_or(-1);
+    int64_t length = op.getStaticSizes()[dim], whole = shapeOf(result)[dim];
+    auto index = static_cast<int64_t>(dim);
+    if (start == 0 && length == whole &&
+        raiser.sizes.getInteger(size) ==
+            raiser.sizes.getSize(op.getSource(), index))
+      continue;
+    if (start < 0 || length < 0 || whole < 0 || length > whole - start)
+      return raiser.refuse("it cuts at a place that is not static");
+    result = NarrowOp::create(raiser.builder, result, index, start, length);
+  }
+  return raiser.builder.reshape(result, shapeOf(op));
+}
+
+static Value concatenate(Raiser &raiser, ArrayRef<Value> parts, int64_t dim) {
+  if (llvm::is_contained(parts, Value()) || !inferConcatShape(parts, dim))
+    return raiser.refuse("it joins along a size that is not static");
+  return ConcatOp::create(raiser.builder, parts, dim);
+}
+
+static Value raiseConcat(Raiser &raiser, tensor::ConcatOp op) {
+  auto parts = llvm::map_to_vector(
+      op.getInputs(), [&](Value part) { return raiser.getWhole(part); });
+  return concatenate(raiser, parts, op.getDimAttr().getInt());
+}
+
+static Value raisePad(Raiser &raiser, tensor::PadOp op) {
+  Value padding = op.getConstantPaddingValue();
+  Value number = padding ? raiser.getMeaning(padding) : Value();
+  if (!getScalarNumber(number) || op.getNofold())
+    return raiser.refuse("it does not simply pad with a constant");
+  Value result = raiser.getWhole(op.getSource());
+  for (int64_t dim = 0; result && dim < op.getType().getRank(); ++dim) {
+    int64_t low = op.getStaticLow()[dim], high = op.getStaticHigh()[dim];
+    if (low < 0 || high < 0)
+      return raiser.refuse("its padding is not static");
+    auto margin = [&](int64_t length) {
+      Shape shape(op.getType().getRank(), 1);
+      shape[dim] = length;
+      return raiser.builder.broadcast(number, shape);
+    };
+    SmallVector<Value> parts = {result};
+    if (low > 0)
+      parts.insert(parts.begin(), margin(low));
+    if (high > 0)
+      parts.push_back(margin(high));
+    if (parts.size() > 1)
+      result = concatenate(raiser, parts, dim);
+  }
+  return result;
+}
+
+Value fuser::raiseTensorOp(Raiser &raiser, Operation *op) {
+  Value result =
+      TypeSwitch<Operation *, Value>(op)
+          .Case<tensor::CollapseShapeOp, tensor::ExpandShapeOp>([&](auto op) {
+            return raiseReshape(raiser, op.getSrc(), shapeOf(op));
+          })
+          .Case([&](tensor::ReshapeOp op) {
+            return raiseReshape(raiser, op.getSource(), shapeOf(op));
+          })
+          .Case([&](tensor::SplatOp op) {
+            return raiser.getMeaning(op.getInput());
+          })
+          .Case(
+              [&](tensor::ExtractSliceOp op) { return raiseSlice(raiser, op); })
+          .Case([&](tensor::ConcatOp op) { return raiseConcat(raiser, op); })
+          .Case([&](tensor::PadOp op) { return raisePad(raiser, op); })
+          .Default(Value());
+  // These ops' types may know more or less of a size than their operands'.
+  if (result && typeOf(result).getRank() > 0 &&
+      shapeOf(result) != shapeOf(op->getResult(0)))
+    return raiser.refuse("a size is static in one type and dynamic in another");
+  return result;
+}

@@ -1,0 +1,82 @@
+//===- Raising.h - What the parts of fuser-raise-linalg share ---*- C++ -*-===//
+
+#ifndef FUSER_LIB_CONVERSION_RAISING_H
+#define FUSER_LIB_CONVERSION_RAISING_H
+
+#include "Sizes.h"
+#include "TensorBuilder.h"
+#include "fuser/Dialect/Parameters.h"
+
+namespace fuser {
+
+/// Reads upstream ops into fuser ops, which it builds beside them.
+///
+/// The *meaning* of an upstream tensor is a fuser value that broadcasts to it.
+/// That of a fill is a number, and that of a broadcast bias is the bias, even
+/// if the row count is dynamic. A tensor of i1 means 1 and 0 in f32.
+class Raiser : private mlir::OpBuilder::Listener {
+public:
+  Raiser(mlir::Operation *function, bool equalRows);
+
+  /// Returns the meaning of a tensor or a scalar, or null if it has none. A
+  /// float tensor that was not raised means itself.
+  mlir::Value getMeaning(mlir::Value value);
+
+  /// Returns a value of `tensor`'s own shape that equals it, or null.
+  mlir::Value getWhole(mlir::Value tensor);
+
+  void setMeaning(mlir::Value tensor, mlir::Value meaning) {
+    meanings[tensor] = meaning;
+  }
+
+  /// Notes why an op is not understood, unless a reason is known. Returns null.
+  mlir::Value refuse(const llvm::Twine &why);
+
+  std::string takeReason() { return std::exchange(reason, {}); }
+
+  TensorBuilder builder;
+  SizeAnalysis sizes;
+  ParameterAnalysis parameters;
+  /// How many terms each raised sum adds up.
+  llvm::DenseMap<mlir::Value, mlir::AffineExpr> termCounts;
+
+private:
+  void notifyOperationInserted(mlir::Operation *op,
+                               mlir::OpBuilder::InsertPoint) override {
+    parameters.update(op);
+  }
+
+  llvm::DenseMap<mlir::Value, mlir::Value> meanings;
+  std::string reason;
+};
+
+/// Returns the element type of the meaning of a value of `type`, or null if
+/// such a value can have none.
+mlir::Type getMeaningType(mlir::Type type);
+
+/// Returns the meaning of an op of arith or math, on scalars or on tensors.
+/// `read` gives that of an operand.
+mlir::Value raiseScalarOp(Raiser &raiser, mlir::Operation *op,
+                          llvm::function_ref<mlir::Value(mlir::Value)> read);
+
+/// Returns the meaning of a result of an op of linalg.
+mlir::Value raiseLinalgResult(Raiser &raiser, mlir::OpResult result);
+
+/// Returns the meaning of an op of the tensor dialect.
+mlir::Value raiseTensorOp(Raiser &raiser, mlir::Operation *op);
+
+/// Returns the tensor that `op` always yields, if it is the `scf.if` by which
+/// TOSA broadcasts a dynamic size of 1, and that size is the target's already.
+mlir::Value getNeedlesslyBroadcast(SizeAnalysis &sizes, mlir::Operation *op);
+
+/// Turns the functions that `block` spells out into one op each. Returns how
+/// many there were. The ops that they no longer need are left unused.
+unsigned recognizeSpellings(mlir::Block &block);
+
+/// Gives each product of `block` back the bias, the rank and the result type
+/// that it had to shed to be a `linalg.matmul`.
+void reassembleProducts(mlir::Block &block);
+
+} // namespace fuser
+
+#endif // FUSER_LIB_CONVERSION_RAISING_H

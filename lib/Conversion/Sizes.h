@@ -1,0 +1,45 @@
+//===- Sizes.h - Dynamic sizes of upstream's tensors ------------*- C++ -*-===//
+
+#ifndef FUSER_LIB_CONVERSION_SIZES_H
+#define FUSER_LIB_CONVERSION_SIZES_H
+
+#include "mlir/IR/AffineExpr.h"
+#include "mlir/IR/Builders.h"
+
+namespace fuser {
+
+/// Returns a size of `tensor`, built from what the tensor is made of, so that
+/// it keeps no computation alive.
+mlir::OpFoldResult buildSize(mlir::OpBuilder &builder, mlir::Location loc,
+                             mlir::Value tensor, int64_t dim);
+
+/// Writes sizes and integers as expressions, such that equal expressions are
+/// equal values. A symbol is an unknown size, and a dim any other unknown.
+class SizeAnalysis {
+public:
+  /// With `equalRows`, the dynamic sizes of `function`'s arguments are equal.
+  SizeAnalysis(mlir::Operation *function, bool equalRows)
+      : function(function), equalRows(equalRows) {}
+
+  mlir::AffineExpr getSize(mlir::Value tensor, int64_t dim);
+  mlir::AffineExpr getInteger(mlir::OpFoldResult integer);
+
+  /// Returns the size that `condition` compares with 1, if that is what it is.
+  mlir::AffineExpr getSizeTestedForOne(mlir::Value condition);
+
+  bool isAlwaysTrue(mlir::Value condition);
+
+private:
+  mlir::AffineExpr computeSize(mlir::Value tensor, int64_t dim);
+  mlir::AffineExpr computeInteger(mlir::Operation *op);
+
+  mlir::Operation *function;
+  bool equalRows;
+  unsigned unknownCount = 0;
+  llvm::DenseMap<std::pair<mlir::Value, int64_t>, mlir::AffineExpr> sizes;
+  llvm::DenseMap<mlir::Value, mlir::AffineExpr> integers;
+};
+
+} // namespace fuser
+
+#endif // FUSER_LIB_CONVERSION_SIZES_H
