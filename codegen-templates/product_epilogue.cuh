@@ -1,4 +1,4 @@
-// The tensor-core product's epilogue. Each warp's sums pass through shared
+// The tensor-core product's epilogue. Each warp's sums go through shared
 // memory, from wgmma's layout into the row kernel's tiles.
 #pragma once
 

@@ -7,7 +7,7 @@ namespace fuser {
 
 /// A run of adjacent elements of one row, which `Lanes` adjacent threads share.
 /// Each holds `Slots` vectors of it in registers; with 0 slots, values are
-/// computed again by each pass that needs them. More than a warp of lanes must
+/// computed again by each sweep that needs them. More than a warp of lanes must
 /// be the whole block.
 ///
 /// Threads past the end repeat valid work rather than branch, and store
@@ -132,7 +132,7 @@ private:
           isLive ? countSteps() : 0, [&](Index step) { return locate(step); },
           f, put);
     } else {
-      // No load can pass a store, so a batch is computed before it is written.
+      // No load overtakes a store, so a batch is computed before it is written.
       constexpr int kBatch = Slots < 8 ? Slots : 8;
 #pragma unroll
       for (int done = 0; done < Slots; done += kBatch) {

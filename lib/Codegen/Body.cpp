@@ -113,7 +113,7 @@ unsigned Body::build(Value value, const Index &offset, bool isReduced) {
   // A cast that feeds only memory is rounded by its store.
   DType type = getDType(value.getType());
   bool rounds = getByteWidth(type) < (interface.isWide() ? 8 : 4) &&
-                type != getDType(op->getOperand(0).getType()) &&
+                
                 !llvm::all_of(op->getUsers(), llvm::IsaPred<YieldOp>);
   return rounds ? add(Node::Expression, isReduced,
                       formatv("apply(RoundTo<{0}>{{}, $)", getCudaName(type)),

@@ -84,6 +84,9 @@ private:
     if (op.getBias())
       product =
           apply<AddOp>(product, takeColumns(op.getBias(), start, product));
+    // A cast would round even where the next op is in the same kernel.
+    if (isa<ElementwiseOpInterface, PackedProductOp>(product.getDefiningOp()))
+      product.setType(result.getType());
     result.replaceAllUsesWith(castTo(builder, product, elementTypeOf(result)));
   }
 
