@@ -16,8 +16,8 @@ using namespace fuser;
 
 static void eraseDeadOps(Block &block) {
   for (Operation &op :
-       llvm::make_early_inc_range(llvm::reverse(block.without_terminator())))
-    if (op.use_empty())
+       llvm::make_early_inc_range(llvm::reverse(block)))
+ if (isOpTriviallyDead(&op))
       op.erase();
 }
 
