@@ -135,7 +135,8 @@ __device__ __forceinline__ auto logsumexp(const Tile &tile, F f) {
       apply([](T top) { return fabs(top) == infinity<T>() ? T(0) : top; },
             amax(tile, kept));
   auto total = sum(tile, [&](At at) {
-    return apply([](T x, T by) { return exp(x - by); }, kept(at), shift);
+    return apply([](T x, T by) { return exp(Subtract{}(x, by)); }, kept(at),
+                 shift);
   });
   return apply([](T x, T by) { return log(x) + by; }, total, shift);
 }

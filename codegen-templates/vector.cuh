@@ -63,6 +63,25 @@ __device__ __forceinline__ auto apply(F f, const Operands &...operands) {
         [&](int lane) { return f(getLane(operands, lane)...); });
 }
 
+/// A sum that is never fused with a multiplication. If it were, a product could
+/// have two values in its two uses, and `y - amax(y)` would not be 0 at the
+/// top.
+struct Add {
+  __device__ __forceinline__ float operator()(float lhs, float rhs) const {
+    return __fadd_rn(lhs, rhs);
+  }
+  __device__ __forceinline__ double operator()(double lhs, double rhs) const {
+    return __dadd_rn(lhs, rhs);
+  }
+};
+
+struct Subtract {
+  template <class T>
+  __device__ __forceinline__ T operator()(T lhs, T rhs) const {
+    return Add{}(lhs, -rhs);
+  }
+};
+
 template <class T>
 __device__ __forceinline__ T least(T lhs, T rhs) {
   return lhs < rhs ? lhs : rhs;

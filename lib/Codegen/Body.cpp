@@ -102,10 +102,12 @@ unsigned Body::build(Value value, const Index &offset, bool isReduced) {
                                                    shape.size())),
         isReduced));
   if (!isa<CastOp>(op)) {
-    std::string format =
-        "apply(" +
-        interface.declare(cast<ElementwiseOpInterface>(op).getFunction()) +
-        "{}";
+    std::string function =
+        isa<AddOp>(op) ? "Add"
+        : isa<SubOp>(op)
+            ? "Subtract"
+            : interface.declare(cast<ElementwiseOpInterface>(op).getFunction());
+    std::string format = "apply(" + function + "{}";
     for (size_t count = operands.size(); count > 0; --count)
       format += ", $";
     return add(Node::Expression, isReduced, format + ")", operands);
@@ -113,7 +115,7 @@ unsigned Body::build(Value value, const Index &offset, bool isReduced) {
   // A cast that feeds only memory is rounded by its store.
   DType type = getDType(value.getType());
   bool rounds = getByteWidth(type) < (interface.isWide() ? 8 : 4) &&
-                
+
                 !llvm::all_of(op->getUsers(), llvm::IsaPred<YieldOp>);
   return rounds ? add(Node::Expression, isReduced,
                       formatv("apply(RoundTo<{0}>{{}, $)", getCudaName(type)),

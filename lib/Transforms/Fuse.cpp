@@ -15,9 +15,8 @@ using namespace mlir;
 using namespace fuser;
 
 static void eraseDeadOps(Block &block) {
-  for (Operation &op :
-       llvm::make_early_inc_range(llvm::reverse(block)))
- if (isOpTriviallyDead(&op))
+  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(block)))
+    if (isOpTriviallyDead(&op))
       op.erase();
 }
 

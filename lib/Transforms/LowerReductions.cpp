@@ -55,10 +55,10 @@ private:
                extents.estimate(from) > kMaxEpilogueRun * extents.estimate(to))
         summary = slice;
     }
-    if (elements && summary)
-      neededWhole.insert_range(std::array{elements, summary});
+    if (elements && elements == summary)
+      neededWhole.insert(elements);
     elementsOf[op->getResult(0)] = elements;
-    summaryOf[op->getResult(0)] = summary;
+    summaryOf[op->getResult(0)] = elements ? nullptr : summary;
   }
 
   /// The slice that a value comes from: element by element, or through a

@@ -153,6 +153,8 @@ __forceinline__ unsigned __float_as_uint(float value) {
   return __builtin_bit_cast(unsigned, value);
 }
 
+__forceinline__ float __fadd_rn(float lhs, float rhs) { return lhs + rhs; }
+__forceinline__ double __dadd_rn(double lhs, double rhs) { return lhs + rhs; }
 __forceinline__ float __uint_as_float(unsigned bits) {
   return __builtin_bit_cast(float, bits);
 }

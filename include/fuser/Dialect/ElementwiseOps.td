@@ -185,7 +185,7 @@ def Fuser_IfEqualOp : Fuser_ChoiceOp<"if_equal", "==">;
 //===----------------------------------------------------------------------===//
 
 def Fuser_MagnitudeOp : Fuser_UnaryOp<"magnitude", 2,
-    "return input - input == T(0) ? fabs(input) : T(0);", 0> {
+    "return fabs(input) <= T(3.4028234663852886e38) ? fabs(input) : T(0);", 0> {
   let summary = "Internal: the absolute value, or 0 if it is not finite";
 }
 
