@@ -75,6 +75,9 @@ static double centre(Line line) {
 /// With two terms, a packed line holds this many of each.
 static constexpr int64_t kHalfLine = PackOp::kLineElements / 2;
 
+/// A row that is split on chip has its largest value in this binade.
+static constexpr double kScaledSize = 0x1p14;
+
 /// Lays `values` out in `packed` as `fuser.pack` does.
 static void pack(ArrayRef<double> values, uint64_t terms, DType type,
                  Line packed) {
@@ -454,7 +457,7 @@ private:
   }
 
   /// Balances and splits the input as the kernel does on chip. The result is in
-  /// f64, with the scale of each row undone.
+  /// f64, with the scale of each row undone, and over `kScaledSize`.
   Expected<Tensor> packInput(PackedProductOp product) {
     Shape shape(operands[0].getShape());
     if (operands[2].getElementCount() < shape.back())
@@ -473,15 +476,16 @@ private:
                 largest = std::max(largest,
                                    std::isfinite(value) ? std::fabs(value) : 0);
               }
-              double scale =
-                  largest > 0 ? std::ldexp(1.0, 14 - std::ilogb(largest)) : 1;
+              double scale = largest > 0
+                                 ? std::ldexp(kScaledSize, -std::ilogb(largest))
+                                 : 1;
               for (double &value : line)
                 value *= scale;
               Line terms(line.data(), length);
               pack(line.vec(), product.getTerms(),
                    getStoredType(product.getWeight()), terms);
               for (double &term : terms)
-                term /= scale;
+                term /= scale * kScaledSize;
             }))
       return error;
     return packed;

@@ -157,8 +157,8 @@ TEST_F(Interpreter, MultipliesAcrossTilesAndPackedTerms) {
     %x2 = fuser.pack %x terms 2 : tensor<?x131xf32> -> tensor<?x320xf16>
     %w2 = fuser.pack %w terms 2 : tensor<135x131xf32> -> tensor<135x320xf16>
     %1 = fuser.packed_product %x2, %w2 terms 2 starts [2] : (tensor<?x320xf16>, tensor<135x320xf16>) -> !result
-    %ones = fuser.constant 1.0 : tensor<131xf32>
-    %2 = fuser.packed_product %x, %w2, %ones terms 2 starts [2] : (tensor<?x131xf32>, tensor<135x320xf16>, tensor<131xf32>) -> !result
+    %balance = fuser.constant 16384.0 : tensor<192xf32>
+    %2 = fuser.packed_product %x, %w2, %balance terms 2 starts [2] : (tensor<?x131xf32>, tensor<135x320xf16>, tensor<192xf32>) -> !result
     %x1 = fuser.cast %x : (tensor<?x131xf32>) -> tensor<?x131xf16>
     %w1 = fuser.pack %w terms 1 : tensor<135x131xf32> -> tensor<135x192xf16>
     %3 = fuser.packed_product %x1, %w1 terms 1 starts [2] : (tensor<?x131xf16>, tensor<135x192xf16>) -> !result
