@@ -43,6 +43,11 @@ public:
       fail(text.begin(), "the file is in UTF-16; save it as UTF-8");
       return std::nullopt;
     }
+    // The parser would take it for the end of a comment or of the file.
+    if (size_t zero = text.find('\0'); zero != StringRef::npos) {
+      fail(text.begin() + zero, "bad JSON: a zero byte");
+      return std::nullopt;
+    }
     if (text.starts_with("\xEF\xBB\xBF"))
       tokenEnd += 3;
     const char *end = text.end();
@@ -50,10 +55,6 @@ public:
                                    this, nlohmann::json::input_format_t::json,
                                    /*strict=*/true, /*ignore_comments=*/true))
       return std::nullopt;
-    if (cursor != end) {
-      fail(cursor - 1, "bad JSON: a zero byte");
-      return std::nullopt;
-    }
     return std::move(root);
   }
 

@@ -73,6 +73,7 @@ TEST(Import, LocatesBadJson) {
             "1:7: bad JSON: invalid string: ill-formed UTF-8"},
            {"{\"a\": 1,\r\n \"a\": 1}", "2:2: the key 'a' appears twice"},
            {StringRef("{}\0{}", 5), "1:3: bad JSON: a zero byte"},
+           {StringRef("//\0 1\n", 6), "1:3: bad JSON: a zero byte"},
            {"\xFF\xFE{", "1:1: the file is in UTF-16"},
            {"[]", "1:1: expected an object, but found a list"}})
     EXPECT_THAT(import(text), StartsWith(message));
