@@ -4,6 +4,15 @@ add_fuser_library(FuserTransforms
   LowerProducts.cpp
   LowerReductions.cpp
   Partition.cpp
+  Rules/AffineForm.cpp
+  Rules/AffineRegion.cpp
+  Rules/Collapse.cpp
+  Rules/Drop.cpp
+  Rules/Facts.cpp
+  Rules/Fold.cpp
+  Rules/Merge.cpp
+  Rules/Rule.cpp
+  Rules/TensorBuilder.cpp
   Simplify.cpp
   SplitPrepare.cpp
   WidenPrepare.cpp

@@ -1,0 +1,66 @@
+//===- Facts.h - What the rules know about a function -----------*- C++ -*-===//
+
+#ifndef FUSER_TRANSFORMS_RULES_FACTS_H
+#define FUSER_TRANSFORMS_RULES_FACTS_H
+
+#include "fuser/Dialect/Parameters.h"
+#include "fuser/Schedule/Flops.h"
+
+namespace fuser::rules {
+
+/// A product with at most this many columns runs in the row kernel, which reads
+/// f32 weights beside an input of any type.
+inline constexpr int64_t kMaxRowKernelColumns = 4;
+
+/// What some ops add to each call.
+struct Cost {
+  double flops = 0;
+  /// In units of the time to move one byte.
+  double time = 0;
+
+  Cost &operator+=(Cost other) {
+    flops += other.flops;
+    time += other.time;
+    return *this;
+  }
+
+  /// The two measures must agree, so that the gain holds on any machine. A gain
+  /// must be more than the rounding of the sums.
+  bool isCheaperThan(Cost other) const {
+    return time < other.time * (1 - 1e-12) && flops <= other.flops;
+  }
+};
+
+/// The analyses of one function, kept current as the rules change it.
+class Facts {
+public:
+  explicit Facts(mlir::func::FuncOp function)
+      : parameters(function), work(function) {}
+
+  /// Takes in an op that was added or changed.
+  void update(mlir::Operation *op) {
+    parameters.update(op);
+    work.update(op);
+  }
+
+  bool isParameter(mlir::Value value) const {
+    return parameters.isParameter(value);
+  }
+  bool isInPrepare(mlir::Operation *op) const {
+    return op->getNumResults() > 0 && isParameter(op->getResult(0));
+  }
+  double countElements(mlir::Value value) const {
+    return work.countElements(value);
+  }
+
+  /// The cost model. Work on parameters is free.
+  Cost getCost(mlir::Operation *op) const;
+
+private:
+  ParameterAnalysis parameters;
+  WorkCounter work;
+};
+
+} // namespace fuser::rules
+
+#endif // FUSER_TRANSFORMS_RULES_FACTS_H

@@ -1,0 +1,133 @@
+//===- Rule.cpp - Pricing and committing a rewrite ------------------------===//
+
+#include "Rule.h"
+#include "fuser/Dialect/Ops.h"
+#include "fuser/Support/Quantity.h"
+
+using namespace mlir;
+using namespace fuser;
+using namespace fuser::rules;
+
+/// A value in `prepare` may be this many times as large as the parameters that
+/// it is made of, or as large as a small weight.
+static constexpr double kMaxPrepareGrowth = 4;
+static constexpr double kSmallWeightElements = 1 << 22;
+
+LogicalResult Rule::passOver(Operation *op, PatternRewriter &rewriter,
+                             const Twine &reason) const {
+  session.missed.try_emplace({op, getDebugName()},
+                             Note{op->getLoc(), getDebugName(), reason.str()});
+  return rewriter.notifyMatchFailure(op, reason);
+}
+
+std::string rules::describeOutsideUse(OpOperand &use) {
+  std::string subject =
+      "the result of " +
+      use.get().getDefiningOp()->getName().stripDialect().str();
+  if (auto named = dyn_cast<NameLoc>(use.get().getLoc()))
+    subject = "`" + named.getName().str() + "`";
+
+  Operation *user = use.getOwner();
+  while (user->hasTrait<View>() && !user->use_empty())
+    user = *user->user_begin();
+  if (isa<func::ReturnOp>(user))
+    return subject + " is also an output";
+  auto reduce = dyn_cast<ReduceOp>(user);
+  std::string text = subject + " is also used by " +
+                     (reduce ? stringifyEnum(reduce.getKind())
+                             : user->getName().stripDialect())
+                         .str();
+  if (auto place = user->getLoc()->findInstanceOf<FileLineColLoc>())
+    text += " on line " + std::to_string(place.getLine());
+  return text;
+}
+
+void Draft::replace(Operation *op, Value value) {
+  Value result = op->getResult(0);
+  replaced.push_back(op);
+  replacements.push_back(
+      reshape(convert(value, elementTypeOf(result)), shapeOf(result)));
+}
+
+llvm::SetVector<Operation *> Draft::findDyingOps() {
+  llvm::SetVector<Operation *> dying(replaced.begin(), replaced.end());
+  auto isDying = [&](Operation *user) { return dying.contains(user); };
+  for (size_t i = 0; i < dying.size(); ++i) {
+    for (Value operand : dying[i]->getOperands()) {
+      Operation *op = operand.getDefiningOp();
+      if (op && isa_and_present<FuserDialect>(op->getDialect()) &&
+          !llvm::is_contained(replacements, operand) &&
+          llvm::all_of(op->getUsers(), isDying))
+        dying.insert(op);
+    }
+  }
+  return dying;
+}
+
+std::pair<Cost, Cost> Draft::getCostsBeforeAndAfter() {
+  Cost before, after;
+  for (Operation *op : prune(replacements))
+    after += getFacts().getCost(op);
+  for (Operation *op : findDyingOps())
+    before += getFacts().getCost(op);
+  return {before, after};
+}
+
+bool Draft::inflatesPrepare() {
+  double read = 0, largest = 0;
+  for (Operation *op : prune(replacements)) {
+    if (!getFacts().isInPrepare(op))
+      continue;
+    if (!op->hasTrait<View>())
+      largest = std::max(largest, getFacts().countElements(op->getResult(0)));
+    for (Value operand : op->getOperands())
+      if (!hasBuilt(operand.getDefiningOp()))
+        read += getFacts().countElements(operand);
+  }
+  return largest > std::max(kMaxPrepareGrowth * read, kSmallWeightElements);
+}
+
+std::optional<std::string> Draft::findObjection() {
+  if (!getDefect().empty())
+    return getDefect().str();
+  auto [before, after] = getCostsBeforeAndAfter();
+  if (after.flops > before.flops)
+    return "it would take " + formatQuantity(after.flops, "FLOP") +
+           " in place of " + formatQuantity(before.flops, "FLOP");
+  if (!after.isCheaperThan(before))
+    return "it would save no time";
+  if (inflatesPrepare())
+    return "the prepared weights would be far larger than the parameters";
+  return std::nullopt;
+}
+
+LogicalResult Draft::commitIfCheaper(const Twine &summary) {
+  if (std::optional<std::string> objection = findObjection())
+    return rewriter.notifyMatchFailure(root, *objection);
+  return commit(summary);
+}
+
+LogicalResult Draft::commit(const Twine &summary) {
+  if (!getDefect().empty())
+    return rewriter.notifyMatchFailure(root, getDefect());
+  auto [before, after] = getCostsBeforeAndAfter();
+  rule.session.rewrites.push_back({root->getLoc(), rule.getDebugName(),
+                                   summary.str(), before.flops - after.flops});
+
+  for (auto [op, value] : llvm::zip(replaced, replacements))
+    if (Operation *last = value.getDefiningOp(); hasBuilt(last))
+      last->setLoc(op->getLoc());
+  llvm::SetVector<Operation *> dying = findDyingOps();
+  for (Operation *op : prune(replacements))
+    rewriter.getListener()->notifyOperationInserted(op, {});
+  release();
+
+  for (auto [op, value] : llvm::zip(replaced, replacements))
+    rewriter.replaceAllUsesWith(op->getResult(0), value);
+  // Later rules count users, so the dead go at once.
+  for (Operation *op : dying) {
+    rule.session.positions.erase(op);
+    rewriter.eraseOp(op);
+  }
+  return success();
+}

@@ -1,0 +1,128 @@
+//===- Rule.h - What the rules are written with -----------------*- C++ -*-===//
+
+#ifndef FUSER_TRANSFORMS_RULES_RULE_H
+#define FUSER_TRANSFORMS_RULES_RULE_H
+
+#include "AffineRegion.h"
+
+namespace fuser::rules {
+
+/// The text of a remark.
+struct Note {
+  mlir::Location loc;
+  llvm::StringRef rule;
+  std::string text;
+  double savedFlops = 0;
+};
+
+/// What the rules share while they work on one function.
+struct Session {
+  explicit Session(mlir::func::FuncOp function) : facts(function) {}
+
+  Facts facts;
+  std::vector<Note> rewrites;
+  /// The chances passed over since the IR last changed.
+  llvm::MapVector<std::pair<mlir::Operation *, llvm::StringRef>, Note> missed;
+  /// The order of the ops as the last stage starts. MLIR's own takes linear
+  /// time to repair after each insertion.
+  llvm::DenseMap<mlir::Operation *, size_t> positions;
+};
+
+/// The rules of a stage run only when those of the earlier ones are done.
+enum class Stage : uint8_t {
+  /// Each user of a value is taken alone.
+  Local,
+  /// All users of a value are taken together.
+  Joint,
+  /// These would hide chances from the others.
+  Final,
+};
+
+/// A rule takes ops of the dialect that have one result, so `op` is one.
+class Rule : public mlir::RewritePattern {
+public:
+  Rule(mlir::MLIRContext *context, Session &session)
+      : RewritePattern(MatchAnyOpTypeTag(), 1, context), session(session),
+        facts(session.facts) {}
+
+protected:
+  /// Refuses, for a reason that `explain` should show.
+  mlir::LogicalResult passOver(mlir::Operation *op,
+                               mlir::PatternRewriter &rewriter,
+                               const llvm::Twine &reason) const;
+
+  Session &session;
+  const Facts &facts;
+
+  friend class Draft;
+};
+
+/// A replacement that is built first and priced afterwards. Unless it is
+/// committed, it leaves no trace.
+class Draft : public TensorBuilder {
+public:
+  Draft(const Rule &rule, mlir::Operation *root,
+        mlir::PatternRewriter &rewriter)
+      : TensorBuilder(root, rule.session.facts), rule(rule), root(root),
+        rewriter(rewriter) {}
+
+  /// Plans to replace the result of `op`. The value may differ in its element
+  /// type, and in its shape by a reshape.
+  void replace(mlir::Operation *op, mlir::Value value);
+
+  /// Why the replacement is no gain, or nothing if it is one.
+  std::optional<std::string> findObjection();
+
+  /// `summary` says what was done, for `explain`.
+  mlir::LogicalResult commitIfCheaper(const llvm::Twine &summary);
+
+  /// For a step whose gain the cost model cannot see.
+  mlir::LogicalResult commit(const llvm::Twine &summary);
+
+private:
+  /// The ops that would have no users left, each ahead of its operands.
+  llvm::SetVector<mlir::Operation *> findDyingOps();
+  std::pair<Cost, Cost> getCostsBeforeAndAfter();
+  bool inflatesPrepare();
+
+  const Rule &rule;
+  mlir::Operation *root;
+  mlir::PatternRewriter &rewriter;
+  llvm::SmallVector<mlir::Operation *, 1> replaced;
+  llvm::SmallVector<mlir::Value, 1> replacements;
+};
+
+/// Says why a value that a rule could do without is still needed.
+std::string describeOutsideUse(mlir::OpOperand &use);
+
+struct RuleEntry {
+  llvm::StringLiteral name;
+  Stage stage;
+  std::unique_ptr<mlir::RewritePattern> (*create)(mlir::MLIRContext *,
+                                                  Session &);
+
+  template <typename Pattern>
+  static constexpr RuleEntry of(llvm::StringLiteral name,
+                                Stage stage = Stage::Local) {
+    return {name, stage,
+            [](mlir::MLIRContext *context,
+               Session &session) -> std::unique_ptr<mlir::RewritePattern> {
+              return std::make_unique<Pattern>(context, session);
+            }};
+  }
+};
+
+llvm::ArrayRef<RuleEntry> getDropRules();
+llvm::ArrayRef<RuleEntry> getFoldRules();
+llvm::ArrayRef<RuleEntry> getCollapseRules();
+llvm::ArrayRef<RuleEntry> getMergeRules();
+
+/// The one rule that is a sweep over the function and no pattern.
+inline constexpr llvm::StringLiteral kShareRepeatedOps = "share-repeated-ops";
+
+/// Returns whether anything changed.
+bool shareRepeatedOps(mlir::func::FuncOp function, Session &session);
+
+} // namespace fuser::rules
+
+#endif // FUSER_TRANSFORMS_RULES_RULE_H

@@ -1,0 +1,428 @@
+//===- TensorBuilder.cpp - Builds tensor algebra on trial -----------------===//
+
+#include "TensorBuilder.h"
+#include "mlir/IR/IRMapping.h"
+
+#include <cmath>
+
+using namespace mlir;
+using namespace fuser;
+using namespace fuser::rules;
+
+//===----------------------------------------------------------------------===//
+// Shapes
+//===----------------------------------------------------------------------===//
+
+Dims rules::filterVarying(Value value, ArrayRef<int64_t> dims) {
+  return llvm::filter_to_vector<4>(
+      dims, [&](int64_t dim) { return variesAlong(value, dim); });
+}
+
+Dims rules::getVaryingDims(ArrayRef<int64_t> shape) {
+  return llvm::filter_to_vector<4>(
+      llvm::seq<int64_t>(0, std::ssize(shape)),
+      [&](int64_t dim) { return shape[dim] != 1; });
+}
+
+static Shape select(ArrayRef<int64_t> shape, ArrayRef<int64_t> dims) {
+  return llvm::map_to_vector<4>(dims, [&](int64_t dim) { return shape[dim]; });
+}
+
+static Shape squeeze(ArrayRef<int64_t> shape) {
+  return select(shape, getVaryingDims(shape));
+}
+
+static ArrayRef<int64_t> dropLeadingOnes(ArrayRef<int64_t> shape) {
+  return shape.drop_while([](int64_t size) { return size == 1; });
+}
+
+static int64_t multiplySizes(ArrayRef<int64_t> sizes) {
+  return ShapedType::isStaticShape(sizes) ? ShapedType::getNumElements(sizes)
+                                          : ShapedType::kDynamic;
+}
+
+Value rules::stripReshapes(Value value) {
+  while (auto reshape = value.getDefiningOp<ReshapeOp>())
+    value = reshape.getInput();
+  return value;
+}
+
+/// Strips the reshapes that only add or drop dims of size 1.
+static Value stripPadding(Value value) {
+  auto reshape = value.getDefiningOp<ReshapeOp>();
+  return reshape &&
+                 squeeze(shapeOf(reshape.getInput())) == squeeze(shapeOf(value))
+             ? stripPadding(reshape.getInput())
+             : value;
+}
+
+/// Renumbers varying dims for a value that differs only in dims of size 1.
+static Dims translate(ArrayRef<int64_t> dims, Value from, Value to) {
+  Dims source = getVaryingDims(shapeOf(from));
+  Dims target = getVaryingDims(shapeOf(to));
+  return llvm::map_to_vector<4>(dims, [&](int64_t dim) {
+    return target[llvm::find(source, dim) - source.begin()];
+  });
+}
+
+SmallVector<DimGroup> rules::groupDims(ArrayRef<int64_t> from,
+                                       ArrayRef<int64_t> to) {
+  Dims fromDims = getVaryingDims(from), toDims = getVaryingDims(to);
+  SmallVector<DimGroup> groups;
+  if (squeeze(from) == squeeze(to)) {
+    for (auto [source, target] : llvm::zip(fromDims, toDims))
+      groups.push_back({{source}, {target}});
+    return groups;
+  }
+
+  // Static groups come off either end. The rest holds the dynamic size.
+  auto takeGroup = [&](bool atFront) {
+    auto take = [&](ArrayRef<int64_t> dims, size_t count) {
+      return Dims(atFront ? dims.take_front(count) : dims.take_back(count));
+    };
+    for (size_t i = 1, j = 1; i <= fromDims.size() && j <= toDims.size();) {
+      DimGroup group{take(fromDims, i), take(toDims, j)};
+      int64_t fromSize = multiplySizes(select(from, group.from));
+      int64_t toSize = multiplySizes(select(to, group.to));
+      if (ShapedType::isDynamic(fromSize) || ShapedType::isDynamic(toSize))
+        return false;
+      if (fromSize != toSize) {
+        ++(fromSize < toSize ? i : j);
+        continue;
+      }
+      llvm::erase_if(fromDims, [&](int64_t dim) {
+        return llvm::is_contained(group.from, dim);
+      });
+      llvm::erase_if(toDims, [&](int64_t dim) {
+        return llvm::is_contained(group.to, dim);
+      });
+      groups.push_back(group);
+      return true;
+    }
+    return false;
+  };
+  while (takeGroup(true) || takeGroup(false)) {
+  }
+  if (!fromDims.empty() || !toDims.empty())
+    groups.push_back({fromDims, toDims});
+  return groups;
+}
+
+//===----------------------------------------------------------------------===//
+// Ownership
+//===----------------------------------------------------------------------===//
+
+TensorBuilder::TensorBuilder(Operation *root, Facts &facts)
+    : facts(facts), builder(root), loc(root->getLoc()),
+      computeType(builder.getF32Type()) {
+  moveTo(root);
+}
+
+TensorBuilder::~TensorBuilder() { (void)prune({}); }
+
+void TensorBuilder::moveTo(Operation *root) {
+  builder.setInsertionPoint(root);
+  // The user's name is for the root's value alone.
+  auto named = dyn_cast<NameLoc>(root->getLoc());
+  loc = named ? named.getChildLoc() : root->getLoc();
+  firstLocalOp = ops.size();
+  if (elementTypeOf(root->getResult(0)).isF64())
+    computeType = builder.getF64Type();
+}
+
+ArrayRef<Operation *> TensorBuilder::prune(ValueRange results) {
+  SmallVector<Operation *> kept;
+  for (Operation *op : llvm::reverse(ops)) {
+    if (op->use_empty() && !llvm::is_contained(results, op->getResult(0)))
+      op->erase();
+    else
+      kept.push_back(op);
+  }
+  ops.clear();
+  ops.insert_range(llvm::reverse(kept));
+  firstLocalOp = ops.size();
+  return ops.getArrayRef();
+}
+
+Value TensorBuilder::adopt(Operation *op) {
+  for (Operation *other : ops.getArrayRef().drop_front(firstLocalOp)) {
+    if (other->getName() == op->getName() &&
+        llvm::equal(other->getOperands(), op->getOperands()) &&
+        other->getResultTypes() == op->getResultTypes() &&
+        other->getAttrDictionary() == op->getAttrDictionary()) {
+      op->erase();
+      return other->getResult(0);
+    }
+  }
+  ops.insert(op);
+  facts.update(op);
+  return op->getResult(0);
+}
+
+Value TensorBuilder::clone(Operation *op, ValueRange operands, Type type) {
+  Operation *copy = builder.clone(*op);
+  copy->setLoc(loc);
+  copy->setOperands(operands);
+  copy->getResult(0).setType(type);
+  return adopt(copy);
+}
+
+//===----------------------------------------------------------------------===//
+// Types
+//===----------------------------------------------------------------------===//
+
+/// Returns null unless the op that computes `value` is free to change.
+Value TensorBuilder::retype(Value value, Type elementType) {
+  Operation *op = value.getDefiningOp();
+  if (!op || !isa_and_present<FuserDialect>(op->getDialect()) ||
+      isa<CastOp>(op) || !(hasBuilt(op) || facts.isParameter(value)))
+    return nullptr;
+  SmallVector<Value> operands = op->getOperands();
+  if (op->hasTrait<View>()) {
+    operands[0] = retype(operands[0], elementType);
+    if (!operands[0])
+      return nullptr;
+  }
+  return clone(op, operands, typeOf(value).clone(elementType));
+}
+
+Value TensorBuilder::convert(Value value, Type elementType) {
+  if (elementTypeOf(value) == elementType)
+    return value;
+  if (Value retyped = retype(value, elementType))
+    return retyped;
+  Value base = stripReshapes(value);
+  return reshape(create<CastOp>(typeOf(base).clone(elementType), base),
+                 shapeOf(value));
+}
+
+/// Undoes the rounding of a 16-bit weight that an earlier rule computed.
+Value TensorBuilder::unround(Value value) {
+  if (typeOf(value).getElementTypeBitWidth() > 16 || !facts.isParameter(value))
+    return value;
+  Value retyped = retype(value, computeType);
+  return retyped ? retyped : value;
+}
+
+//===----------------------------------------------------------------------===//
+// Views
+//===----------------------------------------------------------------------===//
+
+Value TensorBuilder::reshape(Value value, ArrayRef<int64_t> shape) {
+  if (shapeOf(value) == shape)
+    return value;
+  auto inner = value.getDefiningOp<ReshapeOp>();
+  if (inner && isReshapable(shapeOf(inner.getInput()), shape))
+    return reshape(inner.getInput(), shape);
+  if (!isReshapable(shapeOf(value), shape))
+    defect = "it would reshape a tensor with several open sizes";
+  return create<ReshapeOp>(value, shape);
+}
+
+Value TensorBuilder::raiseRank(Value value, size_t rank) {
+  Shape shape(rank - shapeOf(value).size(), 1);
+  llvm::append_range(shape, shapeOf(value));
+  return reshape(value, shape);
+}
+
+Value TensorBuilder::unsqueeze(Value value, size_t dim) {
+  Shape shape(shapeOf(value));
+  shape.insert(shape.begin() + dim, 1);
+  return reshape(value, shape);
+}
+
+Value TensorBuilder::permute(Value value, ArrayRef<int64_t> dims) {
+  Value base = stripPadding(value);
+  Dims order = translate(filterVarying(value, dims), value, base);
+  while (auto inner = base.getDefiningOp<PermuteOp>()) {
+    base = stripPadding(inner.getInput());
+    order = translate(select(inner.getDims(), order), inner.getInput(), base);
+  }
+  if (!llvm::is_sorted(order)) {
+    auto all = llvm::to_vector<4>(llvm::seq(typeOf(base).getRank()));
+    for (auto [dim, source] : llvm::zip(getVaryingDims(shapeOf(base)), order))
+      all[dim] = source;
+    base = create<PermuteOp>(base, ArrayRef(all));
+  }
+  return reshape(base, select(shapeOf(value), dims));
+}
+
+Value TensorBuilder::transpose(Value value, int64_t first, int64_t second) {
+  auto dims = llvm::to_vector<4>(llvm::seq(typeOf(value).getRank()));
+  std::swap(dims[first], dims[second]);
+  return permute(value, dims);
+}
+
+Value TensorBuilder::narrow(Value value, int64_t dim, int64_t start,
+                            int64_t length) {
+  if (shapeOf(value)[dim] == length)
+    return value;
+  Shape shape(shapeOf(value));
+  shape[dim] = length;
+  Value base = stripPadding(value);
+  return reshape(create<NarrowOp>(base, translate(dim, value, base).front(),
+                                  start, length),
+                 shape);
+}
+
+Value TensorBuilder::unfold(Value value, int64_t size, int64_t step) {
+  return create<UnfoldOp>(value, size, step);
+}
+
+Value TensorBuilder::broadcast(Value value, ArrayRef<int64_t> shape) {
+  if (dropLeadingOnes(shapeOf(value)) == dropLeadingOnes(shape))
+    return reshape(value, shape);
+  if (llvm::count(shape, ShapedType::kDynamic) !=
+      llvm::count(shapeOf(value), ShapedType::kDynamic))
+    defect = "it would broadcast to an open size";
+  return create<BroadcastOp>(value, shape);
+}
+
+Value TensorBuilder::concat(ValueRange values, int64_t dim) {
+  return create<ConcatOp>(values, dim);
+}
+
+//===----------------------------------------------------------------------===//
+// Arithmetic
+//===----------------------------------------------------------------------===//
+
+Value TensorBuilder::number(double value) {
+  if (!computeType.isF64() && std::isnormal(value) &&
+      !std::isnormal(static_cast<float>(value)))
+    defect = "a combined number would leave the range of f32";
+  return create<ConstantOp>(value, computeType);
+}
+
+Value TensorBuilder::apply(StringRef name, ArrayRef<Value> operands) {
+  Shape shape = broadcastShapes(operands).value_or(Shape());
+  Dims dims = getVaryingDims(shape);
+
+  // Work in the shape beneath an operand that is as large as the result.
+  Shape frame = shape;
+  for (Value operand : llvm::reverse(operands))
+    if (getVaryingDims(shapeOf(operand)).size() == dims.size())
+      frame = Shape(shapeOf(stripPadding(operand)));
+
+  Type elementType = computeType;
+  SmallVector<Value> framed;
+  for (Value operand : operands) {
+    Shape sizes(frame.size(), 1);
+    for (auto [dim, target] : llvm::zip(dims, getVaryingDims(frame))) {
+      int64_t source = dim + typeOf(operand).getRank() - std::ssize(shape);
+      sizes[target] = source < 0 ? 1 : shapeOf(operand)[source];
+    }
+    Value base = stripPadding(operand);
+    if (shapeOf(base).size() > sizes.size() ||
+        dropLeadingOnes(shapeOf(base)) != dropLeadingOnes(sizes))
+      base = reshape(base, dropLeadingOnes(sizes));
+    framed.push_back(unround(base));
+    if (elementTypeOf(operand).isF64())
+      elementType = elementTypeOf(operand);
+  }
+  Type type = RankedTensorType::get(broadcastShapes(framed).value_or(Shape()),
+                                    elementType);
+  return reshape(
+      adopt(builder.create(loc, builder.getStringAttr(name), framed, type)),
+      shape);
+}
+
+Value TensorBuilder::reduce(ReductionKind kind, Value value,
+                            ArrayRef<int64_t> dims) {
+  Value base = unround(stripPadding(value));
+  Dims reduced = translate(filterVarying(value, dims), value, base);
+  if (reduced.empty())
+    return value;
+  Type type = RankedTensorType::get(
+      reduceShape(shapeOf(base), reduced),
+      elementTypeOf(base).isF64() ? elementTypeOf(base) : computeType);
+  return reshape(create<ReduceOp>(type, kind, base, ArrayRef(reduced)),
+                 reduceShape(shapeOf(value), dims));
+}
+
+/// Makes one dim of each group, in order. The dims that are in none have
+/// size 1.
+Value TensorBuilder::arrange(Value value, ArrayRef<Dims> groups) {
+  Dims order;
+  Shape shape;
+  for (const Dims &group : groups) {
+    order.append(group);
+    shape.push_back(multiplySizes(select(shapeOf(value), group)));
+  }
+  for (int64_t dim : llvm::seq(typeOf(value).getRank()))
+    if (!llvm::is_contained(order, dim))
+      order.push_back(dim);
+  return reshape(permute(value, order), shape);
+}
+
+Value TensorBuilder::contract(Value lhs, Value rhs, ArrayRef<int64_t> dims,
+                              Type type, Value bias) {
+  Shape shape =
+      reduceShape(broadcastShapes({lhs, rhs}).value_or(Shape()), dims);
+  Dims inner = filterVarying(lhs, dims), batch, rows, columns;
+  for (int64_t dim : getVaryingDims(shape)) {
+    bool inLhs = variesAlong(lhs, dim), inRhs = variesAlong(rhs, dim);
+    (inLhs && inRhs ? batch : inLhs ? rows : columns).push_back(dim);
+  }
+
+  bool isLhsFixed = facts.isParameter(lhs), isRhsFixed = facts.isParameter(rhs);
+  if (isLhsFixed && isRhsFixed) {
+    if (!bias && (rows.empty() || columns.empty() || inner.empty()))
+      return reduce(ReductionKind::Sum, apply<MulOp>(lhs, rhs), dims);
+    lhs = unround(lhs);
+    rhs = unround(rhs);
+    type = elementTypeOf(lhs) == elementTypeOf(rhs) ? elementTypeOf(lhs)
+                                                    : computeType;
+  }
+  // A parameter is the weight. Else the order that needs no transpose is best.
+  bool areColumnsFirst = !columns.empty() && (rows.empty() || columns < rows);
+  if (!bias && (isLhsFixed == isRhsFixed ? areColumnsFirst : isLhsFixed)) {
+    std::swap(lhs, rhs);
+    std::swap(rows, columns);
+  }
+
+  int64_t width = multiplySizes(select(shape, columns));
+  bool staysWide = batch.empty() && facts.isParameter(rhs) && width > 0 &&
+                   width <= kMaxRowKernelColumns &&
+                   elementTypeOf(rhs) == computeType;
+  if (!staysWide) {
+    lhs = convert(lhs, type);
+    rhs = convert(rhs, type);
+  }
+
+  auto separately = [](ArrayRef<int64_t> list, ArrayRef<Dims> rest) {
+    auto groups = llvm::map_to_vector(list, [](int64_t d) { return Dims{d}; });
+    llvm::append_range(groups, rest);
+    return groups;
+  };
+  Value product;
+  if (batch.empty()) {
+    Value input = arrange(lhs, separately(rows, inner));
+    Value base = stripPadding(input);
+    if (!shapeOf(base).empty() && shapeOf(base).back() == shapeOf(input).back())
+      input = base;
+    input = raiseRank(input, std::max<size_t>(shapeOf(input).size(), 2));
+    if (bias)
+      bias = reshape(broadcast(arrange(bias, separately(columns, {})),
+                               select(shape, columns)),
+                     width);
+    Shape result(shapeOf(input));
+    result.back() = width;
+    product = create<LinearOp>(RankedTensorType::get(result, computeType),
+                               input, arrange(rhs, {columns, inner}), bias);
+  } else {
+    Value input = arrange(lhs, separately(batch, {rows, inner}));
+    Value other = arrange(rhs, separately(batch, {inner, columns}));
+    product = convert(create<MatmulOp>(input, other), computeType);
+  }
+
+  Dims order = batch;
+  order.append(rows);
+  order.append(columns);
+  Dims inverse =
+      llvm::map_to_vector<4>(getVaryingDims(shape), [&](int64_t dim) {
+        return static_cast<int64_t>(llvm::find(order, dim) - order.begin());
+      });
+  product =
+      reshape(permute(reshape(product, select(shape, order)), inverse), shape);
+  return bias && !batch.empty() ? apply<AddOp>(product, bias) : product;
+}
