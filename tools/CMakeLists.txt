@@ -1,2 +1,3 @@
+add_subdirectory(fuser)
 add_subdirectory(fuser-opt)
 add_subdirectory(plugin)

@@ -17,6 +17,7 @@ add_fuser_library(FuserCodegen
   ProductKernels.cpp
   StreamKernels.cpp
   Templates.cpp
+  TorchFile.cpp
   Views.cpp
   ${embedded}
   USES FuserDialect FuserSchedule)

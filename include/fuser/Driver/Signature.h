@@ -1,0 +1,46 @@
+//===- Signature.h - Internal: what a model takes and gives -----*- C++ -*-===//
+
+#ifndef FUSER_DRIVER_SIGNATURE_H
+#define FUSER_DRIVER_SIGNATURE_H
+
+#include "fuser/Support/Program.h"
+#include "fuser/Support/Tensor.h"
+
+namespace fuser {
+
+struct ArgumentSpec : TensorSpec {
+  /// The bounds of generated data.
+  std::pair<double, double> range = {-1, 1};
+  /// The data of a parameter that is a constant in the model's file.
+  std::optional<Tensor> builtIn;
+};
+
+struct Signature {
+  std::vector<ArgumentSpec> inputs, params;
+  std::vector<TensorSpec> outputs;
+  int64_t rowsHint = 0;
+};
+
+inline std::vector<std::pair<double, double>>
+getRanges(llvm::ArrayRef<ArgumentSpec> arguments) {
+  std::vector<std::pair<double, double>> ranges;
+  for (const ArgumentSpec &argument : arguments)
+    ranges.push_back(argument.range);
+  return ranges;
+}
+
+/// A tensor for each argument of a signature.
+struct Arguments {
+  std::vector<Tensor> inputs, params;
+  int64_t rows = 0;
+};
+
+/// Reads the arguments from safetensors files, and generates those whose path
+/// is empty. The file of inputs decides an open row count.
+llvm::Expected<Arguments> loadArguments(const Signature &signature,
+                                        llvm::StringRef inputsPath,
+                                        llvm::StringRef weightsPath);
+
+} // namespace fuser
+
+#endif // FUSER_DRIVER_SIGNATURE_H

@@ -1,0 +1,75 @@
+//===- Gpu.cpp - The GPU to compile for -----------------------------------===//
+
+#include "fuser/Driver/Gpu.h"
+
+#include <cstdlib>
+#include <dlfcn.h>
+#include <optional>
+
+using namespace llvm;
+using namespace fuser;
+
+static int getCoresPerMultiprocessor(int arch) { return arch <= 80 ? 64 : 128; }
+
+/// Returns whether NVML has the function and it succeeds.
+template <typename... Arguments>
+static bool call(void *nvml, const char *name, Arguments... arguments) {
+  auto *function = reinterpret_cast<int (*)(Arguments...)>(dlsym(nvml, name));
+  return function && function(arguments...) == 0;
+}
+
+static std::optional<Target> askNvml(StringRef gpu) {
+  constexpr unsigned kAttachLazily = 2; // NVML_INIT_FLAG_NO_ATTACH
+  void *nvml = dlopen("libnvidia-ml.so.1", RTLD_LAZY);
+  if (!nvml || !call(nvml, "nvmlInitWithFlags", kAttachLazily))
+    return std::nullopt;
+
+  void *device = nullptr;
+  unsigned index = 0;
+  bool isFound =
+      gpu.getAsInteger(10, index)
+          ? call(nvml, "nvmlDeviceGetHandleByUUID", gpu.str().c_str(), &device)
+          : call(nvml, "nvmlDeviceGetHandleByIndex_v2", index, &device);
+  int major = 0, minor = 0;
+  unsigned cores = 0;
+  if (!isFound ||
+      !call(nvml, "nvmlDeviceGetCudaComputeCapability", device, &major,
+            &minor) ||
+      !call(nvml, "nvmlDeviceGetNumGpuCores", device, &cores))
+    return std::nullopt;
+  int arch = 10 * major + minor;
+  return Target{arch, int(cores) / getCoresPerMultiprocessor(arch)};
+}
+
+Target fuser::findPresentTarget() {
+  const char *visible = std::getenv("CUDA_VISIBLE_DEVICES");
+  if (std::optional<Target> target =
+          askNvml(visible ? StringRef(visible).split(',').first : "0"))
+    return *target;
+  if (std::optional<Device> device = expectedToOptional(queryDevice()))
+    return {device->arch, device->multiprocessors};
+  return {};
+}
+
+/// Dense 16-bit flops with f32 sums, for one multiprocessor and clock. Of the
+/// GPUs of an architecture it is the fastest's, so that a floor stays one.
+static double getTensorCoreFlops(int arch) {
+  if (arch / 10 == 10 || arch / 10 == 11)
+    return 8192;
+  return arch == 90 ? 4096 : arch == 80 || arch == 87 ? 2048 : 1024;
+}
+
+double fuser::getPeakProductSeconds(double flops, DType type,
+                                    const Target &target,
+                                    const Device &device) {
+  double perClock = getTensorCoreFlops(device.arch);
+  if (getByteWidth(type) > 2) {
+    if (target.precision == Precision::Tf32)
+      perClock /= target.isHopper() ? 1 : 2;
+    else if (target.precision == Precision::Fp32 && target.isHopper())
+      perClock /= 3;
+    else
+      perClock = 2 * getCoresPerMultiprocessor(device.arch);
+  }
+  return flops / (perClock * device.multiprocessors * device.clockHz);
+}

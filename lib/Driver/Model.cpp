@@ -1,0 +1,281 @@
+//===- Model.cpp - What the CLI and Python share --------------------------===//
+
+#include "fuser/Driver/Model.h"
+
+#include "Entry.h"
+#include "Pipeline.h"
+#include "fuser/Conversion/Passes.h"
+#include "fuser/Dialect/Ops.h"
+#include "fuser/Dialect/Parameters.h"
+#include "fuser/Dialect/Types.h"
+#include "fuser/Driver/Gpu.h"
+#include "fuser/Interpreter/Interpreter.h"
+#include "fuser/Schedule/Flops.h"
+#include "mlir/Bytecode/BytecodeReader.h"
+#include "mlir/IR/Remarks.h"
+#include "mlir/Parser/Parser.h"
+#include "llvm/Support/SourceMgr.h"
+
+using namespace mlir;
+using namespace fuser;
+using llvm::Expected;
+
+char DiagnosticError::ID;
+
+struct Model::State {
+  explicit State(CompileOptions options) : pipeline(std::move(options)) {
+    context.printOpOnDiagnostic(false);
+    context.getDiagEngine().registerHandler(
+        [this](Diagnostic &diagnostic) { record(diagnostic); });
+  }
+
+  void record(Diagnostic &diagnostic);
+
+  llvm::Error takeError() {
+    return llvm::make_error<DiagnosticError>(
+        StringRef(std::exchange(diagnostics, {})).rtrim());
+  }
+
+  template <typename T>
+  Expected<T> check(FailureOr<T> result) {
+    if (failed(result))
+      return takeError();
+    return std::move(*result);
+  }
+
+  LogicalResult parse();
+  LogicalResult split();
+  Expected<std::vector<Tensor>> run(func::FuncOp function,
+                                    ArrayRef<Tensor> inputs,
+                                    ArrayRef<Tensor> params,
+                                    const InterpreterOptions &options);
+
+  llvm::SourceMgr sources;
+  std::string diagnostics;
+  /// Why the ops at these places were not raised.
+  llvm::DenseMap<Location, std::string> reasons;
+  MLIRContext context{MLIRContext::Threading::DISABLED};
+  Pipeline pipeline;
+  /// The model as written, with upstream's ops raised.
+  OwningOpRef<ModuleOp> module;
+  /// The rewritten model's phases for the interpreter, once `split` has run.
+  OwningOpRef<ModuleOp> phases;
+  func::FuncOp prepare, forward;
+};
+
+void Model::State::record(Diagnostic &diagnostic) {
+  if (diagnostic.getSeverity() == DiagnosticSeverity::Remark) {
+    std::string text = diagnostic.str();
+    reasons[diagnostic.getLocation()] =
+        StringRef(text).split(" stays: ").second.split("\", ").first.rtrim('"');
+  }
+  if (diagnostic.getSeverity() != DiagnosticSeverity::Error)
+    return;
+  llvm::raw_string_ostream os(diagnostics);
+  StringRef file =
+      sources.getMemoryBuffer(sources.getMainFileID())->getBufferIdentifier();
+  auto place = diagnostic.getLocation()->findInstanceOf<FileLineColLoc>();
+  os << (place ? place.getFilename().getValue() : file);
+  if (place && place.getLine())
+    os << ':' << place.getLine() << ':' << place.getColumn();
+  os << ": error: " << diagnostic << '\n';
+  if (std::string reason = reasons.lookup(diagnostic.getLocation());
+      !reason.empty())
+    os << "note: " << reason << '\n';
+
+  if (!place || !place.getLine() || place.getFilename() != file)
+    return;
+  SMLoc start = sources.FindLocForLineAndColumn(sources.getMainFileID(),
+                                                place.getLine(), 1);
+  if (!start.isValid())
+    return;
+  // A file that a program wrote may be one huge line, or not text at all.
+  constexpr size_t kLongestQuotedLine = 200;
+  StringRef line = StringRef(start.getPointer()).split('\n').first.rtrim();
+  if (line.size() <= kLongestQuotedLine && !line.empty() &&
+      llvm::all_of(line, llvm::isPrint))
+    (os << line << '\n').indent(std::max(place.getColumn(), 1U) - 1) << "^\n";
+}
+
+LogicalResult Model::State::parse() {
+  DialectRegistry registry;
+  registry.insert<FuserDialect, func::FuncDialect>();
+  registerUpstreamDialects(registry);
+  context.appendDialectRegistry(registry);
+  context.loadDialect<FuserDialect>();
+  context.allowUnregisteredDialects();
+  (void)remark::enableOptimizationRemarks(
+      context, nullptr, std::make_unique<remark::RemarkEmittingPolicyAll>(),
+      {.missed = "fuser-raise-linalg"}, /*printAsEmitRemarks=*/true);
+  module = parseSourceFile<ModuleOp>(sources, &context);
+  return success(module && succeeded(pipeline.raise(*module)));
+}
+
+Expected<Model> Model::read(std::unique_ptr<llvm::MemoryBuffer> buffer,
+                            const ImportOptions &importOptions,
+                            CompileOptions options) {
+  bool isMlir =
+      isBytecode(*buffer) || buffer->getBufferIdentifier().ends_with(".mlir");
+  if (isMlir &&
+      !(importOptions.sizes.empty() && importOptions.dynamicSize.empty()))
+    return llvm::createStringError(
+        "--size and --dynamic need a JSON model: MLIR has no named sizes");
+
+  Model model;
+  model.state = std::make_shared<State>(std::move(options));
+  State &state = *model.state;
+  state.sources.AddNewSourceBuffer(std::move(buffer), SMLoc());
+  if (!isMlir)
+    state.module = importModel(state.sources, &state.context, importOptions);
+  if (isMlir ? failed(state.parse()) : !state.module)
+    return state.takeError();
+  return model;
+}
+
+Expected<Signature> Model::getSignature() {
+  FailureOr<Entry> entry = Entry::extract(*state->module);
+  if (failed(entry))
+    return state->takeError();
+  return state->check(entry->getSignature());
+}
+
+Expected<std::string> Model::printSimplified(bool lowersToLinalg) {
+  OwningOpRef<ModuleOp> module = state->module->clone();
+  if (failed(state->pipeline.simplify(*module)) ||
+      (lowersToLinalg && failed(state->pipeline.lowerToLinalg(*module))))
+    return state->takeError();
+  std::string text;
+  llvm::raw_string_ostream(text) << *module << '\n';
+  return text;
+}
+
+Expected<Program> Model::compile(Version version) {
+  FailureOr<Entry> entry = Entry::extract(*state->module);
+  if (failed(entry))
+    return state->takeError();
+  if (version == Version::Rewritten) {
+    if (failed(state->pipeline.simplify(*entry->module)))
+      return state->takeError();
+    return state->check(state->pipeline.generate(entry->function));
+  }
+
+  if (version == Version::Exact)
+    entry->widenToF64();
+  else
+    entry->roundEachOp();
+  Target target = state->pipeline.getOptions().target;
+  Precision precision = std::exchange(target.precision, Precision::Ieee);
+  Expected<Program> program =
+      state->check(Pipeline({target}).generate(entry->function));
+  if (program && version == Version::AsWritten && precision == Precision::Tf32)
+    for (Step &step : program->forward.steps)
+      if (auto *product = std::get_if<LibraryProduct>(&step.action))
+        product->allowsTf32 = product->type == DType::F32;
+  return program;
+}
+
+Expected<Explanation> Model::explain() {
+  FailureOr<Entry> entry = Entry::extract(*state->module);
+  if (failed(entry))
+    return state->takeError();
+  Explainer explainer(entry->function);
+  if (failed(state->pipeline.simplify(*entry->module)))
+    return state->takeError();
+  explainer.recordSimplified(entry->function);
+  FailureOr<Program> program = state->pipeline.generate(entry->function);
+  if (failed(program))
+    return state->takeError();
+  return explainer.finish(*program);
+}
+
+LogicalResult Model::State::split() {
+  if (phases)
+    return success();
+  FailureOr<Entry> entry = Entry::extract(*module);
+  if (failed(entry) || failed(pipeline.simplify(*entry->module)) ||
+      failed(pipeline.splitPrepare(*entry->module)))
+    return failure();
+  phases = std::move(entry->module);
+  forward = entry->function;
+  prepare = phases->lookupSymbol<func::FuncOp>(
+      forward->getAttrOfType<FlatSymbolRefAttr>(
+          FuserDialect::PrepareAttrHelper::getNameStr()));
+  return success();
+}
+
+Expected<double> Model::getProductSeconds(const Device &device) {
+  if (failed(state->split()))
+    return state->takeError();
+  WorkCounter counter(state->forward);
+  double seconds = 0;
+  for (Operation &op : state->forward.front())
+    if (isa<LinearOp, MatmulOp>(op))
+      seconds += getPeakProductSeconds(
+          counter.countFlops(&op), getDType(op.getOperand(1).getType()),
+          state->pipeline.getOptions().target, device);
+  return seconds;
+}
+
+Expected<std::vector<Tensor>>
+Model::State::run(func::FuncOp function, ArrayRef<Tensor> inputs,
+                  ArrayRef<Tensor> params, const InterpreterOptions &options) {
+  SmallVector<Tensor> arguments;
+  for (Value argument : function.getArguments())
+    arguments.push_back(
+        (isParamArgument(argument) || inputs.empty() ? params : inputs)
+            .consume_front());
+  FailureOr<SmallVector<Tensor>> results =
+      fuser::interpret(function, arguments, options);
+  if (failed(results))
+    return takeError();
+  return std::vector(results->begin(), results->end());
+}
+
+Expected<std::vector<Tensor>> Model::interpret(Version version,
+                                               const Arguments &arguments,
+                                               const ProgressCallback &report) {
+  if (version != Version::Rewritten) {
+    FailureOr<Entry> entry = Entry::extract(*state->module);
+    if (failed(entry))
+      return state->takeError();
+    return state->run(
+        entry->function, arguments.inputs, arguments.params,
+        {version == Version::Exact ? Rounding::None : Rounding::ToResultType,
+         report});
+  }
+
+  if (failed(state->split()))
+    return state->takeError();
+  Expected<std::vector<Tensor>> prepared =
+      state->run(state->prepare, {}, arguments.params, {});
+  if (!prepared)
+    return prepared;
+  return state->run(state->forward, arguments.inputs, *prepared,
+                    {.reportProgress = report});
+}
+
+Expected<std::vector<Tensor>> Model::interpretPrepare(ArrayRef<Tensor> params) {
+  if (failed(state->split()))
+    return state->takeError();
+  Expected<std::vector<Tensor>> prepared =
+      state->run(state->prepare, {}, params, {});
+  if (!prepared)
+    return prepared;
+  for (Tensor &tensor : *prepared) {
+    Expected<Tensor> copy =
+        Tensor::allocate(tensor.getType(), tensor.getShape());
+    if (!copy)
+      return copy.takeError();
+    std::copy_n(tensor.getData(), tensor.getByteCount(),
+                copy->getMutableData());
+    tensor = *copy;
+  }
+  return prepared;
+}
+
+Expected<std::vector<Tensor>>
+Model::interpretForward(ArrayRef<Tensor> inputs, ArrayRef<Tensor> prepared) {
+  if (failed(state->split()))
+    return state->takeError();
+  return state->run(state->forward, inputs, prepared, {});
+}

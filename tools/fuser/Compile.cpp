@@ -1,0 +1,65 @@
+//===- Compile.cpp - fuser compile and fuser explain ----------------------===//
+
+#include "Commands.h"
+#include "fuser/Codegen/CudaFile.h"
+#include "fuser/Codegen/TorchFile.h"
+#include "fuser/Support/Safetensors.h"
+
+using namespace llvm;
+using namespace fuser;
+
+static Error writeConstants(const Signature &signature, StringRef path) {
+  std::vector<NamedTensor> constants;
+  for (const ArgumentSpec &param : signature.params)
+    if (param.builtIn)
+      constants.push_back({param.name, *param.builtIn});
+  if (!path.empty())
+    return writeSafetensors(path, constants);
+  if (!constants.empty())
+    errs() << "fuser: the program takes the model's constants as parameters; "
+              "--constants FILE writes them\n";
+  return Error::success();
+}
+
+static Expected<std::string> print(Model &model, Format format,
+                                   StringRef constantsPath) {
+  if (format == Format::Mlir || format == Format::Linalg)
+    return model.printSimplified(format == Format::Linalg);
+
+  Expected<Signature> signature = model.getSignature();
+  if (!signature)
+    return signature.takeError();
+  Expected<Program> program = model.compile();
+  if (!program)
+    return program.takeError();
+  if (Error error = writeConstants(*signature, constantsPath))
+    return error;
+
+  std::string text;
+  raw_string_ostream os(text);
+  if (format == Format::Cuda)
+    printCudaFile(*program, os);
+  else
+    printTorchFile(*program, getRanges(signature->inputs),
+                   getRanges(signature->params), os);
+  return text;
+}
+
+Error fuser::runCompile(Model &model, Format format, StringRef outputPath,
+                        StringRef constantsPath) {
+  Expected<std::string> text = print(model, format, constantsPath);
+  if (!text)
+    return text.takeError();
+  return writeToOutput(outputPath, [&](raw_ostream &os) {
+    os << *text;
+    return Error::success();
+  });
+}
+
+Error fuser::runExplain(Model &model, bool asJson) {
+  Expected<Explanation> explanation = model.explain();
+  if (!explanation)
+    return explanation.takeError();
+  outs() << (asJson ? explanation->toJson() : explanation->toText());
+  return Error::success();
+}
