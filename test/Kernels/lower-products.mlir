@@ -1,0 +1,48 @@
+// RUN: fuser-opt --fuser-lower-products %s | FileCheck %s --check-prefixes=CHECK,FP32
+// RUN: fuser-opt --fuser-lower-products=precision=tf32 %s | FileCheck %s --check-prefixes=CHECK,TF32
+// RUN: fuser-opt --fuser-lower-products=precision=ieee %s | FileCheck %s --check-prefixes=CHECK,PLAIN
+// RUN: fuser-opt --fuser-lower-products=arch=80 %s | FileCheck %s --check-prefixes=CHECK,PLAIN
+
+// CHECK-LABEL: func @wide
+// FP32-COUNT-2: fuser.pack {{.*}} terms 2
+// TF32-COUNT-2: fuser.pack {{.*}} terms 1
+// PLAIN:       %[[PRODUCT:.*]] = fuser.linear %arg0, %arg1 :
+// PLAIN:       fuser.add %[[PRODUCT]], %arg2
+func.func @wide(%x: tensor<1024x100xf32>, %w: tensor<4096x100xf32> {fuser.param}, %b: tensor<4096xf32> {fuser.param}) -> tensor<1024x4096xf32> {
+  %y = fuser.linear %x, %w, %b : (tensor<1024x100xf32>, tensor<4096x100xf32>, tensor<4096xf32>) -> tensor<1024x4096xf32>
+  return %y : tensor<1024x4096xf32>
+}
+
+// The kernel splits the input of a narrow product itself.
+// CHECK-LABEL: func @narrow
+// FP32:        fuser.packed_product %arg0, {{.*}} (tensor<1024x100xf32>, tensor<64x256xf16>, tensor<128xf32>)
+func.func @narrow(%x: tensor<1024x100xf32>, %w: tensor<64x100xf32> {fuser.param}) -> tensor<1024x64xf32> {
+  %y = fuser.linear %x, %w : (tensor<1024x100xf32>, tensor<64x100xf32>) -> tensor<1024x64xf32>
+  return %y : tensor<1024x64xf32>
+}
+
+// CHECK-LABEL: func @few_columns
+// CHECK:       fuser.mul
+// CHECK:       fuser.reduce sum
+func.func @few_columns(%x: tensor<1024x100xf32>, %w: tensor<2x100xf32> {fuser.param}) -> tensor<1024x2xf32> {
+  %y = fuser.linear %x, %w : (tensor<1024x100xf32>, tensor<2x100xf32>) -> tensor<1024x2xf32>
+  return %y : tensor<1024x2xf32>
+}
+
+// CHECK-LABEL: func @two_inputs
+// CHECK:       fuser.linear %arg0, %arg1
+func.func @two_inputs(%x: tensor<64x100xf32>, %y: tensor<64x100xf32>) -> tensor<64x64xf32> {
+  %z = fuser.linear %x, %y : (tensor<64x100xf32>, tensor<64x100xf32>) -> tensor<64x64xf32>
+  return %z : tensor<64x64xf32>
+}
+
+// TMA reads aligned 16-bit operands where they are, and slices become results.
+// CHECK-LABEL: func @slices
+// FP32:        fuser.packed_product %arg0, %arg1 terms 1 starts [0, 40]
+// FP32-NOT:    fuser.narrow
+func.func @slices(%x: tensor<64x128xbf16>, %w: tensor<100x128xbf16> {fuser.param}) -> (tensor<64x60xbf16>, tensor<64x40xbf16>) {
+  %y = fuser.linear %x, %w : (tensor<64x128xbf16>, tensor<100x128xbf16>) -> tensor<64x100xbf16>
+  %right = fuser.narrow %y dim 1 start 40 : tensor<64x100xbf16> -> tensor<64x60xbf16>
+  %left = fuser.narrow %y dim 1 start 0 : tensor<64x100xbf16> -> tensor<64x40xbf16>
+  return %right, %left : tensor<64x60xbf16>, tensor<64x40xbf16>
+}

@@ -1,0 +1,44 @@
+// RUN: fuser-opt --fuser-lower-reductions %s | FileCheck %s
+
+// CHECK-LABEL: func @apart
+// CHECK:       fuser.reduce mean %arg0 over [2]
+// CHECK:       fuser.reduce mean %{{.*}} over [0]
+func.func @apart(%x: tensor<4x5x6xf32>) -> tensor<1x5x1xf32> {
+  %mean = fuser.reduce mean %x over [0, 2] : tensor<4x5x6xf32> -> tensor<1x5x1xf32>
+  return %mean : tensor<1x5x1xf32>
+}
+
+// CHECK-LABEL: func @one_element
+// CHECK-NEXT:  return %arg0
+func.func @one_element(%x: tensor<4x1xf32>) -> tensor<4x1xf32> {
+  %top = fuser.reduce logsumexp %x over [1] : tensor<4x1xf32> -> tensor<4x1xf32>
+  return %top : tensor<4x1xf32>
+}
+
+// One block would take too long.
+// CHECK-LABEL: func @long
+// CHECK:       fuser.partial_reduce mean
+// CHECK:       fuser.reduce sum
+func.func @long(%x: tensor<1000x1000xf32>) -> tensor<1x1xf32> {
+  %mean = fuser.reduce mean %x over [0, 1] : tensor<1000x1000xf32> -> tensor<1x1xf32>
+  return %mean : tensor<1x1xf32>
+}
+
+// CHECK-LABEL: func @after_product
+// CHECK:       fuser.partial_reduce logsumexp %{{.*}} dim 1 chunk 64 : tensor<8x1000xf32> -> tensor<8x16xf32>
+// CHECK:       fuser.reduce logsumexp
+func.func @after_product(%x: tensor<8x64xf16>, %w: tensor<1000x64xf16>) -> tensor<8x1xf32> {
+  %y = fuser.packed_product %x, %w terms 1 starts [0] : (tensor<8x64xf16>, tensor<1000x64xf16>) -> tensor<8x1000xf32>
+  %top = fuser.reduce logsumexp %y over [1] : tensor<8x1000xf32> -> tensor<8x1xf32>
+  return %top : tensor<8x1xf32>
+}
+
+// The product is stored anyway, so the row kernel does all of the reduction.
+// CHECK-LABEL: func @needed_whole
+// CHECK-NOT:   fuser.partial_reduce
+func.func @needed_whole(%x: tensor<8x64xf16>, %w: tensor<1000x64xf16>) -> tensor<8x1000xf32> {
+  %y = fuser.packed_product %x, %w terms 1 starts [0] : (tensor<8x64xf16>, tensor<1000x64xf16>) -> tensor<8x1000xf32>
+  %top = fuser.reduce amax %y over [1] : tensor<8x1000xf32> -> tensor<8x1xf32>
+  %shifted = fuser.sub %y, %top : (tensor<8x1000xf32>, tensor<8x1xf32>) -> tensor<8x1000xf32>
+  return %shifted : tensor<8x1000xf32>
+}
