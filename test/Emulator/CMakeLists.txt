@@ -34,7 +34,7 @@ set(kernel_flags
   "-O1 -march=x86-64-v3 -fPIC -fvisibility=hidden -gline-tables-only \
 -fno-exceptions -fno-threadsafe-statics -fno-strict-aliasing -ffp-contract=fast \
 -fsanitize=alignment,array-bounds -fno-sanitize-recover=all \
--fno-sanitize-link-runtime -fuse-ld=lld")
+-fno-optimize-sibling-calls -fno-sanitize-link-runtime -fuse-ld=lld")
 add_library(EmulatorTranslate OBJECT Translate.cpp)
 add_stand_in(nvrtc 13 Nvrtc.cpp $<TARGET_OBJECTS:EmulatorTranslate>)
 target_compile_definitions(Emulatednvrtc PRIVATE

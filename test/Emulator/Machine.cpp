@@ -250,7 +250,7 @@ __ubsan_handle_out_of_bounds_abort(void *, long index) {
     for (auto first = block.threads.begin(); first != block.threads.end();) {
       auto end = std::find_if(first, block.threads.end(), [&](auto &thread) {
         return thread.hasExited != first->hasExited ||
-               thread.site != first->site;
+               thread.waitsAt != first->waitsAt || thread.site != first->site;
       });
       if (!first->hasExited) {
         std::fprintf(stderr,

@@ -21,6 +21,14 @@ using emulator::threadIdx;
 
 namespace emulator {
 
+/// UBSan checks the alignment of a reference, but not of a struct's copy.
+template <class Pointer, class From>
+__forceinline__ Pointer castAndCheck(From from) {
+  auto pointer = reinterpret_cast<Pointer>(from);
+  auto &checked = *pointer;
+  return &checked;
+}
+
 template <class T>
 __forceinline__ Bits toBits(T value) {
   Bits bits = 0;

@@ -19,6 +19,8 @@ public:
         translateShared(/*isDynamic=*/true);
       else if (token == "__shared__")
         translateShared(/*isDynamic=*/false);
+      else if (token == "reinterpret_cast" && result.ends_with('*'))
+        result += "::emulator::castAndCheck";
       else if (token == "__global__")
         translateKernel();
       else

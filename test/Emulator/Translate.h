@@ -8,9 +8,9 @@
 
 namespace emulator {
 
-/// Rewrites, in preprocessed source, the three things that no macro can: inline
-/// PTX, `__shared__` variables and kernels' attributes. Lines keep their
-/// places.
+/// Rewrites, in preprocessed source, what no macro can: inline
+/// PTX, `__shared__` variables, vector accesses and kernels' attributes. Lines
+/// keep their places.
 std::string translate(std::string_view source);
 
 } // namespace emulator
