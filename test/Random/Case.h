@@ -1,0 +1,101 @@
+//===- Case.h - A model, its data and the options to run it with -*- C++ -*-==//
+
+#ifndef FUSER_TEST_RANDOM_CASE_H
+#define FUSER_TEST_RANDOM_CASE_H
+
+#include "fuser/Import/Import.h"
+#include "fuser/Support/Safetensors.h"
+#include "fuser/Support/Target.h"
+#include "llvm/Support/JSON.h"
+
+#include <random>
+
+namespace fuser::test {
+
+/// Unlike <random>'s distributions, it gives the same values with any library.
+class Random {
+public:
+  explicit Random(uint64_t seed) : engine(seed) {}
+
+  uint64_t getBits() { return engine(); }
+  int64_t below(int64_t bound) {
+    return static_cast<int64_t>(engine() % bound);
+  }
+  bool percent(int64_t chance) { return below(100) < chance; }
+  /// From -1 to 1.
+  double getSigned() {
+    return static_cast<double>(engine() >> 11) * 0x1p-52 - 1;
+  }
+
+  template <typename T>
+  T pick(std::initializer_list<T> choices) {
+    return choices.begin()[below(std::ssize(choices))];
+  }
+  template <typename Range>
+  auto pickFrom(const Range &choices) {
+    return choices[below(std::ssize(choices))];
+  }
+
+private:
+  std::mt19937_64 engine;
+};
+
+enum class Data : uint8_t {
+  Plain,
+  Positive,
+  /// Near 1000, so that differences cancel.
+  Offset,
+  Tiny,
+  Huge,
+  RowsOfUnlikeScale,
+  ColumnsOfUnlikeScale,
+  /// Mostly zeros, with whole columns of them.
+  Sparse,
+  /// A few NaNs and infinities.
+  NotFinite,
+};
+
+struct Declaration {
+  std::string name;
+  bool isParam = false;
+  DType type = DType::F32;
+  /// Names of the case's sizes, and integers.
+  llvm::json::Array shape;
+  Data data = Data::Plain;
+  uint64_t seed = 0;
+};
+
+struct Case {
+  /// "batch" counts rows. Equal sizes share a name, so they shrink together.
+  std::map<std::string, int64_t> sizes;
+  std::vector<Declaration> tensors;
+  /// Each has a `name`, and names its input.
+  std::vector<llvm::json::Object> ops;
+  std::vector<std::string> outputs;
+
+  Target target;
+  /// If set, "batch" stays open, and this is the value to tune for.
+  std::optional<int64_t> rowsHint;
+  std::vector<std::string> disabledRules;
+
+  /// The model file.
+  std::string getText() const;
+  ImportOptions getImportOptions() const;
+  /// The options as `fuser check` takes them.
+  std::string getFlags() const;
+  /// Returns null if the model is not valid.
+  mlir::OwningOpRef<mlir::ModuleOp> import(mlir::MLIRContext &context) const;
+  /// The inputs and then the parameters.
+  std::vector<NamedTensor> makeData() const;
+};
+
+/// The same seed gives the same case.
+Case generateCase(uint64_t seed, mlir::MLIRContext &context);
+
+/// Returns a smaller valid case of which `stillFails` holds.
+Case shrink(Case failing, mlir::MLIRContext &context,
+            llvm::function_ref<bool(const Case &)> stillFails);
+
+} // namespace fuser::test
+
+#endif // FUSER_TEST_RANDOM_CASE_H

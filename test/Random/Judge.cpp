@@ -1,0 +1,299 @@
+//===- Judge.cpp - Tells rounding from faults -----------------------------===//
+//
+// A result that misses the contract gets a second hearing. The model as written
+// runs many times with random errors of the size of rounding in each op. The
+// result is a fault only if it is much further from the exact one than those
+// runs are.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Judge.h"
+#include "fuser/Dialect/Ops.h"
+#include "fuser/Dialect/Shapes.h"
+#include "fuser/Dialect/Types.h"
+#include "fuser/Interpreter/Interpreter.h"
+#include "fuser/Support/Accuracy.h"
+#include "llvm/Support/FormatVariadic.h"
+
+#include <cmath>
+
+using namespace mlir;
+using namespace fuser;
+using namespace fuser::test;
+
+static constexpr int kNoisyRuns = 32;
+/// How much further a result may be than the furthest noisy run.
+static constexpr double kMargin = 2;
+
+/// The spacing of a type's values above 1, and near 0.
+static double getEpsilon(DType type) {
+  return type == DType::F16 ? 0x1p-10 : type == DType::BF16 ? 0x1p-7 : 0x1p-23;
+}
+static double getSmallest(DType type) {
+  return getEpsilon(type) * (type == DType::F16 ? 0x1p-14 : 0x1p-126);
+}
+
+static bool anyOf(const Tensor &tensor, function_ref<bool(double)> holds) {
+  for (int64_t index = 0; index < tensor.getElementCount(); ++index)
+    if (holds(tensor.get(index)))
+      return true;
+  return false;
+}
+
+static Tensor map(const Tensor &tensor,
+                  function_ref<double(double, int64_t)> function) {
+  Tensor result =
+      llvm::cantFail(Tensor::allocate(DType::F64, tensor.getShape()));
+  for (int64_t index = 0; index < tensor.getElementCount(); ++index)
+    result.set(index, function(tensor.get(index), index));
+  return result;
+}
+
+/// The model in f64, with the errors that any careful f32 or 16-bit evaluation
+/// may make, and with the two limits of the contract.
+class Judge::NoisyRun {
+public:
+  NoisyRun(const Judge &judge, int run, bool isFromKernels)
+      : model(judge.model), run(run), random(run),
+        isFromKernels(isFromKernels) {
+    func::FuncOp function = judge.function;
+    for (auto [argument, tensor] :
+         llvm::zip(function.getArguments(), judge.arguments))
+      values[argument] = tensor;
+    for (Operation &op : function.front().without_terminator())
+      values.insert({op.getResult(0), evaluateNoisily(op)});
+    for (Value result : function.front().getTerminator()->getOperands())
+      results.push_back(values[result]);
+  }
+
+  SmallVector<Tensor> results;
+  bool isOutOfRange = false;
+
+private:
+  Tensor perturb(const Tensor &tensor, double epsilon) {
+    return map(tensor, [&](double value, int64_t) {
+      return value * (1 + epsilon * random.getSigned());
+    });
+  }
+
+  /// Sums may be taken in any order, which is like an error in each term.
+  double getTermError(Operation &op) const {
+    DType type = getDType(op.getOperand(0).getType());
+    if (isa<LinearOp, MatmulOp>(op))
+      return isFromKernels && model.target.precision == Precision::Tf32
+                 ? std::max(getEpsilon(type), getEpsilon(DType::F16))
+                 : getEpsilon(type);
+    return isa<ReduceOp, VarOp, NormalizeOp, SoftmaxOp, LogSoftmaxOp>(op)
+               ? getEpsilon(DType::F32)
+               : 0;
+  }
+
+  /// The error that an op's usual formula makes however small its result is.
+  double getAbsoluteError(Operation &op, ArrayRef<Tensor> operands,
+                          int64_t index) const {
+    auto reduction = dyn_cast<ReduceOp>(op);
+    double scale = 0;
+    if (isa<GeluOp, GeluTanhOp>(op))
+      scale = std::min(std::fabs(operands[0].get(index)), 6.0);
+    if (isa<LogSoftmaxOp>(op) ||
+        (reduction && reduction.getKind() == ReductionKind::LogSumExp))
+      scale = 1;
+    return scale * getEpsilon(DType::F32) +
+           getSmallest(getDType(op.getResult(0).getType()));
+  }
+
+  /// On tensor cores, what is below 2⁻⁴⁰ of a row's largest term vanishes.
+  Tensor loseSmallTerms(const Tensor &product, const Tensor &input,
+                        const Tensor &weight) {
+    int64_t depth = weight.getShape().back(),
+            columns = weight.getShape().front();
+    auto magnitude = [](double value) {
+      return std::isfinite(value) ? std::fabs(value) : 0;
+    };
+    std::vector<double> largest(depth);
+    for (int64_t index = 0; index < weight.getElementCount(); ++index)
+      largest[index % depth] =
+          std::max(largest[index % depth], magnitude(weight.get(index)));
+    double term = 0;
+    return map(product, [&](double value, int64_t index) {
+      if (index % columns == 0) {
+        term = 0;
+        for (int64_t k = 0; k < depth; ++k)
+          term = std::max(term, largest[k] * magnitude(input.get(
+                                                 index / columns * depth + k)));
+      }
+      return value + 0x1p-38 * term * std::sqrt(depth) * random.getSigned();
+    });
+  }
+
+  /// Whether an infinity meets a product here, or would after a fold.
+  bool mayMixUpInfinities(Operation &op, ArrayRef<Tensor> operands,
+                          const Tensor &result) {
+    auto reduction = dyn_cast<ReduceOp>(op);
+    bool isFoldable = isa<AddOp, SubOp, MulOp, DivOp, NegOp, ConcatOp>(op) ||
+                      op.hasTrait<View>() ||
+                      (reduction && reduction.getKind() <= ReductionKind::Mean);
+    bool followsProduct = llvm::any_of(op.getOperands(), [&](Value operand) {
+      return products.contains(operand);
+    });
+    if (!isa<LinearOp, MatmulOp>(op) && !(isFoldable && followsProduct))
+      return false;
+    products.insert(op.getResult(0));
+    if (model.target.precision == Precision::Ieee &&
+        llvm::is_contained(model.disabledRules, "all"))
+      return false;
+    auto hasInfinity = [](const Tensor &tensor) {
+      return anyOf(tensor, [](double value) { return std::isinf(value); });
+    };
+    return llvm::any_of(operands, hasInfinity) || hasInfinity(result) ||
+           (isa<DivOp>(op) &&
+            anyOf(operands[1], [](double value) { return value == 0; }));
+  }
+
+  void checkRange(const Tensor &tensor, double limit) {
+    isOutOfRange |= anyOf(tensor, [&](double value) {
+      return std::isfinite(value) && std::fabs(value) > limit;
+    });
+  }
+
+  Tensor evaluateNoisily(Operation &op) {
+    SmallVector<Tensor> operands;
+    for (Value operand : op.getOperands())
+      operands.push_back(getTermError(op) > 0
+                             ? perturb(values[operand], getTermError(op))
+                             : values[operand]);
+    Tensor result = evaluate(&op, operands, Rounding::None)->front();
+    if (isa<ConstantOp>(op))
+      return map(result, [](double value, int64_t) {
+        return roundTo(DType::F32, value);
+      });
+
+    checkRange(result, 1e36);
+    if (isa<NormalizeOp, VarOp>(op))
+      checkRange(operands[0], 1e18);
+    if (mayMixUpInfinities(op, operands, result))
+      result = map(result, [&](double value, int64_t) {
+        return std::isfinite(value)
+                   ? value
+                   : std::array<double, 4>{value, NAN, HUGE_VAL,
+                                           -HUGE_VAL}[run / 2 % 4];
+      });
+    if (op.hasTrait<View>() || isa<ConcatOp>(op))
+      return result;
+    if (isa<LinearOp>(op) && isFromKernels &&
+        model.target.precision != Precision::Ieee)
+      result = loseSmallTerms(result, operands[0], operands[1]);
+
+    // A kernel may keep more digits than the result's type, or not.
+    DType type = getDType(op.getResult(0).getType());
+    double epsilon =
+        getEpsilon(type) *
+        (isa<AddOp, SubOp, MulOp>(op) || type != DType::F32 ? 1 : 2);
+    return map(perturb(result, epsilon), [&](double value, int64_t index) {
+      if (value != 0 && std::isfinite(value))
+        value += getAbsoluteError(op, operands, index) * random.getSigned();
+      return run % 2 ? roundTo(type, value) : value;
+    });
+  }
+
+  const Case &model;
+  int run;
+  Random random;
+  bool isFromKernels;
+  DenseMap<Value, Tensor> values;
+  /// The results of products, and of the linear maps after them.
+  DenseSet<Value> products;
+};
+
+Judge::Judge(const Case &model, func::FuncOp function,
+             ArrayRef<Tensor> arguments)
+    : model(model), function(function), arguments(arguments),
+      exact(*interpret(function, arguments, {Rounding::None})) {}
+
+bool Judge::isTelling() const {
+  return llvm::any_of(exact, [](const Tensor &tensor) {
+    return anyOf(tensor, [](double value) {
+      return std::isfinite(value) && value != 0;
+    });
+  });
+}
+
+/// Whether two values are both finite in `type`, or else the same.
+static bool areOfOneClass(DType type, double lhs, double rhs) {
+  lhs = roundTo(type, lhs);
+  rhs = roundTo(type, rhs);
+  return (std::isfinite(lhs) && std::isfinite(rhs)) || lhs == rhs ||
+         (std::isnan(lhs) && std::isnan(rhs));
+}
+
+/// Returns what is wrong with `result`, or nothing if it is no further from
+/// `exact` than the margin allows beyond `peers`.
+static std::string compare(const Tensor &result, const Tensor &exact,
+                           ArrayRef<Tensor> peers) {
+  DType type = result.getType();
+  double error = 0, norm = 0;
+  std::vector<double> spreads(peers.size());
+  for (int64_t index = 0; index < exact.getElementCount(); ++index) {
+    double found = result.get(index), wanted = exact.get(index);
+    // Where rounding decides whether a value is finite, it says nothing.
+    if (!llvm::all_of(peers, [&](const Tensor &peer) {
+          return areOfOneClass(type, peer.get(index), wanted);
+        }))
+      continue;
+    if (!areOfOneClass(type, found, wanted))
+      return llvm::formatv("element {0} is {1:e} but should be {2:e}", index,
+                           found, wanted);
+    if (!std::isfinite(found))
+      continue;
+    error += std::pow(found - wanted, 2);
+    norm += wanted * wanted;
+    for (auto [peer, spread] : llvm::zip(peers, spreads))
+      spread += std::pow(peer.get(index) - wanted, 2);
+  }
+  norm = std::max(std::sqrt(norm), 1e-30);
+  error = std::sqrt(error) / norm;
+  double spread = std::sqrt(*llvm::max_element(spreads)) / norm;
+  if (error <= std::max(kMargin * spread, getAllowedError(Precision::Fp32, 0)))
+    return "";
+  return llvm::formatv("the error is {0:e1}, and rounding explains {1:e1}",
+                       error, spread);
+}
+
+Finding Judge::judge(ArrayRef<Tensor> results, bool isFromKernels) {
+  Precision precision =
+      isFromKernels ? model.target.precision : Precision::Fp32;
+  Finding finding;
+  std::vector<NoisyRun> runs;
+  for (auto [index, result] : llvm::enumerate(results)) {
+    std::string output = "in '" + model.outputs[index] + "' ";
+    if (result.getShape() != exact[index].getShape() ||
+        result.getType() != getDType(function.getResultTypes()[index]))
+      return {Verdict::Wrong, output + "the type or the shape is wrong"};
+    double error = measureError(result, exact[index]);
+    if (error <= getAllowedError(precision, 0))
+      continue;
+    if (asWritten.empty())
+      asWritten = *interpret(function, arguments);
+    if (error <= getAllowedError(precision,
+                                 measureError(asWritten[index], exact[index])))
+      continue;
+
+    // More runs only allow more, so most results need few.
+    std::string problem;
+    SmallVector<Tensor> peers = {asWritten[index]};
+    for (int run = 0; run < kNoisyRuns; ++run) {
+      if (run == std::ssize(runs))
+        runs.emplace_back(*this, run, isFromKernels);
+      peers.push_back(runs[run].results[index]);
+      if (llvm::isPowerOf2_32(run + 1) &&
+          (problem = compare(result, exact[index], peers)).empty())
+        break;
+    }
+    Verdict verdict = problem.empty()             ? Verdict::WithinConditioning
+                      : runs.front().isOutOfRange ? Verdict::OutOfRange
+                                                  : Verdict::Wrong;
+    if (verdict > finding.verdict)
+      finding = {verdict, output + problem};
+  }
+  return finding;
+}
