@@ -37,13 +37,13 @@ public:
     return accept(pointers ? pointers[index] : nullptr, hasBytes);
   }
 
-  void copy(char *to, const char *from, int64_t bytes) {
+  [[maybe_unused]] void copy(char *to, const char *from, int64_t bytes) {
     if (status == 0 && bytes > 0)
       status =
           cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice, stream);
   }
 
-  void clear(char *to, int64_t bytes) {
+  [[maybe_unused]] void clear(char *to, int64_t bytes) {
     if (status == 0 && bytes > 0)
       status = cudaMemsetAsync(to, 0, bytes, stream);
   }
@@ -66,7 +66,9 @@ public:
   int status = 0;
 
 private:
-  friend char *encode(Queue &, char *pointer) { return pointer; }
+  [[maybe_unused]] friend char *encode(Queue &, char *pointer) {
+    return pointer;
+  }
 
   template <class... Values>
   void start(const void *kernel, const Grid &grid, const Values &...values) {

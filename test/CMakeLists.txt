@@ -22,3 +22,5 @@ add_fuser_unittest(InterpreterTest Unit/InterpreterTest.cpp USES FuserInterprete
 add_subdirectory(Long)
 add_subdirectory(Transforms)
 add_subdirectory(Random)
+add_fuser_unittest(KernelCacheTest Unit/KernelCacheTest.cpp USES FuserRuntime)
+add_subdirectory(Gpu)

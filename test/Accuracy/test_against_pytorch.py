@@ -19,7 +19,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:var.*degrees of freedom", "ignor
 
 
 @pytest.fixture
-def run(fuser, device, tmp_path):
+def run(fuser, device, torch_device, tmp_path):
     """Returns a function that gives fuser's outputs, PyTorch's and the exact ones."""
 
     def run_model(model, given=None, precision="fp32", flags=()):
@@ -31,7 +31,7 @@ def run(fuser, device, tmp_path):
         command += ["--device", device, "--precision", precision, *flags]
         subprocess.run(command, cwd=tmp_path, check=True)
         got = load_file(tmp_path / "out")
-        eager, exact = reference.evaluate_eager_and_exact(model, data, device, precision)
+        eager, exact = reference.evaluate_eager_and_exact(model, data, torch_device, precision)
         assert describe(got) == describe(eager)
         return got, eager, exact
 
@@ -128,6 +128,7 @@ def test_example(run, path, dtype, precision):
     assert_contract(*run(model, precision=precision), precision)
 
 
+@pytest.mark.emulated
 @pytest.mark.parametrize("path", CASES, ids=lambda path: path.stem)
 def test_case(run, path):
     case = json.loads(path.read_text())

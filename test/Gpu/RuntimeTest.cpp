@@ -1,0 +1,316 @@
+//===- RuntimeTest.cpp - Handwritten programs, on a GPU or the emulator ---===//
+//
+// The tests named Emulator* hold kernels with faults, and are for it alone.
+//
+//===----------------------------------------------------------------------===//
+
+#include "../../lib/Runtime/DeviceMemory.h"
+#include "fuser/Runtime/Benchmark.h"
+#include "fuser/Runtime/Device.h"
+#include "fuser/Runtime/HostRun.h"
+#include "fuser/Support/Accuracy.h"
+
+#include "gmock/gmock.h"
+
+#include <cmath>
+#include <thread>
+
+using namespace fuser;
+using namespace llvm;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsNan;
+using Space = Address::Space;
+
+static const ExitOnError kOrExit;
+static constexpr Extent kRows(0, 1);
+
+static Program makeProgram() {
+  return {.target = {kOrExit(queryDevice()).arch}, .isDynamic = true};
+}
+
+/// A program of one kernel, whose `body` writes the f32 vector `out`.
+static Program makeKernelProgram(const std::string &body, int threads = 32,
+                                 Extent size = kRows) {
+  Program program = makeProgram();
+  program.outputs = {{"out", DType::F32, {size}}};
+  program.kernels = {{.name = "test",
+                      .definition = "extern \"C\" __global__ void test(long "
+                                    "long rows, float *out) {\n" +
+                                    body + "}",
+                      .threads = threads}};
+  program.forward.steps = {{Launch{.arguments = {Address{Space::Output}},
+                                   .work = size,
+                                   .workPerCluster = threads,
+                                   .maxClusters = 3}}};
+  return program;
+}
+
+static Expected<std::vector<Tensor>> run(Program program, int64_t rows,
+                                         ArrayRef<Tensor> inputs = {},
+                                         ArrayRef<Tensor> params = {}) {
+  Expected<Executable> executable = Executable::load(std::move(program));
+  if (!executable)
+    return executable.takeError();
+  return runOnDevice(*executable, inputs, params, rows);
+}
+
+static std::vector<double> getValues(const Tensor &tensor) {
+  std::vector<double> values(tensor.getElementCount());
+  tensor.read(0, values);
+  return values;
+}
+
+static std::vector<double> runForValues(Program program, int64_t rows) {
+  return getValues(kOrExit(run(std::move(program), rows))[0]);
+}
+
+static std::string runForError(Program program, int64_t rows) {
+  return toString(run(std::move(program), rows).takeError());
+}
+
+TEST(Runtime, DescribesTheDevice) {
+  Device device = kOrExit(queryDevice());
+  EXPECT_GE(device.arch, 80);
+  EXPECT_GT(device.multiprocessors, 0);
+  EXPECT_THAT(device.memoryBytesPerSecond / 1e12,
+              testing::AllOf(testing::Gt(0.05), testing::Lt(50)));
+  EXPECT_NEAR(device.clockHz, 2e9, 1.5e9);
+}
+
+TEST(Runtime, SizesTheGridByTheRows) {
+  Program program = makeKernelProgram("out[0] = gridDim.x + 1000 * rows;");
+  EXPECT_THAT(runForValues(program, 0), ElementsAre());
+  EXPECT_THAT(runForValues(program, 2), ElementsAre(2001, IsNan()));
+  EXPECT_EQ(runForValues(program, 33)[0], 33002);
+  EXPECT_EQ(runForValues(program, 500)[0], 500003);
+}
+
+TEST(Runtime, RunsAStepOnlyInItsRange) {
+  Program program = makeKernelProgram("out[0] = 1;");
+  program.forward.steps[0].minRows = 2;
+  program.forward.steps[0].maxRows = 3;
+  for (int64_t rows : {1, 2, 3, 4})
+    EXPECT_EQ(runForValues(program, rows)[0] == 1, rows == 2 || rows == 3);
+}
+
+TEST(Runtime, CopiesAndClears) {
+  Program program = makeProgram();
+  program.inputs = {{"x", DType::F32, {kRows}}};
+  program.params = {{"p", DType::F32, {1}}};
+  program.outputs = {{"out", DType::F32, {kRows + 2}}};
+  program.preparedBytes = 20;
+  program.prepare.steps = {{Copy{{Space::Prepared, 0, 16}, {Space::Param}, 4}}};
+  program.forward.steps = {
+      {Copy{{Space::Output}, {Space::Input}, kRows * 4}},
+      {Copy{{Space::Output, 0, kRows * 4}, {Space::Prepared, 0, 16}, 4}},
+      {Clear{{Space::Output, 0, kRows * 4 + 4}, 4}}};
+  Tensor x = kOrExit(Tensor::fromValues(DType::F32, {2}, {1, 2}));
+  Tensor p = kOrExit(Tensor::fromValues(DType::F32, {1}, {3}));
+  EXPECT_THAT(getValues(kOrExit(run(program, 2, x, p))[0]),
+              ElementsAre(1, 2, 3, 0));
+  EXPECT_EQ(toString(run(program, 3, x, p).takeError()),
+            "'x' must be f32 [3], but is f32 [2]");
+}
+
+TEST(Runtime, OptsIntoMoreSharedMemory) {
+  Program program = makeKernelProgram(R"(
+    extern __shared__ float values[];
+    values[20000 + threadIdx.x] = threadIdx.x;
+    __syncthreads();
+    if (threadIdx.x == 0) out[0] = values[20031];)");
+  program.kernels[0].sharedBytes = 90'000;
+  EXPECT_THAT(runForValues(program, 1), ElementsAre(31));
+  program.kernels[0].sharedBytes = 900'000;
+  EXPECT_THAT(runForError(program, 1), HasSubstr("900000 bytes of shared"));
+}
+
+TEST(Runtime, SeesAWriteOnEitherSide) {
+  EXPECT_THAT(runForError(makeKernelProgram("out[rows] = 0;"), 3),
+              HasSubstr("forward wrote to byte 12 of output 'out'"));
+  EXPECT_THAT(runForError(makeKernelProgram("out[-1] = 0;"), 3),
+              HasSubstr("forward wrote to byte -4 of output 'out'"));
+}
+
+TEST(Runtime, NamesTheBytesThatItLacks) {
+  EXPECT_THAT(runForError(makeKernelProgram(""), 1'000'000'000'000),
+              HasSubstr("out of GPU memory: this run needs 40000000"));
+}
+
+TEST(Runtime, RunsOlderArchitecturesAndRefusesNewerOnes) {
+  Program program = makeKernelProgram("out[0] = __CUDA_ARCH__;");
+  int arch = std::exchange(program.target.arch, 80);
+  EXPECT_THAT(runForValues(program, 1), ElementsAre(800));
+  program.target.arch = arch + 10;
+  EXPECT_THAT(runForError(program, 1),
+              HasSubstr("use --arch sm_" + std::to_string(arch)));
+}
+
+TEST(Runtime, RefusesBadArguments) {
+  Executable executable = kOrExit(Executable::load(makeKernelProgram("")));
+  DeviceMemory memory = kOrExit(DeviceMemory::allocate(executable, 8));
+  auto call = [&](ArrayRef<void *> outputs, int64_t rows) {
+    return toString(
+        executable.forward({}, outputs, nullptr, nullptr, rows, nullptr));
+  };
+  void *none = nullptr;
+  void *unaligned = static_cast<char *>(memory.outputs[0]) + 4;
+  EXPECT_EQ(call(none, 0), "");
+  EXPECT_EQ(call(none, 1), "output 'out' is a null pointer");
+  EXPECT_EQ(call(unaligned, 1), "output 'out' is not aligned to 16 bytes");
+  EXPECT_EQ(call({}, 1), "expected 1 outputs, but got 0");
+  EXPECT_EQ(call(memory.outputs, -1), "the row count, -1, is negative");
+}
+
+TEST(Runtime, ServesThreadsThatHaveNoContext) {
+  Executable executable =
+      kOrExit(Executable::load(makeKernelProgram("out[0] = rows;")));
+  std::vector<std::jthread> threads;
+  for (int64_t rows = 1; rows <= 4; ++rows)
+    threads.emplace_back([&, rows] {
+      kOrExit(executable.prepare({}, nullptr, nullptr, nullptr));
+      EXPECT_EQ(kOrExit(runOnDevice(executable, {}, {}, rows))[0].get(0), rows);
+    });
+}
+
+TEST(Runtime, TimesEachStepOnDataInItsRange) {
+  // A value out of its range, or a lopsided sum, makes it write to a guard.
+  Program program = makeKernelProgram("", 1, 1);
+  program.inputs = {{"x", DType::F32, {4096}}, {"half", DType::F16, {4096}}};
+  program.kernels[0].definition = R"(
+    extern "C" __global__ void test(long long, float *out, float *x,
+                                    unsigned short *half) {
+      float sum = 0;
+      for (int i = 0; i < 4096; sum += x[i++])
+        if (!(x[i] >= 2 && x[i] <= 3) || half[i] < 0xbc00 || half[i] > 0xc000)
+          out[1] = 0;
+      out[sum > 2.45f * 4096 && sum < 2.55f * 4096 ? 0 : 1] = 0;
+    })";
+  auto &arguments = std::get<Launch>(program.forward.steps[0].action).arguments;
+  arguments.emplace_back(Address{Space::Input, 0});
+  arguments.emplace_back(Address{Space::Input, 1});
+  program.forward.steps.push_back({Clear{{Space::Output}, 4}, 5, 5});
+  program.forward.steps.push_back({Clear{{Space::Output}, 4}});
+  Executable executable = kOrExit(Executable::load(program));
+
+  ProgramTime time = kOrExit(benchmark(
+      executable, {.inputRanges = {{2, 3}, {-2, -1}}, .timesSteps = true}));
+  EXPECT_GT(time.forward.microseconds, 0);
+  EXPECT_THAT(time.forward.steps,
+              ElementsAre(testing::Field(&StepTime::name, "test"),
+                          testing::Field(&StepTime::name, "clear")));
+  EXPECT_THAT(toString(benchmark(executable, {{{2, 4}, {-2, -1}}}).takeError()),
+              HasSubstr("wrote to byte 4"));
+}
+
+//===----------------------------------------------------------------------===//
+// Library products
+//===----------------------------------------------------------------------===//
+
+static void checkProduct(LibraryProduct product) {
+  int64_t batch = product.batch.constant, m = product.m.constant,
+          n = product.n.constant, k = product.k.constant;
+  int64_t lhsSize = (product.lhs.shared ? 1 : batch) * m * k;
+  int64_t rhsSize = (product.rhs.shared ? 1 : batch) * k * n;
+  Program program = makeProgram();
+  program.inputs = {{"lhs", product.type, {lhsSize}},
+                    {"rhs", product.type, {rhsSize}}};
+  program.outputs = {{"result", product.type, {batch * m * n}}};
+  product.lhs.address = {Space::Input, 0};
+  product.rhs.address = {Space::Input, 1};
+  product.result = {Space::Output};
+  product.scratchBytes = 1 << 20;
+  program.forward = {{{product}}, product.scratchBytes};
+
+  Tensor lhs = kOrExit(generateUniform(product.type, {lhsSize}, -1, 1, 1));
+  Tensor rhs = kOrExit(generateUniform(product.type, {rhsSize}, -1, 1, 2));
+  Tensor exact = kOrExit(Tensor::allocate(DType::F64, {batch * m * n}));
+  for (int64_t index = 0; index < batch * m * n; ++index) {
+    int64_t b = index / (m * n), i = index / n % m, j = index % n;
+    double sum = 0;
+    for (int64_t l = 0; l < k; ++l)
+      sum += lhs.get(b * m * k % lhsSize +
+                     (product.lhs.transposed ? l * m + i : i * k + l)) *
+             rhs.get(b * k * n % rhsSize +
+                     (product.rhs.transposed ? j * k + l : l * n + j));
+    exact.set(index, sum);
+  }
+  double allowed = std::array{5e-4, 4e-3, product.allowsTf32 ? 1e-3 : 5e-7,
+                              1e-15}[static_cast<int>(product.type)];
+  EXPECT_LE(measureError(kOrExit(run(program, 0, {lhs, rhs}))[0], exact),
+            allowed);
+}
+
+TEST(Runtime, MultipliesInEveryLayoutAndType) {
+  for (DType type : {DType::F16, DType::BF16, DType::F32, DType::F64}) {
+    for (int bits = 0; bits < 16; ++bits) {
+      SCOPED_TRACE(getName(type).str() + " " + std::to_string(bits));
+      checkProduct({.lhs = {{}, (bits & 1) != 0, (bits & 2) != 0},
+                    .rhs = {{}, (bits & 4) != 0, (bits & 8) != 0},
+                    .type = type,
+                    .batch = 3,
+                    .m = 5,
+                    .n = 7,
+                    .k = 9});
+    }
+    checkProduct({.type = type, .m = 16, .n = 24, .k = 32, .allowsTf32 = true});
+    checkProduct({.type = type, .m = 0, .n = 8, .k = 8});
+  }
+}
+
+TEST(Runtime, MultipliesMoreMatricesThanAGridHolds) {
+  checkProduct({.batch = 70'000, .m = 1, .n = 3, .k = 2});
+}
+
+//===----------------------------------------------------------------------===//
+// What the emulator must catch
+//===----------------------------------------------------------------------===//
+
+/// A fault ends the context, so it takes a process of its own.
+static void expectFault(const std::string &body, const std::string &report) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT(runForValues(makeKernelProgram(body, 64), 64),
+              testing::ExitedWithCode(1), report);
+}
+
+TEST(EmulatorDeathTest, ReportsADeadlockWithItsLine) {
+  expectFault(R"(if (threadIdx.x == 3) __syncwarp();
+                 else __syncthreads();)",
+              "threads 3 to 3 wait at __syncwarp.*test.cu:3.*deadlock");
+}
+
+TEST(EmulatorDeathTest, ReportsBytesThatNeverCome) {
+  expectFault(R"(
+    __shared__ unsigned long long barrier;
+    unsigned at = __cvta_generic_to_shared(&barrier), done;
+    if (threadIdx.x == 0)
+      asm volatile("mbarrier.init.shared.b64 [%0], 1;"
+                   "mbarrier.arrive.expect_tx.shared.b64 _, [%0], 128;" :: "r"(at));
+    __syncthreads();
+    asm volatile("mbarrier.try_wait.parity.shared.b64 %0, [%1], 0;"
+                 : "=r"(done) : "r"(at));)",
+              "lacks 0 arrivals and 128 bytes");
+}
+
+TEST(EmulatorDeathTest, ReportsBadAccesses) {
+  expectFault(R"(struct alignas(16) Four { float x[4]; };
+                 *reinterpret_cast<Four *>(out + 1) = Four{};)",
+              "thread 0: misaligned address");
+  expectFault("out[100000] = 0;", "Segmentation fault.*test.cu:3");
+  expectFault("__shared__ float few[8]; few[threadIdx.x] = 0;",
+              "index 8 is outside its array");
+}
+
+TEST(Emulator, ShowsAMissingBarrierAsPoison) {
+  auto exchange = [](const std::string &barrier) {
+    return runForValues(
+        makeKernelProgram("__shared__ float values[64];"
+                          "values[threadIdx.x] = threadIdx.x;" +
+                              barrier +
+                              "out[threadIdx.x] = values[63 - threadIdx.x];",
+                          64),
+        64);
+  };
+  EXPECT_EQ(exchange("__syncthreads();")[0], 63);
+  EXPECT_THAT(exchange("__syncwarp();")[0], IsNan());
+}

@@ -1,0 +1,75 @@
+"""Fixtures for tests that run kernels."""
+
+import ctypes
+import functools
+import json
+import os
+import shutil
+import subprocess
+
+import pytest
+
+
+@functools.cache
+def has_gpu():
+    try:
+        return ctypes.CDLL("libcuda.so.1").cuInit(0) == 0
+    except OSError:
+        return False
+
+
+@pytest.fixture
+def real_gpu(request):
+    if request.config.getoption("--device") != "cuda" and not has_gpu():
+        pytest.skip("there is no GPU")
+
+
+@pytest.fixture(params=[pytest.param("emulator", marks=pytest.mark.without_gpu), "real_gpu"])
+def gpu(request):
+    """Runs a test on the emulator, and again on a GPU if there is one."""
+    request.getfixturevalue(request.param)
+    return request.param
+
+
+@pytest.fixture
+def find_tool():
+    """Returns a function that finds a program of the CUDA toolkit, or skips the test."""
+
+    def find(name):
+        toolkit = os.environ.get("CUDA_HOME", "/usr/local/cuda")
+        path = shutil.which(name) or shutil.which(name, path=f"{toolkit}/bin")
+        return path or pytest.skip(f"there is no {name}")
+
+    return find
+
+
+@pytest.fixture
+def call(tmp_path):
+    """Returns a function that runs a command in a folder of the test's and gives all it printed."""
+
+    def run(*command, status=0):
+        done = subprocess.run(
+            [str(word) for word in command],
+            cwd=tmp_path,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            timeout=300,
+        )
+        assert done.returncode == status, done.stdout
+        return done.stdout
+
+    return run
+
+
+@pytest.fixture
+def exercise(build, call, tmp_path):
+    """Returns a function that runs Exercise.cpp on a model, or on a model's file."""
+
+    def run(model, *flags, under=()):
+        if isinstance(model, dict):
+            (tmp_path / "model.json").write_text(json.dumps(model))
+            model = "model.json"
+        return call(*under, build / "test/Gpu/exercise", model, *flags)
+
+    return run

@@ -1,0 +1,79 @@
+"""Small models that between them take each template to its edges."""
+
+
+def chain(shape, *ops, params=None, dtype="f32"):
+    """Returns a model of one input, whose first size is called batch."""
+
+    def typed(shape):
+        return {"shape": list(shape), "dtype": dtype}
+
+    return {
+        "sizes": {"batch": shape[0]},
+        "inputs": {"x": typed(["batch", *shape[1:]])},
+        "params": {name: typed(shape) for name, shape in (params or {}).items()},
+        "ops": [op if isinstance(op, dict) else {"op": op} for op in ops],
+    }
+
+
+def linear(rows, depth, columns, *ops, dtype="f32"):
+    product = {"op": "linear", "weight": "w", "bias": "b"}
+    params = {"w": [columns, depth], "b": [columns]}
+    return chain([rows, depth], product, *ops, params=params, dtype=dtype)
+
+
+def gated(rows, depth, columns, dtype="f32"):
+    return chain(
+        [rows, depth],
+        {"op": "linear", "weight": "up", "name": "value"},
+        {"op": "linear", "weight": "gate", "input": "x"},
+        "silu",
+        {"op": "mul", "other": "value"},
+        params={"up": [columns, depth], "gate": [columns, depth]},
+        dtype=dtype,
+    )
+
+
+def along(op, dim):
+    return {"op": op, "dim": dim}
+
+
+def scheduled_for(multiprocessors):
+    """Few multiprocessors give a small product the schedule of a large one."""
+    return f"--multiprocessors={multiprocessors}"
+
+
+GROUP_NORM = {"op": "group_norm", "num_groups": 12}
+SQUARE = [{"op": "transpose", "dim0": 1, "dim1": 2}, {"op": "matmul", "other": "x"}]
+
+# Each is a model and the flags of Exercise.cpp.
+EDGES = {
+    "elementwise-odd": (chain([7, 1031], "gelu", dtype="bf16"),),
+    "row-short": (chain([131, 3], along("softmax", 1)),),
+    "row-of-a-block": (chain([3, 4100], along("log_softmax", 1), dtype="f16"),),
+    "row-streamed": (chain([2, 60001], along("softmax", 1)),),
+    "row-in-runs": (chain([1, 200003], along("logsumexp", 1)),),
+    "column": (chain([259, 37], {"op": "batch_norm", "training": True}),),
+    "column-in-runs": (chain([9001, 12], along("amax", 0)),),
+    "few-columns": (linear(67, 300, 1, "tanh"),),
+    "library-two-inputs": (chain([5, 9, 17], *SQUARE),),
+    "library-ieee": (linear(33, 70, 50, "relu"), "--precision=ieee"),
+    "library-through-ptx": (linear(33, 70, 50, along("softmax", 1)), "--arch=80"),
+    "product-one-row": (linear(1, 2048, 96, "tanh"),),
+    "product-odd": (linear(131, 67, 101, "mish"), scheduled_for(2)),
+    "product-many-tiles": (linear(520, 520, 520, "mish", "mish"), scheduled_for(2)),
+    "product-tf32": (linear(300, 600, 520, "relu"), "--precision=tf32", scheduled_for(2)),
+    "product-bf16": (linear(600, 1032, 600, "gelu", dtype="bf16"), scheduled_for(4)),
+    "product-f16-split": (linear(70, 4100, 40, "relu", dtype="f16"),),
+    "product-group-norm": (linear(150, 128, 288, GROUP_NORM), scheduled_for(2)),
+    "product-reduced": (linear(150, 128, 301, "tanh", along("logsumexp", 1)), scheduled_for(2)),
+    "product-gated": (gated(150, 192, 200), scheduled_for(2)),
+}
+
+ROW_COUNTS = "--rows=0,1,2,63,64,65,256,257,1024,1025"
+
+OPEN_ROWS = {
+    "product": (linear(100, 520, 72, "tanh"),),
+    "product-bf16": (linear(100, 136, 72, along("softmax", 1), dtype="bf16"),),
+    "library-through-ptx": (linear(100, 40, 72, "tanh"), "--arch=80"),
+    "column": (chain([100, 37], along("softmax", 0)),),
+}

@@ -1,0 +1,86 @@
+"""The standalone .cu file, built into programs."""
+
+import ctypes
+import json
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+EXAMPLE = Path(__file__).parents[2] / "examples/c-interface"
+ARCHS = pytest.mark.parametrize("arch", [90, 80])
+
+
+def assert_example_ran(output):
+    assert re.findall(r"^(\d+) rows: error", output, re.MULTILINE) == ["1", "30", "200"]
+
+
+@pytest.fixture
+def emit(fuser, call, tmp_path):
+    def write_cuda(arch, model=EXAMPLE / "model.json"):
+        call(fuser, "compile", model, "--dynamic", "batch", f"--arch=sm_{arch}", "-o", "model.cu")
+        return (tmp_path / "model.cu").read_text()
+
+    return write_cuda
+
+
+@pytest.fixture
+def build_example(emit, find_tool, call, tmp_path):
+    """Returns a function that follows the command in the file's own comment."""
+
+    def run_nvcc(arch):
+        (tmp_path / "main.cu").write_text((EXAMPLE / "main.cu").read_text())
+        flags = shlex.split(re.search(r"^// +nvcc (.*)", emit(arch), re.MULTILINE)[1])
+        return call(find_tool("nvcc"), *flags)
+
+    return run_nvcc
+
+
+@ARCHS
+@pytest.mark.without_gpu
+def test_example_builds_without_warnings(build_example, arch):
+    assert build_example(arch) == ""
+
+
+@ARCHS
+def test_example_runs_on_a_gpu(real_gpu, build_example, call, arch):
+    build_example(arch)
+    assert_example_ran(call("./a.out"))
+
+
+@ARCHS
+@pytest.mark.without_gpu
+def test_example_runs_on_the_emulator(emulator, emit, call, arch):
+    emit(arch)
+    call(emulator / "emulated-nvcc", arch, "model.cu", EXAMPLE / "main.cu")
+    assert_example_ran(call("./a.out"))
+
+
+@pytest.mark.without_gpu
+def test_names_stay_text_and_bad_arguments_are_refused(emit, find_tool, call, tmp_path):
+    name = 'a"\\\n#error */ ??/\r#error \u202e \u6a21\\'
+    model = {
+        "name": name,
+        "sizes": {"batch": 4},
+        "inputs": {name: ["batch", 8]},
+        "ops": [{"op": "relu", "name": name * 2}],
+        "outputs": [name * 2],
+    }
+    (tmp_path / "model.json").write_text(json.dumps(model))
+    assert emit(80, "model.json").isascii()
+    flags = ("-std=c++17", "-arch=sm_80", "-shared", "-Xcompiler=-fPIC", "-DFUSER_PREFIX=mine_")
+    call(find_tool("nvcc"), *flags, "model.cu", "-o", "model.so")
+    library = ctypes.CDLL(tmp_path / "model.so")
+    library.mine_error_string.restype = ctypes.c_char_p
+
+    def forward(address, rows):
+        inputs, outputs = (ctypes.c_void_p * 1)(address), (ctypes.c_void_p * 1)(4096)
+        status = library.mine_forward(inputs, outputs, None, None, ctypes.c_int64(rows), None)
+        return library.mine_error_string(status)
+
+    # None of these calls reaches a GPU.
+    assert forward(None, 0) == b"no error"
+    assert forward(None, 1) == b"invalid argument"
+    assert forward(256, -1) == b"invalid argument"
+    assert forward(260, 1) == b"misaligned address"

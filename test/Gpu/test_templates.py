@@ -1,0 +1,69 @@
+"""Runs each template at its edges, and compiles every example's kernels with NVRTC."""
+
+import re
+from pathlib import Path
+
+import pytest
+from edges import EDGES, OPEN_ROWS, ROW_COUNTS
+
+EXAMPLES = sorted((Path(__file__).parents[2] / "examples/models").rglob("*.json"))
+
+
+def count_runs(gpu):
+    # The emulator has one order of threads, so more runs would show it nothing new.
+    return "--runs=2" if gpu == "emulator" else "--runs=1000"
+
+
+@pytest.mark.parametrize("name", EDGES)
+def test_edge_is_right_with_the_same_bits_each_run(gpu, exercise, name):
+    assert "error" in exercise(*EDGES[name], count_runs(gpu))
+
+
+@pytest.mark.parametrize("name", OPEN_ROWS)
+def test_open_row_count(gpu, exercise, name):
+    assert "1025 rows" in exercise(*OPEN_ROWS[name], "--dynamic=batch", ROW_COUNTS)
+
+
+@pytest.mark.parametrize("tool", ["memcheck", "racecheck"])
+@pytest.mark.parametrize("name", [name for name in EDGES if not name.startswith("library")])
+def test_edge_under_sanitizer(real_gpu, find_tool, exercise, name, tool):
+    options = (f"--tool={tool}", "--error-exitcode=1")
+    output = exercise(*EDGES[name], under=(find_tool("compute-sanitizer"), *options))
+    assert re.search(r"SUMMARY: 0 (errors|hazards)", output), output
+
+
+@pytest.fixture
+def compile_kernels(exercise, find_tool, build, monkeypatch):
+    find_tool("nvcc")  # NVRTC comes with it.
+    monkeypatch.setenv("FUSER_CACHE_DIR", str(build / "test/cache"))
+
+    def run_nvrtc(model, *flags):
+        log = exercise(model, *flags, "--compile-only")
+        assert "Compiling entry function" in log
+        # ptxas says so where it serializes wgmma or ignores setmaxnreg.
+        assert not re.search(r"warning|Performance Loss", log), log
+        return log
+
+    return run_nvrtc
+
+
+@pytest.mark.without_gpu
+@pytest.mark.parametrize("arch", [90, 80])
+@pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)
+def test_example_compiles(compile_kernels, path, arch):
+    compile_kernels(path, f"--arch={arch}")
+
+
+@pytest.mark.without_gpu
+@pytest.mark.parametrize("arch", [89, 100, 120])
+@pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)
+def test_example_compiles_for_other_gpus(compile_kernels, path, arch):
+    compile_kernels(path, f"--arch={arch}")
+
+
+@pytest.mark.without_gpu
+def test_edges_compile_and_reach_every_kind_of_schedule(compile_kernels):
+    log = "".join(compile_kernels(*edge) for edge in EDGES.values())
+    kinds = ["elementwise", "row, ", "streamed", "column, ", "1 x f16", "3 x f16", "1 x bf16"]
+    kinds += ["clusters", "shares", "input split on chip", "overlapped epilogue"]
+    assert [kind for kind in kinds if kind not in log] == []
