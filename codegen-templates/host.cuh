@@ -5,6 +5,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+// A model need not use every kind of step.
+#pragma nv_diag_suppress declared_but_not_referenced
+
 namespace fuser::host {
 namespace {
 
@@ -37,13 +40,13 @@ public:
     return accept(pointers ? pointers[index] : nullptr, hasBytes);
   }
 
-  [[maybe_unused]] void copy(char *to, const char *from, int64_t bytes) {
+  void copy(char *to, const char *from, int64_t bytes) {
     if (status == 0 && bytes > 0)
       status =
           cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice, stream);
   }
 
-  [[maybe_unused]] void clear(char *to, int64_t bytes) {
+  void clear(char *to, int64_t bytes) {
     if (status == 0 && bytes > 0)
       status = cudaMemsetAsync(to, 0, bytes, stream);
   }
@@ -66,9 +69,7 @@ public:
   int status = 0;
 
 private:
-  [[maybe_unused]] friend char *encode(Queue &, char *pointer) {
-    return pointer;
-  }
+  friend char *encode(Queue &, char *pointer) { return pointer; }
 
   template <class... Values>
   void start(const void *kernel, const Grid &grid, const Values &...values) {

@@ -171,15 +171,22 @@ __forceinline__ float __uint_as_float(unsigned bits) {
 // <cmath>, which takes longer to parse than most kernels
 //===----------------------------------------------------------------------===//
 
+// As templates, the overloads leave room for those of <cmath> itself.
 #define EMULATOR_UNARY(Result, name)                                           \
   extern "C" Result(double) name(double) noexcept;                             \
   extern "C" Result(float) name##f(float) noexcept;                            \
-  __forceinline__ Result(float) name(float x) { return name##f(x); }
+  template <class = void>                                                      \
+  __forceinline__ Result(float) name(float x) {                                \
+    return name##f(x);                                                         \
+  }
 
 #define EMULATOR_BINARY(name, Second)                                          \
   extern "C" double name(double, Second(double)) noexcept;                     \
   extern "C" float name##f(float, Second(float)) noexcept;                     \
-  __forceinline__ float name(float x, Second(float) y) { return name##f(x, y); }
+  template <class = void>                                                      \
+  __forceinline__ float name(float x, Second(float) y) {                       \
+    return name##f(x, y);                                                      \
+  }
 
 #define EMULATOR_SAME(T) T
 #define EMULATOR_INT(T) int
@@ -205,4 +212,7 @@ EMULATOR_BINARY(pow, EMULATOR_SAME)
 EMULATOR_BINARY(ldexp, EMULATOR_INT)
 extern "C" float fmaf(float, float, float) noexcept;
 extern "C" double fma(double, double, double) noexcept;
-__forceinline__ float fma(float x, float y, float z) { return fmaf(x, y, z); }
+template <class = void>
+__forceinline__ float fma(float x, float y, float z) {
+  return fmaf(x, y, z);
+}

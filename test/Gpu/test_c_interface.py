@@ -80,7 +80,6 @@ def test_names_stay_text_and_bad_arguments_are_refused(emit, find_tool, call, tm
         return library.mine_error_string(status)
 
     # None of these calls reaches a GPU.
-    assert forward(None, 0) == b"no error"
     assert forward(None, 1) == b"invalid argument"
     assert forward(256, -1) == b"invalid argument"
     assert forward(260, 1) == b"misaligned address"

@@ -56,7 +56,7 @@ def test_hopper_program_on_a_later_gpu(emulator, fuser, call, monkeypatch):
 
 
 def test_bench(gpu, fuser, call):
-    times = json.loads(call(fuser, "bench", MODEL, *SMALL, "--json"))
+    times = json.loads(call(fuser, "bench", MODEL, "--size", "batch=5", "--json"))
     assert 0 < times["floor_us"] < times["forward_us"]
     assert times["prepare_us"] > 0
     assert times["forward_steps"]
