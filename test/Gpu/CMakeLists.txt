@@ -11,5 +11,5 @@ fuser_link_mlir_static(exercise)
 
 add_custom_target(gpu-bundle
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/bundle.sh ${PROJECT_BINARY_DIR}
-  DEPENDS exercise fuser RuntimeTest
+  DEPENDS exercise fuser fuser-random RuntimeTest
   USES_TERMINAL)

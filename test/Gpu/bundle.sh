@@ -11,8 +11,9 @@ cd "$(dirname "$0")/../.."
 
 rm -rf "$bundle"
 mkdir -p "$bundle"/build/{bin,test/Gpu}
-cp -r --parents examples pyproject.toml test/{conftest.py,Accuracy,Gpu,Inputs} tools/benchmark "$bundle"
-for program in bin/fuser test/Gpu/{exercise,RuntimeTest}; do
+cp -r --parents examples pyproject.toml test/{conftest.py,Accuracy,Gpu,Inputs} \
+  test/Long/huge_product.py tools/benchmark "$bundle"
+for program in bin/{fuser,fuser-random} test/Gpu/{exercise,RuntimeTest}; do
   strip -o "$bundle/build/$program" "$build/$program"
 done
 tar -czf "$bundle.tar.gz" --exclude=__pycache__ -C "$build" gpu-bundle
