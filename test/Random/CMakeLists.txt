@@ -6,5 +6,4 @@ add_executable(fuser-random
   Trial.cpp
   fuser-random.cpp)
 target_link_libraries(fuser-random PRIVATE FuserDriver FuserRuntime)
-target_precompile_headers(fuser-random REUSE_FROM FuserPrecompiled)
 fuser_link_mlir_static(fuser-random)
