@@ -110,6 +110,9 @@ Value fuser::lowerNarrow(ImplicitLocOpBuilder &builder, NarrowOp op,
   MixedSizes strides(sizes.size(), builder.getIndexAttr(1));
   offsets[op.getDim()] = builder.getIndexAttr(op.getStartAttr().getInt());
   sizes[op.getDim()] = builder.getIndexAttr(shapeOf(op)[op.getDim()]);
+  // A slice may not start at the end, even if it is empty.
+  if (shapeOf(op)[op.getDim()] == 0)
+    return tensor::EmptyOp::create(builder, sizes, elementTypeOf(op));
   return tensor::ExtractSliceOp::create(builder, op.getType(), input, offsets,
                                         sizes, strides);
 }

@@ -16,8 +16,8 @@ using Reader = function_ref<Value(Value)>;
 /// The formulas in `a` and `b` of ops that the dialect lacks.
 static StringRef getFormula(Operation *op) {
   return llvm::StringSwitch<StringRef>(op->getName().getStringRef())
-      .Case("arith.maxnumf", "a != a ? b : b != b ? a : maximum(a, b)")
-      .Case("arith.minnumf", "a != a ? b : b != b ? a : minimum(a, b)")
+      .Case("arith.maxnumf", "a < b || a != a ? b : a")
+      .Case("arith.minnumf", "a > b || a != a ? b : a")
       .Case("math.fma", "a * b + c")
       .Case("arith.andi", "minimum(a, b)")
       .Case("arith.ori", "maximum(a, b)")

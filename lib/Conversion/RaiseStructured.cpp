@@ -45,7 +45,7 @@ private:
   Value readReduction(Operation *combiner, Value term);
   Value readSum(Value term);
   Value spanReducedDims(Value value);
-  Value reduce(StringRef formula, Value value, Value start = {});
+  Value reduce(StringRef formula, Value x, Value y = {});
 
   Raiser &raiser;
   TensorBuilder &builder;
@@ -222,9 +222,8 @@ Value BodyReader::spanReducedDims(Value value) {
   return value ? value : raiser.refuse("it reduces over a dynamic broadcast");
 }
 
-Value BodyReader::reduce(StringRef formula, Value value, Value start) {
-  return builder.formula(formula,
-                         {{"x", spanReducedDims(value)}, {"start", start}},
+Value BodyReader::reduce(StringRef formula, Value x, Value y) {
+  return builder.formula(formula, {{"x", spanReducedDims(x)}, {"y", y}},
                          elementTypeOf(init->get()), reducedDims);
 }
 
@@ -278,12 +277,13 @@ Value BodyReader::readSum(Value term) {
 }
 
 Value BodyReader::readReduction(Operation *combiner, Value term) {
-  Value start = place(raiser.getMeaning(init->get()), resultAxes);
+  Value start = raiser.getMeaning(init->get());
   if (!start)
     return {};
   std::optional<double> number = getScalarNumber(start);
   Type type = elementTypeOf(init->get());
   auto finish = [&](Value result, StringRef combine, double identity) {
+    result = builder.rearrange(result, frame, resultAxes);
     return number == identity
                ? result
                : builder.elementwise(combine, {result, start}, type);
@@ -304,7 +304,9 @@ Value BodyReader::readReduction(Operation *combiner, Value term) {
                               : "amin(x == x ? x : INFINITY)",
                         read(term));
   if (std::isnan(*number))
-    return reduce("amax(x == x) == 1 ? start : NAN", read(term), result);
+    return builder.rearrange(
+        reduce("amax(x == x) == 1 ? y : NAN", read(term), result), frame,
+        resultAxes);
   return isMax ? finish(result, "maximum", -HUGE_VAL)
                : finish(result, "minimum", HUGE_VAL);
 }
@@ -325,8 +327,8 @@ Value BodyReader::readResult() {
         term = combiner->getOperand(1 - side);
   if (!term && accumulates)
     return raiser.refuse("it combines values in a way that fuser lacks");
-  return builder.rearrange(term ? readReduction(combiner, term) : read(yielded),
-                           frame, resultAxes);
+  return term ? readReduction(combiner, term)
+              : builder.rearrange(read(yielded), frame, resultAxes);
 }
 
 Value fuser::raiseLinalgResult(Raiser &raiser, OpResult result) {

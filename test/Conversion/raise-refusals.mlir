@@ -1,0 +1,150 @@
+// What is not understood stays as it was, and a remark says why.
+//
+// RUN: mlir-opt %s > %t
+// RUN: fuser-opt %s --fuser-raise-linalg --remarks-filter-missed=fuser-raise-linalg \
+// RUN:   --mlir-disable-threading 2> %t.remarks | diff %t -
+// RUN: FileCheck %s < %t.remarks
+
+#all = affine_map<(i, j) -> (i, j)>
+#row = affine_map<(i, j) -> (i)>
+#rows = {indexing_maps = [#all, #row], iterator_types = ["parallel", "reduction"]}
+#each = {indexing_maps = [#all, #all], iterator_types = ["parallel", "parallel"]}
+!matrix = tensor<4x4xf32>
+!column = tensor<4xf32>
+
+// CHECK: linalg.matmul stays: a result is not dense, of f16, bf16, f32 or f64
+func.func @integers(%a: tensor<4x4xi32>) -> tensor<4x4xi32> {
+  %y = linalg.matmul ins(%a, %a : tensor<4x4xi32>, tensor<4x4xi32>) outs(%a : tensor<4x4xi32>) -> tensor<4x4xi32>
+  return %y : tensor<4x4xi32>
+}
+
+// CHECK: linalg.matmul stays: it reads a tensor.empty
+func.func @undefined_start(%a: !matrix) -> !matrix {
+  %empty = tensor.empty() : !matrix
+  %y = linalg.matmul ins(%a, %a : !matrix, !matrix) outs(%empty : !matrix) -> !matrix
+  return %y : !matrix
+}
+
+// CHECK: linalg.matmul stays: it carries attributes that would be lost
+func.func @annotated(%a: !matrix) -> !matrix {
+  %y = linalg.matmul {tile_sizes = [2, 2]} ins(%a, %a : !matrix, !matrix) outs(%a : !matrix) -> !matrix
+  return %y : !matrix
+}
+
+// CHECK: linalg.matmul stays: a size is static in one type and dynamic in another
+func.func @mixed_sizes(%a: tensor<?x4xf32>, %b: !matrix) -> !matrix {
+  %y = linalg.matmul ins(%a, %b : tensor<?x4xf32>, !matrix) outs(%b : !matrix) -> !matrix
+  return %y : !matrix
+}
+
+// CHECK: linalg.reduce stays: it combines values in a way that fuser lacks
+func.func @product_of_a_row(%a: !matrix) -> !column {
+  %one = arith.constant 1.0 : f32
+  %empty = tensor.empty() : !column
+  %init = linalg.fill ins(%one : f32) outs(%empty : !column) -> !column
+  %y = linalg.reduce { arith.mulf } ins(%a : !matrix) outs(%init : !column) dimensions = [1]
+  return %y : !column
+}
+
+// CHECK: linalg.generic stays: it combines values in a way that fuser lacks
+func.func @recurrence(%a: !matrix, %start: !column) -> !column {
+  %y = linalg.generic #rows ins(%a : !matrix) outs(%start : !column) {
+  ^bb0(%in: f32, %out: f32):
+    %0 = arith.mulf %in, %out : f32
+    %1 = arith.addf %0, %out : f32
+    linalg.yield %1 : f32
+  } -> !column
+  return %y : !column
+}
+
+// CHECK: linalg.generic stays: a result is not dense
+func.func @argmax(%a: !matrix, %start: !column, %first: tensor<4xindex>) -> (!column, tensor<4xindex>) {
+  %y:2 = linalg.generic {indexing_maps = [#all, #row, #row], iterator_types = ["parallel", "reduction"]}
+      ins(%a : !matrix) outs(%start, %first : !column, tensor<4xindex>) {
+  ^bb0(%in: f32, %top: f32, %at: index):
+    %j = linalg.index 1 : index
+    %0 = arith.maximumf %in, %top : f32
+    %1 = arith.cmpf ogt, %in, %top : f32
+    %2 = arith.select %1, %j, %at : index
+    linalg.yield %0, %2 : f32, index
+  } -> (!column, tensor<4xindex>)
+  return %y#0, %y#1 : !column, tensor<4xindex>
+}
+
+// CHECK: linalg.generic stays: fuser has no math.sin
+func.func @sine(%a: !matrix) -> !matrix {
+  %y = linalg.generic #each ins(%a : !matrix) outs(%a : !matrix) {
+  ^bb0(%in: f32, %out: f32):
+    %0 = math.exp %in : f32
+    %1 = math.sin %0 : f32
+    linalg.yield %1 : f32
+  } -> !matrix
+  return %y : !matrix
+}
+
+// CHECK: linalg.generic stays: it has effects
+func.func @effects(%a: !matrix) -> !matrix {
+  %y = linalg.generic #each ins(%a : !matrix) outs(%a : !matrix) {
+  ^bb0(%in: f32, %out: f32):
+    %0 = arith.cmpf ord, %in, %in : f32
+    cf.assert %0, "NaN"
+    linalg.yield %in : f32
+  } -> !matrix
+  return %y : !matrix
+}
+
+// CHECK: linalg.generic stays: it reads only a part of an operand
+// CHECK: linalg.generic stays: it reads only a part of an operand
+func.func @diagonal_and_first_column(%a: !matrix, %out: !column) -> (!column, !column) {
+  %y = linalg.generic {indexing_maps = [affine_map<(i) -> (i, i)>, affine_map<(i) -> (i)>], iterator_types = ["parallel"]}
+      ins(%a : !matrix) outs(%out : !column) {
+  ^bb0(%in: f32, %unused: f32):
+    linalg.yield %in : f32
+  } -> !column
+  %z = linalg.generic {indexing_maps = [affine_map<(i) -> (i, 0)>, affine_map<(i) -> (i)>], iterator_types = ["parallel"]}
+      ins(%a : !matrix) outs(%out : !column) {
+  ^bb0(%in: f32, %unused: f32):
+    linalg.yield %in : f32
+  } -> !column
+  return %y, %z : !column, !column
+}
+
+// CHECK: linalg.conv_1d stays: it is a convolution
+func.func @convolution(%a: tensor<6xf32>, %filter: tensor<3xf32>, %out: !column) -> !column {
+  %y = linalg.conv_1d ins(%a, %filter : tensor<6xf32>, tensor<3xf32>) outs(%out : !column) -> !column
+  return %y : !column
+}
+
+// The size of %a may be 1, and that of the result more.
+// CHECK: linalg.generic stays: it reads at places that are computed
+func.func @dynamic_broadcast(%a: tensor<?xf32>, %out: tensor<?xf32>) -> tensor<?xf32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %size = tensor.dim %a, %c0 : tensor<?xf32>
+  %y = linalg.generic {indexing_maps = [affine_map<(i) -> (i)>], iterator_types = ["parallel"]} outs(%out : tensor<?xf32>) {
+  ^bb0(%unused: f32):
+    %i = linalg.index 0 : index
+    %is_one = arith.cmpi eq, %size, %c1 : index
+    %at = arith.select %is_one, %c0, %i : index
+    %element = tensor.extract %a[%at] : tensor<?xf32>
+    linalg.yield %element : f32
+  } -> tensor<?xf32>
+  return %y : tensor<?xf32>
+}
+
+// CHECK: tensor.extract_slice stays: it has a stride
+// CHECK: tensor.extract_slice stays: it cuts at a place that is not static
+func.func @slices(%a: !column, %b: tensor<?xf32>, %n: index) -> (tensor<2xf32>, tensor<?xf32>) {
+  %y = tensor.extract_slice %a[0] [2] [2] : !column to tensor<2xf32>
+  %z = tensor.extract_slice %b[0] [%n] [1] : tensor<?xf32> to tensor<?xf32>
+  return %y, %z : tensor<2xf32>, tensor<?xf32>
+}
+
+// CHECK: math.powf stays: an exponent is not a constant
+// CHECK: arith.truncf stays: it names a rounding mode
+func.func @scalars(%a: !column) -> tensor<4xf16> {
+  %unused = arith.addf %a, %a : !column
+  %0 = math.powf %a, %a : !column
+  %1 = arith.truncf %0 toward_zero : !column to tensor<4xf16>
+  return %1 : tensor<4xf16>
+}
