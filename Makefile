@@ -33,7 +33,7 @@ configure = cmake -S . -B $(BUILD) -G Ninja -C cmake/Defaults.cmake $(1) $(CMAKE
 build:
 	@$(INSTALL) build $(if $(HAS_GPU),$(CUDA_WHEELS))
 	$(call configure)
-	cmake --build $(BUILD) --target fuser fuser-opt
+	cmake --build $(BUILD) --target fuser fuser-opt FuserPlugin
 
 demo: build
 	$(FUSER) explain $(DEMO)
