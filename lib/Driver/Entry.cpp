@@ -110,31 +110,34 @@ static SmallVector<ElementsAttr> hoistConstants(func::FuncOp function) {
   return constants;
 }
 
-static LogicalResult nameTensors(func::FuncOp function) {
+/// Gives each tensor that has no name `stem` and its index.
+static LogicalResult addNames(MutableArrayRef<DictionaryAttr> tensors,
+                              StringRef stem, Location loc) {
   llvm::StringSet<> seen;
-  auto choose = [&](Attribute given, const Twine &fallback) -> StringAttr {
-    auto name = dyn_cast_if_present<StringAttr>(given);
+  for (auto [index, tensor] : llvm::enumerate(tensors)) {
+    NamedAttrList attributes(tensor);
+    auto name = dyn_cast_if_present<StringAttr>(attributes.get(kName));
     if (!name)
-      name = StringAttr::get(function.getContext(), fallback);
-    if (seen.insert(name).second)
-      return name;
-    emitError(function.getLoc(), "two tensors are named ") << quote(name);
-    return nullptr;
-  };
-  for (unsigned i : llvm::seq(function.getNumArguments())) {
-    StringAttr name = choose(function.getArgAttr(i, kName), "arg" + Twine(i));
-    if (!name)
-      return failure();
-    function.setArgAttr(i, kName, name);
+      name = StringAttr::get(loc.getContext(), stem + Twine(index));
+    if (!seen.insert(name).second)
+      return emitError(loc, "two tensors are named ") << quote(name);
+    attributes.set(kName, name);
+    tensor = attributes.getDictionary(loc.getContext());
   }
-  seen.clear();
-  for (unsigned i : llvm::seq(function.getNumResults())) {
-    StringAttr name =
-        choose(function.getResultAttr(i, kName), "output" + Twine(i));
-    if (!name)
-      return failure();
-    function.setResultAttr(i, kName, name);
-  }
+  return success();
+}
+
+/// Setting one argument's attribute copies those of all, so this sets them
+/// once.
+static LogicalResult nameTensors(func::FuncOp function) {
+  SmallVector<DictionaryAttr> arguments, results;
+  function.getAllArgAttrs(arguments);
+  function.getAllResultAttrs(results);
+  if (failed(addNames(arguments, "arg", function.getLoc())) ||
+      failed(addNames(results, "output", function.getLoc())))
+    return failure();
+  function.setAllArgAttrs(arguments);
+  function.setAllResultAttrs(results);
   return success();
 }
 

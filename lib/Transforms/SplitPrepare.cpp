@@ -73,10 +73,11 @@ static func::FuncOp createPrepare(func::FuncOp function,
   prepare.setVisibility(function.getVisibility());
   builder.setInsertionPointToStart(prepare.addEntryBlock());
 
+  prepare.setAllArgAttrs(llvm::map_to_vector(params, [&](BlockArgument param) {
+    return function.getArgAttrDict(param.getArgNumber());
+  }));
   IRMapping mapping;
   for (auto [param, argument] : llvm::zip(params, prepare.getArguments())) {
-    prepare.setArgAttrs(argument.getArgNumber(),
-                        function.getArgAttrDict(param.getArgNumber()));
     argument.setLoc(param.getLoc());
     mapping.map(param, argument);
   }
