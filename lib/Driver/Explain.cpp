@@ -5,6 +5,7 @@
 #include "fuser/Dialect/Parameters.h"
 #include "fuser/Schedule/Flops.h"
 #include "mlir/IR/Remarks.h"
+#include "llvm/ADT/StringSet.h"
 
 #include <mutex>
 
@@ -111,6 +112,11 @@ static void recordPhase(const Program &program, const Phase &phase,
 Explanation Explainer::finish(const Program &program) {
   Explanation explanation = state->explanation;
   explanation.name = program.name;
+  // One op of a model may become several, with the same story.
+  llvm::StringSet<> told;
+  llvm::erase_if(explanation.missed, [&](const Explanation::Note &note) {
+    return !told.insert(std::to_string(note.line) + " " + note.text).second;
+  });
   recordPhase(program, program.prepare, explanation.prepare);
   recordPhase(program, program.forward, explanation.forward);
   return explanation;

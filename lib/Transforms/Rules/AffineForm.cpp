@@ -17,6 +17,13 @@ bool rules::isModerate(double number) {
          (std::abs(number) >= 0x1p-32 && std::abs(number) <= 0x1p32);
 }
 
+bool rules::isOuterProduct(MulOp mul) {
+  return llvm::all_of(mul->getOperands(), [&](Value operand) {
+    return getVaryingDims(shapeOf(operand)).size() <
+           getVaryingDims(shapeOf(mul)).size();
+  });
+}
+
 static bool isHalf(Type type) { return type.getIntOrFloatBitWidth() == 16; }
 
 /// Whether `value` has size 1 wherever `frame` has.
@@ -113,6 +120,13 @@ void AffineForm::forEachValue(function_ref<void(Value &)> visit) {
 void AffineForm::multiply(Term &term, Value factor) {
   while (auto repeated = factor.getDefiningOp<BroadcastOp>())
     factor = repeated.getInput();
+  // The sides of an outer product are smaller than it, and so cheaper to map.
+  auto outer = factor.getDefiningOp<MulOp>();
+  if (outer && isOuterProduct(outer)) {
+    multiply(term, outer.getInput());
+    multiply(term, outer.getOther());
+    return;
+  }
   if (std::optional<double> number = getNumber(factor))
     term.coefficient *= *number;
   else
@@ -421,6 +435,22 @@ Value AffineForm::countAlong(int64_t dim) {
                           Shape(shape.size(), 1));
 }
 
+/// Removes and returns a factor that varies along all of `dims` and fits
+/// neither operand of the product. Summing with it is a second product.
+Value AffineForm::takeSpanningFactor(Term &term, ArrayRef<int64_t> dims) {
+  auto *found = llvm::find_if(term.factors, [&](Value factor) {
+    return term.isProduct() && !fitsWithin(factor, term.input) &&
+           !fitsWithin(factor, term.weight) &&
+           llvm::all_of(dims,
+                        [&](int64_t dim) { return shapeOf(factor)[dim] > 1; });
+  });
+  if (found == term.factors.end())
+    return nullptr;
+  Value factor = *found;
+  term.factors.erase(found);
+  return factor;
+}
+
 LogicalResult AffineForm::reduce(ReductionKind kind, ArrayRef<int64_t> dims) {
   bool isSum = kind == ReductionKind::Sum;
   llvm::SmallDenseMap<int64_t, Value> openCounts;
@@ -429,6 +459,13 @@ LogicalResult AffineForm::reduce(ReductionKind kind, ArrayRef<int64_t> dims) {
       openCounts[dim] = countAlong(dim);
 
   for (Term &term : terms) {
+    if (Value factor = takeSpanningFactor(term, dims)) {
+      if (failed(contract(term, factor, dims, term.type)))
+        return failure();
+      for (int64_t dim : dims)
+        term.coefficient /= isSum ? 1 : static_cast<double>(shape[dim]);
+      continue;
+    }
     if (failed(gather(term, dims)))
       return failure();
     noteMap(term, dims);

@@ -81,6 +81,7 @@ private:
   mlir::LogicalResult gather(Term &term, llvm::ArrayRef<int64_t> dims);
   void mapLastDim(llvm::function_ref<mlir::Value(mlir::Value)> map);
   mlir::Value countAlong(int64_t dim);
+  mlir::Value takeSpanningFactor(Term &term, llvm::ArrayRef<int64_t> dims);
   mlir::Value joinInnerDims(mlir::Value operand, llvm::ArrayRef<int64_t> dims);
   mlir::LogicalResult contract(Term &term, mlir::Value other,
                                llvm::ArrayRef<int64_t> dims, mlir::Type type);
@@ -102,6 +103,9 @@ private:
 
 /// Whether a weight keeps its digits when it is scaled by `number`.
 bool isModerate(double number);
+
+/// Whether the result is larger than each operand.
+bool isOuterProduct(MulOp mul);
 
 } // namespace fuser::rules
 

@@ -163,6 +163,14 @@ SmallVector<Operation *> AffineRegion::getProducts() const {
   return llvm::filter_to_vector(ops, isProduct);
 }
 
+size_t AffineRegion::countLinks() const {
+  size_t count = 0;
+  for (const auto &[op, operands] : sources)
+    count += llvm::count_if(
+        operands, [&](Value value) { return comesFromProduct(value); });
+  return count;
+}
+
 OpOperand *AffineRegion::findOutsideUse() const {
   for (Operation *op : ops)
     for (OpOperand &use : op->getUses())

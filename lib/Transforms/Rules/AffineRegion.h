@@ -40,11 +40,11 @@ public:
   /// Those that are no roots.
   llvm::SmallVector<mlir::Operation *> getProducts() const;
 
-  /// Whether some value has several uses.
-  bool hasFork() const {
-    return llvm::any_of(ops,
-                        [](mlir::Operation *op) { return !op->hasOneUse(); });
-  }
+  /// How many operands in the region come from a product.
+  size_t countLinks() const;
+
+  /// Whether two paths in the region meet in one value.
+  bool hasFork() const { return countLinks() > ops.size(); }
 
   /// A use from outside of a value that is no root's, or null.
   mlir::OpOperand *findOutsideUse() const;

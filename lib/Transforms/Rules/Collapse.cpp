@@ -54,19 +54,12 @@ struct CollapseRule : Rule {
   LogicalResult collapse(Operation *op, PatternRewriter &rewriter,
                          const Twine &subject) const {
     AffineRegion own(op, facts, {});
+    if (own.getProducts().empty())
+      return passOverSharedProduct(op, rewriter, "not collapsed");
     std::string objection;
-    if (!own.getProducts().empty()) {
-      if (succeeded(collapse(op, rewriter, op, own, subject, objection)))
-        return success();
-      return passOver(op, rewriter, "not collapsed: " + objection);
-    }
-    OpOperand *use =
-        AffineRegion(op, facts, {.takesSharedOps = true}).findOutsideUse();
-    if (!use)
-      return rewriter.notifyMatchFailure(op, "no product leads here");
-    if (isa<NarrowOp>(op) && isa<NarrowOp>(use->getOwner()))
-      return rewriter.notifyMatchFailure(op, "the other slices are needed too");
-    return passOver(op, rewriter, "not collapsed: " + describeOutsideUse(*use));
+    if (succeeded(collapse(op, rewriter, op, own, subject, objection)))
+      return success();
+    return passOver(op, rewriter, "not collapsed: " + objection);
   }
 };
 

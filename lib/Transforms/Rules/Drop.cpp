@@ -1,7 +1,7 @@
 //===- Drop.cpp - Rules that drop what does nothing -----------------------===//
 //
-// They drive down the number of ops, or move slices toward the inputs. All are
-// exact, for values that are not finite too.
+// They drive down the number of ops, or move slices toward the inputs and
+// permutations toward the outputs. None assumes that values are finite.
 //
 //===----------------------------------------------------------------------===//
 
@@ -27,6 +27,11 @@ struct DropReductionOfOne : Rule {
 
   LogicalResult matchAndRewrite(Operation *op,
                                 PatternRewriter &rewriter) const override {
+    if (auto softmax = dyn_cast<SoftmaxOp>(op);
+        softmax && filterVarying(softmax, softmax.getDims()).empty())
+      return passOver(
+          op, rewriter,
+          "not dropped: the softmax of one element is NaN if that is infinite");
     auto reduce = dyn_cast<ReduceOp>(op);
     if (!reduce)
       return rewriter.notifyMatchFailure(op, "not a reduction");
@@ -35,8 +40,7 @@ struct DropReductionOfOne : Rule {
 
     Draft draft(*this, op, rewriter);
     draft.replace(op, reduce.getInput());
-    return draft.commit(stringifyEnum(reduce.getKind()) +
-                        " of one element is that element");
+    return draft.commit(getDisplayName(op) + " of one element is that element");
   }
 };
 
@@ -65,6 +69,9 @@ struct DropIdentity : Rule {
 
   LogicalResult matchAndRewrite(Operation *op,
                                 PatternRewriter &rewriter) const override {
+    if (isa<SubOp>(op) && op->getOperand(0) == op->getOperand(1))
+      return passOver(op, rewriter,
+                      "not dropped: t - t is NaN where t is not finite");
     Value operand = findUnchangedOperand(op);
     if (!operand)
       return rewriter.notifyMatchFailure(op, "not an identity");
@@ -73,8 +80,7 @@ struct DropIdentity : Rule {
 
     Draft draft(*this, op, rewriter);
     draft.replace(op, operand);
-    return draft.commit("this " + op->getName().stripDialect() +
-                        " changes nothing");
+    return draft.commit("this " + getDisplayName(op) + " changes nothing");
   }
 };
 
@@ -123,7 +129,7 @@ struct DropIdleClamp : Rule {
 
     Draft draft(*this, op, rewriter);
     draft.replace(op, input);
-    return draft.commit("the input of this " + op->getName().stripDialect() +
+    return draft.commit("the input of this " + getDisplayName(op) +
                         " is within its bounds already");
   }
 };
@@ -200,8 +206,63 @@ struct HoistSlice : Rule {
     Value sliced = draft.clone(op, operands, slice.getType());
     for (Operation *user : op->getUsers())
       draft.replace(user, sliced);
-    return draft.commit("only a slice of this " + op->getName().stripDialect() +
+    return draft.commit("only a slice of this " + getDisplayName(op) +
                         " is computed");
+  }
+};
+
+/// f(permute(x), y) -> permute(f(x, unpermute(y)))
+/// When:     f is elementwise or a reduction, and it costs nothing: y is small,
+///           fixed, or permuted alike.
+/// Why:      f can then join the kernel that makes x, and the permutation may
+///           meet its inverse.
+/// Numerics: exact, but for the order of a sum.
+struct SinkPermutation : Rule {
+  using Rule::Rule;
+
+  LogicalResult matchAndRewrite(Operation *op,
+                                PatternRewriter &rewriter) const override {
+    if (!isa<ElementwiseOpInterface, ReduceOp>(op) || facts.isInPrepare(op))
+      return rewriter.notifyMatchFailure(op, "not elementwise or a reduction");
+    RankedTensorType type = typeOf(op->getResult(0));
+    PermuteOp permute;
+    for (Value operand : op->getOperands())
+      if (operand.getDefiningOp<PermuteOp>() && !facts.isParameter(operand) &&
+          (isa<ReduceOp>(op) || shapeOf(operand) == type.getShape()))
+        permute = operand.getDefiningOp<PermuteOp>();
+    if (!permute || permute->getBlock() != op->getBlock())
+      return rewriter.notifyMatchFailure(op, "no operand is permuted");
+
+    Draft draft(*this, op, rewriter);
+    ArrayRef<int64_t> dims = permute.getDims();
+    Dims inverse(dims.size());
+    Shape shape(dims.size());
+    for (auto [index, dim] : llvm::enumerate(dims)) {
+      inverse[dim] = static_cast<int64_t>(index);
+      shape[dim] = type.getDimSize(index);
+    }
+    Value result;
+    if (auto reduce = dyn_cast<ReduceOp>(op)) {
+      Dims reduced = llvm::map_to_vector<4>(
+          reduce.getDims(), [&](int64_t dim) { return dims[dim]; });
+      llvm::sort(reduced);
+      result = draft.reduce(reduce.getKind(), permute.getInput(), reduced);
+    } else {
+      auto unpermute = [&](Value operand) {
+        return shapeOf(operand).empty()
+                   ? operand
+                   : draft.permute(draft.raiseRank(operand, dims.size()),
+                                   inverse);
+      };
+      result =
+          draft.clone(op, llvm::map_to_vector(op->getOperands(), unpermute),
+                      type.clone(shape));
+    }
+    draft.replace(op, draft.permute(result, dims));
+    if (draft.addsCost())
+      return rewriter.notifyMatchFailure(op, "it needs more permutations");
+    return draft.commit("this " + getDisplayName(op) +
+                        " moves ahead of the permutation");
   }
 };
 
@@ -212,7 +273,8 @@ ArrayRef<RuleEntry> rules::getDropRules() {
       RuleEntry::of<DropReductionOfOne>("drop-reduction-of-one"),
       RuleEntry::of<DropIdentity>("drop-identity"),
       RuleEntry::of<DropIdleClamp>("drop-idle-clamp"),
-      RuleEntry::of<HoistSlice>("hoist-slice")};
+      RuleEntry::of<HoistSlice>("hoist-slice"),
+      RuleEntry::of<SinkPermutation>("sink-permutation", Stage::Joint)};
   return rules;
 }
 
@@ -241,8 +303,7 @@ bool rules::shareRepeatedOps(func::FuncOp function, Session &session) {
     if (double flops = session.facts.getCost(op).flops; flops > 0)
       session.rewrites.push_back(
           {op->getLoc(), kShareRepeatedOps,
-           ("this " + op->getName().stripDialect() + " was computed before")
-               .str(),
+           ("this " + getDisplayName(op) + " was computed before").str(),
            flops});
     op->replaceAllUsesWith(first->second);
     op->erase();

@@ -30,6 +30,9 @@ struct FoldShift : Rule {
     Value shifted = op->getOperand(0), shift = op->getOperand(1);
     if (region.comesFromProduct(shift))
       std::swap(shifted, shift);
+    if (region.getProducts().empty() &&
+        (facts.isParameter(shift) || facts.isParameter(shifted)))
+      return passOverSharedProduct(op, rewriter, "not folded");
     if (!region.comesFromProduct(shifted) || region.comesFromProduct(shift))
       return rewriter.notifyMatchFailure(op, "not one product of its own");
     if (!facts.isParameter(shift) &&
@@ -59,8 +62,14 @@ struct FoldScale : Rule {
     if (!isa<MulOp, DivOp, NegOp>(op) || getAffineOperands(op, facts).empty())
       return rewriter.notifyMatchFailure(op, "not a scale");
     AffineRegion region(op, facts, {});
+    // A scale from the inputs can join a weight only if that is no parameter.
+    bool isFixed =
+        isa<NegOp>(op) || llvm::any_of(op->getOperands(), [&](Value operand) {
+          return facts.isParameter(operand);
+        });
     if (region.getProducts().empty())
-      return rewriter.notifyMatchFailure(op, "no product of its own");
+      return isFixed ? passOverSharedProduct(op, rewriter, "not folded")
+                     : rewriter.notifyMatchFailure(op, "no product of its own");
 
     Draft draft(*this, op, rewriter);
     std::optional<AffineForm> form = region.expand(op, draft);
@@ -70,7 +79,7 @@ struct FoldScale : Rule {
     bool isHalf = llvm::all_of(region.getProducts(), [](Operation *product) {
       return typeOf(product->getOperand(1)).getElementTypeBitWidth() == 16;
     });
-    if (isHalf && draft.findObjection())
+    if (isFixed && isHalf && draft.findObjection())
       return passOver(op, rewriter,
                       "not folded: a 16-bit weight would be rounded again");
     return draft.commitIfCheaper(
@@ -81,9 +90,9 @@ struct FoldScale : Rule {
 
 /// linear(x * s, W, b) -> linear(x, W * s, b)
 /// When:     s is a parameter that does not vary along the rows, W is one of 32
-///           bits or more, and no op of the dialect computes x.
-/// Why:      such a scale has no kernel to join. A shift is never folded, as
-///           `x W - c W` cancels where `x - c` is exact.
+///           bits or more, and x is an input or has another product.
+/// Why:      such a scale has no kernel to join, or it keeps products apart. A
+///           shift never folds, as `x W - c W` cancels where `x - c` is exact.
 /// Numerics: rounds the weight once more, in place of the input.
 struct FoldInputScale : Rule {
   using Rule::Rule;
@@ -110,7 +119,8 @@ struct FoldInputScale : Rule {
          !getVaryingDims(shapeOf(scale).drop_back()).empty()))
       return rewriter.notifyMatchFailure(op, "not a plain scale of features");
     if (Operation *source = stripReshapes(input).getDefiningOp();
-        source && isa_and_present<FuserDialect>(source->getDialect()))
+        source && isa_and_present<FuserDialect>(source->getDialect()) &&
+        llvm::none_of(input.getUsers(), isProduct))
       return rewriter.notifyMatchFailure(op, "the scale joins a kernel");
 
     Draft draft(*this, op, rewriter);
@@ -197,10 +207,7 @@ struct RecognizeProduct : Rule {
     Type type = elementTypeOf(mul.getInput());
     if (type != elementTypeOf(mul.getOther()))
       return rewriter.notifyMatchFailure(op, "the types differ");
-    if (llvm::any_of(mul->getOperands(), [&](Value operand) {
-          return getVaryingDims(shapeOf(operand)).size() ==
-                 getVaryingDims(shapeOf(mul)).size();
-        }))
+    if (!isOuterProduct(mul))
       return rewriter.notifyMatchFailure(op,
                                          "one pass over an operand does it");
 

@@ -41,16 +41,20 @@ struct MergeAddedProducts : Rule {
     if (!isa<AddOp, SubOp>(op) || getAffineOperands(op, facts).empty())
       return rewriter.notifyMatchFailure(op, "not a sum");
 
+    auto isSumOfProducts = [&](const AffineRegion &region) {
+      return region.comesFromProduct(op->getOperand(0)) &&
+             region.comesFromProduct(op->getOperand(1));
+    };
+
     // An adapter is two products, which pay as one only once they are merged.
     using Depth = AffineRegion::Depth;
-    size_t productCount = 0;
+    size_t linkCount = 0;
     for (Depth depth :
          {Depth::Stop, Depth::ThroughUnsharedInputs, Depth::ThroughAllInputs}) {
       AffineRegion region(op, facts, {.depth = depth});
-      if (!region.comesFromProduct(op->getOperand(0)) ||
-          !region.comesFromProduct(op->getOperand(1)) ||
-          std::exchange(productCount, region.getProducts().size()) ==
-              region.getProducts().size() ||
+      if (!isSumOfProducts(region) ||
+          std::exchange(linkCount, region.countLinks()) ==
+              region.countLinks() ||
           !haveCommonSource(region))
         continue;
       Draft draft(*this, op, rewriter);
@@ -61,6 +65,11 @@ struct MergeAddedProducts : Rule {
       if (succeeded(draft.commitIfCheaper("the branches become one product")))
         return success();
     }
+    AffineRegion shared(
+        op, facts,
+        {.depth = Depth::ThroughUnsharedInputs, .takesSharedOps = true});
+    if (linkCount == 0 && isSumOfProducts(shared) && haveCommonSource(shared))
+      return passOverSharedProduct(op, rewriter, "not merged");
     return rewriter.notifyMatchFailure(op, "no branches that pay to merge");
   }
 };

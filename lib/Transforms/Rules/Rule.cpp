@@ -13,6 +13,12 @@ using namespace fuser::rules;
 static constexpr double kMaxPrepareGrowth = 4;
 static constexpr double kSmallWeightElements = 1 << 22;
 
+StringRef rules::getDisplayName(Operation *op) {
+  auto reduce = dyn_cast<ReduceOp>(op);
+  return reduce ? stringifyEnum(reduce.getKind())
+                : op->getName().stripDialect();
+}
+
 LogicalResult Rule::passOver(Operation *op, PatternRewriter &rewriter,
                              const Twine &reason) const {
   session.missed.try_emplace({op, getDebugName()},
@@ -20,10 +26,10 @@ LogicalResult Rule::passOver(Operation *op, PatternRewriter &rewriter,
   return rewriter.notifyMatchFailure(op, reason);
 }
 
-std::string rules::describeOutsideUse(OpOperand &use) {
+/// Says why a value that a rule could do without is still needed.
+static std::string describeOutsideUse(OpOperand &use) {
   std::string subject =
-      "the result of " +
-      use.get().getDefiningOp()->getName().stripDialect().str();
+      "the result of " + getDisplayName(use.get().getDefiningOp()).str();
   if (auto named = dyn_cast<NameLoc>(use.get().getLoc()))
     subject = "`" + named.getName().str() + "`";
 
@@ -32,14 +38,22 @@ std::string rules::describeOutsideUse(OpOperand &use) {
     user = *user->user_begin();
   if (isa<func::ReturnOp>(user))
     return subject + " is also an output";
-  auto reduce = dyn_cast<ReduceOp>(user);
-  std::string text = subject + " is also used by " +
-                     (reduce ? stringifyEnum(reduce.getKind())
-                             : user->getName().stripDialect())
-                         .str();
+  std::string text = subject + " is also used by " + getDisplayName(user).str();
   if (auto place = user->getLoc()->findInstanceOf<FileLineColLoc>())
     text += " on line " + std::to_string(place.getLine());
   return text;
+}
+
+LogicalResult Rule::passOverSharedProduct(Operation *op,
+                                          PatternRewriter &rewriter,
+                                          StringRef verdict) const {
+  OpOperand *use =
+      AffineRegion(op, facts, {.takesSharedOps = true}).findOutsideUse();
+  if (!use)
+    return rewriter.notifyMatchFailure(op, "no product leads here");
+  if (isa<NarrowOp>(op) && isa<NarrowOp>(use->getOwner()))
+    return rewriter.notifyMatchFailure(op, "the other slices are needed too");
+  return passOver(op, rewriter, verdict + ": " + describeOutsideUse(*use));
 }
 
 void Draft::replace(Operation *op, Value value) {
@@ -51,12 +65,13 @@ void Draft::replace(Operation *op, Value value) {
 
 llvm::SetVector<Operation *> Draft::findDyingOps() {
   llvm::SetVector<Operation *> dying(replaced.begin(), replaced.end());
+  llvm::SmallPtrSet<Value, 4> kept(llvm::from_range, replacements);
   auto isDying = [&](Operation *user) { return dying.contains(user); };
   for (size_t i = 0; i < dying.size(); ++i) {
     for (Value operand : dying[i]->getOperands()) {
       Operation *op = operand.getDefiningOp();
       if (op && isa_and_present<FuserDialect>(op->getDialect()) &&
-          !llvm::is_contained(replacements, operand) &&
+          !kept.contains(operand) && !isDying(op) &&
           llvm::all_of(op->getUsers(), isDying))
         dying.insert(op);
     }
@@ -101,6 +116,11 @@ std::optional<std::string> Draft::findObjection() {
   return std::nullopt;
 }
 
+bool Draft::addsCost() {
+  auto [before, after] = getCostsBeforeAndAfter();
+  return after.time > before.time;
+}
+
 LogicalResult Draft::commitIfCheaper(const Twine &summary) {
   if (std::optional<std::string> objection = findObjection())
     return rewriter.notifyMatchFailure(root, *objection);
@@ -126,7 +146,11 @@ LogicalResult Draft::commit(const Twine &summary) {
     rewriter.replaceAllUsesWith(op->getResult(0), value);
   // Later rules count users, so the dead go at once.
   for (Operation *op : dying) {
-    rule.session.positions.erase(op);
+    // An op that loses a user may now match.
+    for (Value operand : op->getOperands())
+      if (Operation *source = operand.getDefiningOp();
+          source && !dying.contains(source))
+        rewriter.modifyOpInPlace(source, [] {});
     rewriter.eraseOp(op);
   }
   return success();

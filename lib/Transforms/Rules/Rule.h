@@ -32,9 +32,9 @@ struct Session {
 enum class Stage : uint8_t {
   /// Each user of a value is taken alone.
   Local,
-  /// All users of a value are taken together.
+  /// These would get in the way of a local rule that is yet to fire.
   Joint,
-  /// These would hide chances from the others.
+  /// These hide chances from all others.
   Final,
 };
 
@@ -50,6 +50,12 @@ protected:
   mlir::LogicalResult passOver(mlir::Operation *op,
                                mlir::PatternRewriter &rewriter,
                                const llvm::Twine &reason) const;
+
+  /// Refuses because no product is `op`'s alone, and passes over one that other
+  /// ops need too. `verdict` is what did not happen, such as "not folded".
+  mlir::LogicalResult passOverSharedProduct(mlir::Operation *op,
+                                            mlir::PatternRewriter &rewriter,
+                                            llvm::StringRef verdict) const;
 
   Session &session;
   const Facts &facts;
@@ -73,6 +79,9 @@ public:
   /// Why the replacement is no gain, or nothing if it is one.
   std::optional<std::string> findObjection();
 
+  /// Whether the replacement takes more time than what it replaces.
+  bool addsCost();
+
   /// `summary` says what was done, for `explain`.
   mlir::LogicalResult commitIfCheaper(const llvm::Twine &summary);
 
@@ -92,8 +101,8 @@ private:
   llvm::SmallVector<mlir::Value, 1> replacements;
 };
 
-/// Says why a value that a rule could do without is still needed.
-std::string describeOutsideUse(mlir::OpOperand &use);
+/// The name that a model file has for `op`.
+llvm::StringRef getDisplayName(mlir::Operation *op);
 
 struct RuleEntry {
   llvm::StringLiteral name;

@@ -9,6 +9,9 @@ using namespace mlir;
 using namespace fuser;
 using namespace fuser::rules;
 
+/// How far back to look for an op that is equal to a new one.
+static constexpr size_t kMaxSearchedOps = 256;
+
 //===----------------------------------------------------------------------===//
 // Shapes
 //===----------------------------------------------------------------------===//
@@ -131,9 +134,10 @@ void TensorBuilder::moveTo(Operation *root) {
 }
 
 ArrayRef<Operation *> TensorBuilder::prune(ValueRange results) {
+  llvm::SmallPtrSet<Value, 4> needed(llvm::from_range, results);
   SmallVector<Operation *> kept;
   for (Operation *op : llvm::reverse(ops)) {
-    if (op->use_empty() && !llvm::is_contained(results, op->getResult(0)))
+    if (op->use_empty() && !needed.contains(op->getResult(0)))
       op->erase();
     else
       kept.push_back(op);
@@ -145,7 +149,8 @@ ArrayRef<Operation *> TensorBuilder::prune(ValueRange results) {
 }
 
 Value TensorBuilder::adopt(Operation *op) {
-  for (Operation *other : ops.getArrayRef().drop_front(firstLocalOp)) {
+  for (Operation *other :
+       ops.getArrayRef().drop_front(firstLocalOp).take_back(kMaxSearchedOps)) {
     if (other->getName() == op->getName() &&
         llvm::equal(other->getOperands(), op->getOperands()) &&
         other->getResultTypes() == op->getResultTypes() &&
