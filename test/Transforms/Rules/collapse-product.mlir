@@ -1,0 +1,163 @@
+// RUN: split-file %s %t
+// RUN: fuser-opt %t/fires.mlir --fuser-simplify=enable-rules=collapse-product | FileCheck %s
+// RUN: fuser-check-rules %t/fires.mlir --rule=collapse-product
+// RUN: fuser-opt %t/stays.mlir --fuser-simplify=disable-rules=all -o %t/before
+// RUN: fuser-opt %t/stays.mlir --fuser-simplify=enable-rules=collapse-product | diff %t/before -
+
+//--- fires.mlir
+
+// CHECK-LABEL: func.func @features(
+// CHECK:         %[[T:.*]] = fuser.permute %arg1 [1, 0]
+// CHECK-NEXT:    %[[W:.*]] = fuser.linear %arg3, %[[T]]
+// CHECK:         %[[Z:.*]] = fuser.linear %arg0, %[[W]], {{.*}} -> tensor<?x8xf32>
+// CHECK-NEXT:    return %[[Z]]
+func.func @features(
+    %x: tensor<?x8xf32>,
+    %w: tensor<32x8xf32> {fuser.param},
+    %b: tensor<32xf32> {fuser.param},
+    %v: tensor<8x32xf32> {fuser.param},
+    %c: tensor<8xf32> {fuser.param}) -> tensor<?x8xf32> {
+  %y = fuser.linear %x, %w, %b : (tensor<?x8xf32>, tensor<32x8xf32>, tensor<32xf32>) -> tensor<?x32xf32>
+  %z = fuser.linear %y, %v, %c : (tensor<?x32xf32>, tensor<8x32xf32>, tensor<8xf32>) -> tensor<?x8xf32>
+  return %z : tensor<?x8xf32>
+}
+
+// CHECK-LABEL: func.func @swapped_operands(
+// CHECK:         %[[U:.*]] = fuser.linear %arg2, {{.*}} -> tensor<2x8xf32>
+// CHECK-NEXT:    fuser.linear %[[U]], %arg0
+func.func @swapped_operands(
+    %x: tensor<32x8xf32>,
+    %w: tensor<64x8xf32> {fuser.param},
+    %u: tensor<2x64xf32>) -> tensor<2x32xf32> {
+  %y = fuser.linear %x, %w : (tensor<32x8xf32>, tensor<64x8xf32>) -> tensor<32x64xf32>
+  %z = fuser.linear %u, %y : (tensor<2x64xf32>, tensor<32x64xf32>) -> tensor<2x32xf32>
+  return %z : tensor<2x32xf32>
+}
+
+// CHECK-LABEL: func.func @rows(
+// CHECK:         %[[X:.*]] = fuser.matmul %arg1, %arg0
+// CHECK:         fuser.linear %[[X]], %arg2 :
+func.func @rows(
+    %x: tensor<2x32x8xf32>,
+    %a: tensor<2x4x32xf32>,
+    %w: tensor<16x8xf32> {fuser.param},
+    %b: tensor<16xf32> {fuser.param}) -> tensor<2x4x16xf32> {
+  %y = fuser.linear %x, %w, %b : (tensor<2x32x8xf32>, tensor<16x8xf32>, tensor<16xf32>) -> tensor<2x32x16xf32>
+  %z = fuser.matmul %a, %y : (tensor<2x4x32xf32>, tensor<2x32x16xf32>) -> tensor<2x4x16xf32>
+  return %z : tensor<2x4x16xf32>
+}
+
+// CHECK-LABEL: func.func @flattened_rows(
+// CHECK:         %[[X:.*]] = fuser.reshape %arg0 {{.*}} -> tensor<4x24xf32>
+// CHECK-NEXT:    %[[Z:.*]] = fuser.linear %[[X]],
+// CHECK-NEXT:    return %[[Z]]
+func.func @flattened_rows(
+    %x: tensor<4x3x8xf32>,
+    %w: tensor<32x8xf32> {fuser.param},
+    %b: tensor<32xf32> {fuser.param},
+    %v: tensor<6x96xf32> {fuser.param}) -> tensor<4x6xf32> {
+  %y = fuser.linear %x, %w, %b : (tensor<4x3x8xf32>, tensor<32x8xf32>, tensor<32xf32>) -> tensor<4x3x32xf32>
+  %f = fuser.reshape %y : tensor<4x3x32xf32> -> tensor<4x96xf32>
+  %z = fuser.linear %f, %v : (tensor<4x96xf32>, tensor<6x96xf32>) -> tensor<4x6xf32>
+  return %z : tensor<4x6xf32>
+}
+
+// CHECK-LABEL: func.func @residual_between(
+// CHECK:         %[[W:.*]] = fuser.add
+// CHECK-NEXT:    %[[Z:.*]] = fuser.linear %arg0, %[[W]]
+// CHECK-NEXT:    return %[[Z]]
+func.func @residual_between(
+    %x: tensor<4x8xf32>,
+    %w: tensor<8x8xf32> {fuser.param},
+    %v: tensor<8x8xf32> {fuser.param}) -> tensor<4x8xf32> {
+  %y = fuser.linear %x, %w : (tensor<4x8xf32>, tensor<8x8xf32>) -> tensor<4x8xf32>
+  %r = fuser.add %x, %y : (tensor<4x8xf32>, tensor<4x8xf32>) -> tensor<4x8xf32>
+  %z = fuser.linear %r, %v : (tensor<4x8xf32>, tensor<8x8xf32>) -> tensor<4x8xf32>
+  return %z : tensor<4x8xf32>
+}
+
+// CHECK-LABEL: func.func @first_is_needed_but_wider(
+// CHECK:         %[[Y:.*]] = fuser.linear %arg0, %arg1
+// CHECK-NEXT:    %[[Z:.*]] = fuser.linear %arg0,
+// CHECK-NEXT:    return %[[Y]], %[[Z]]
+func.func @first_is_needed_but_wider(
+    %x: tensor<4x8xf32>,
+    %w: tensor<64x8xf32> {fuser.param},
+    %v: tensor<16x64xf32> {fuser.param}) -> (tensor<4x64xf32>, tensor<4x16xf32>) {
+  %y = fuser.linear %x, %w : (tensor<4x8xf32>, tensor<64x8xf32>) -> tensor<4x64xf32>
+  %z = fuser.linear %y, %v : (tensor<4x64xf32>, tensor<16x64xf32>) -> tensor<4x16xf32>
+  return %y, %z : tensor<4x64xf32>, tensor<4x16xf32>
+}
+
+// CHECK-LABEL: func.func @half_weight_is_rounded_once(
+// CHECK:         fuser.linear %arg2, {{.*}} -> tensor<32x8xf32>
+// CHECK:         %[[W:.*]] = fuser.linear {{.*}} -> tensor<8x8xbf16>
+// CHECK-NEXT:    fuser.linear %arg0, %[[W]]
+func.func @half_weight_is_rounded_once(
+    %x: tensor<4x8xbf16>,
+    %w: tensor<32x8xbf16> {fuser.param},
+    %v: tensor<32x32xbf16> {fuser.param},
+    %u: tensor<8x32xbf16> {fuser.param}) -> tensor<4x8xbf16> {
+  %y = fuser.linear %x, %w : (tensor<4x8xbf16>, tensor<32x8xbf16>) -> tensor<4x32xbf16>
+  %z = fuser.linear %y, %v : (tensor<4x32xbf16>, tensor<32x32xbf16>) -> tensor<4x32xbf16>
+  %o = fuser.linear %z, %u : (tensor<4x32xbf16>, tensor<8x32xbf16>) -> tensor<4x8xbf16>
+  return %o : tensor<4x8xbf16>
+}
+
+//--- stays.mlir
+
+func.func @bottleneck(
+    %x: tensor<4x32xf32>,
+    %w: tensor<8x32xf32> {fuser.param},
+    %v: tensor<32x8xf32> {fuser.param}) -> tensor<4x32xf32> {
+  %y = fuser.linear %x, %w : (tensor<4x32xf32>, tensor<8x32xf32>) -> tensor<4x8xf32>
+  %z = fuser.linear %y, %v : (tensor<4x8xf32>, tensor<32x8xf32>) -> tensor<4x32xf32>
+  return %z : tensor<4x32xf32>
+}
+
+func.func @activation_between(
+    %x: tensor<4x8xf32>,
+    %w: tensor<32x8xf32> {fuser.param},
+    %v: tensor<8x32xf32> {fuser.param}) -> tensor<4x8xf32> {
+  %y = fuser.linear %x, %w : (tensor<4x8xf32>, tensor<32x8xf32>) -> tensor<4x32xf32>
+  %r = fuser.gelu %y : (tensor<4x32xf32>) -> tensor<4x32xf32>
+  %z = fuser.linear %r, %v : (tensor<4x32xf32>, tensor<8x32xf32>) -> tensor<4x8xf32>
+  return %z : tensor<4x8xf32>
+}
+
+func.func @first_is_needed(
+    %x: tensor<4x8xf32>,
+    %w: tensor<8x8xf32> {fuser.param},
+    %v: tensor<8x8xf32> {fuser.param}) -> (tensor<4x8xf32>, tensor<4x8xf32>) {
+  %y = fuser.linear %x, %w : (tensor<4x8xf32>, tensor<8x8xf32>) -> tensor<4x8xf32>
+  %z = fuser.linear %y, %v : (tensor<4x8xf32>, tensor<8x8xf32>) -> tensor<4x8xf32>
+  return %y, %z : tensor<4x8xf32>, tensor<4x8xf32>
+}
+
+func.func @narrow_head_joins_the_first(
+    %x: tensor<4x8xf32>,
+    %w: tensor<64x8xf32> {fuser.param},
+    %v: tensor<2x64xf32> {fuser.param}) -> (tensor<4x64xf32>, tensor<4x2xf32>) {
+  %y = fuser.linear %x, %w : (tensor<4x8xf32>, tensor<64x8xf32>) -> tensor<4x64xf32>
+  %z = fuser.linear %y, %v : (tensor<4x64xf32>, tensor<2x64xf32>) -> tensor<4x2xf32>
+  return %y, %z : tensor<4x64xf32>, tensor<4x2xf32>
+}
+
+func.func @too_few_rows_without_parameters(
+    %x: tensor<2x8xf32>,
+    %w: tensor<32x8xf32>,
+    %v: tensor<8x32xf32>) -> tensor<2x8xf32> {
+  %y = fuser.linear %x, %w : (tensor<2x8xf32>, tensor<32x8xf32>) -> tensor<2x32xf32>
+  %z = fuser.linear %y, %v : (tensor<2x32xf32>, tensor<8x32xf32>) -> tensor<2x8xf32>
+  return %z : tensor<2x8xf32>
+}
+
+func.func @weight_would_grow_too_much(
+    %x: tensor<4096x2048x512xf32>,
+    %w: tensor<1x512xf32> {fuser.param},
+    %v: tensor<8x2048xf32> {fuser.param}) -> tensor<4096x8xf32> {
+  %y = fuser.linear %x, %w : (tensor<4096x2048x512xf32>, tensor<1x512xf32>) -> tensor<4096x2048x1xf32>
+  %f = fuser.reshape %y : tensor<4096x2048x1xf32> -> tensor<4096x2048xf32>
+  %z = fuser.linear %f, %v : (tensor<4096x2048xf32>, tensor<8x2048xf32>) -> tensor<4096x8xf32>
+  return %z : tensor<4096x8xf32>
+}

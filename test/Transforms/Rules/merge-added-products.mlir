@@ -1,0 +1,175 @@
+// RUN: split-file %s %t
+// RUN: fuser-opt %t/fires.mlir --fuser-simplify=enable-rules=merge-added-products | FileCheck %s
+// RUN: fuser-check-rules %t/fires.mlir --rule=merge-added-products
+// RUN: fuser-opt %t/stays.mlir --fuser-simplify=disable-rules=all -o %t/before
+// RUN: fuser-opt %t/stays.mlir --fuser-simplify=enable-rules=merge-added-products | diff %t/before -
+
+//--- fires.mlir
+
+// CHECK-LABEL: func.func @one_input(
+// CHECK-NEXT:    %[[W:.*]] = fuser.sub %arg1, %arg2
+// CHECK-NEXT:    %[[Y:.*]] = fuser.linear %arg0, %[[W]]
+// CHECK-NEXT:    return %[[Y]]
+func.func @one_input(
+    %x: tensor<?x8xf32>,
+    %w: tensor<16x8xf32> {fuser.param},
+    %v: tensor<16x8xf32> {fuser.param}) -> tensor<?x16xf32> {
+  %y = fuser.linear %x, %w : (tensor<?x8xf32>, tensor<16x8xf32>) -> tensor<?x16xf32>
+  %z = fuser.linear %x, %v : (tensor<?x8xf32>, tensor<16x8xf32>) -> tensor<?x16xf32>
+  %s = fuser.sub %y, %z : (tensor<?x16xf32>, tensor<?x16xf32>) -> tensor<?x16xf32>
+  return %s : tensor<?x16xf32>
+}
+
+// CHECK-LABEL: func.func @one_weight(
+// CHECK-NEXT:    %[[X:.*]] = fuser.sub %arg0, %arg1
+// CHECK-NEXT:    %[[Y:.*]] = fuser.linear %[[X]], %arg2
+// CHECK-NEXT:    return %[[Y]]
+func.func @one_weight(
+    %x: tensor<4x8xf32>,
+    %u: tensor<4x8xf32>,
+    %w: tensor<16x8xf32> {fuser.param}) -> tensor<4x16xf32> {
+  %y = fuser.linear %x, %w : (tensor<4x8xf32>, tensor<16x8xf32>) -> tensor<4x16xf32>
+  %z = fuser.linear %u, %w : (tensor<4x8xf32>, tensor<16x8xf32>) -> tensor<4x16xf32>
+  %s = fuser.sub %y, %z : (tensor<4x16xf32>, tensor<4x16xf32>) -> tensor<4x16xf32>
+  return %s : tensor<4x16xf32>
+}
+
+// CHECK-LABEL: func.func @scaled_copy(
+// CHECK-NEXT:    %[[S:.*]] = fuser.constant 1.5
+// CHECK-NEXT:    %[[W:.*]] = fuser.mul %arg1, %[[S]]
+// CHECK-NEXT:    %[[Y:.*]] = fuser.linear %arg0, %[[W]]
+// CHECK-NEXT:    return %[[Y]]
+func.func @scaled_copy(%x: tensor<4x8xf32>, %w: tensor<16x8xf32> {fuser.param}) -> tensor<4x16xf32> {
+  %half = fuser.constant 0.5 : tensor<f32>
+  %y = fuser.linear %x, %w : (tensor<4x8xf32>, tensor<16x8xf32>) -> tensor<4x16xf32>
+  %a = fuser.mul %y, %half : (tensor<4x16xf32>, tensor<f32>) -> tensor<4x16xf32>
+  %s = fuser.add %a, %y : (tensor<4x16xf32>, tensor<4x16xf32>) -> tensor<4x16xf32>
+  return %s : tensor<4x16xf32>
+}
+
+// CHECK-LABEL: func.func @centred(
+// CHECK:         %[[Y:.*]] = fuser.linear %arg0,
+// CHECK-NEXT:    return %[[Y]]
+func.func @centred(
+    %x: tensor<4x8xf32>,
+    %w: tensor<16x8xf32> {fuser.param},
+    %b: tensor<16xf32> {fuser.param}) -> tensor<4x16xf32> {
+  %y = fuser.linear %x, %w, %b : (tensor<4x8xf32>, tensor<16x8xf32>, tensor<16xf32>) -> tensor<4x16xf32>
+  %m = fuser.reduce mean %y over [1] : tensor<4x16xf32> -> tensor<4x1xf32>
+  %s = fuser.sub %y, %m : (tensor<4x16xf32>, tensor<4x1xf32>) -> tensor<4x16xf32>
+  return %s : tensor<4x16xf32>
+}
+
+// CHECK-LABEL: func.func @adapter(
+// CHECK:         %[[W:.*]] = fuser.add %arg1,
+// CHECK-NEXT:    %[[Y:.*]] = fuser.linear %arg0, %[[W]]
+// CHECK-NEXT:    return %[[Y]]
+func.func @adapter(
+    %x: tensor<4x32xf32>,
+    %w: tensor<32x32xf32> {fuser.param},
+    %a: tensor<2x32xf32> {fuser.param},
+    %b: tensor<32x2xf32> {fuser.param}) -> tensor<4x32xf32> {
+  %y = fuser.linear %x, %w : (tensor<4x32xf32>, tensor<32x32xf32>) -> tensor<4x32xf32>
+  %d = fuser.linear %x, %a : (tensor<4x32xf32>, tensor<2x32xf32>) -> tensor<4x2xf32>
+  %u = fuser.linear %d, %b : (tensor<4x2xf32>, tensor<32x2xf32>) -> tensor<4x32xf32>
+  %s = fuser.add %y, %u : (tensor<4x32xf32>, tensor<4x32xf32>) -> tensor<4x32xf32>
+  return %s : tensor<4x32xf32>
+}
+
+// CHECK-LABEL: func.func @swapped_operands(
+// CHECK:         %[[W:.*]] = fuser.add {{.*}}, %arg1
+// CHECK-NEXT:    %[[Y:.*]] = fuser.linear %arg0, %[[W]]
+// CHECK-NEXT:    return %[[Y]]
+func.func @swapped_operands(
+    %x: tensor<4x32xf32>,
+    %w: tensor<32x32xf32> {fuser.param},
+    %a: tensor<2x32xf32> {fuser.param},
+    %b: tensor<32x2xf32> {fuser.param}) -> tensor<4x32xf32> {
+  %y = fuser.linear %x, %w : (tensor<4x32xf32>, tensor<32x32xf32>) -> tensor<4x32xf32>
+  %d = fuser.linear %x, %a : (tensor<4x32xf32>, tensor<2x32xf32>) -> tensor<4x2xf32>
+  %u = fuser.linear %d, %b : (tensor<4x2xf32>, tensor<32x2xf32>) -> tensor<4x32xf32>
+  %s = fuser.add %u, %y : (tensor<4x32xf32>, tensor<4x32xf32>) -> tensor<4x32xf32>
+  return %s : tensor<4x32xf32>
+}
+
+// CHECK-LABEL: func.func @residual_around_a_second_product(
+// CHECK:         %[[W:.*]] = fuser.add %arg1,
+// CHECK-NEXT:    %[[Y:.*]] = fuser.linear %arg0, %[[W]]
+// CHECK-NEXT:    return %[[Y]]
+func.func @residual_around_a_second_product(
+    %x: tensor<4x8xf32>,
+    %w: tensor<8x8xf32> {fuser.param},
+    %v: tensor<8x8xf32> {fuser.param}) -> tensor<4x8xf32> {
+  %y = fuser.linear %x, %w : (tensor<4x8xf32>, tensor<8x8xf32>) -> tensor<4x8xf32>
+  %z = fuser.linear %y, %v : (tensor<4x8xf32>, tensor<8x8xf32>) -> tensor<4x8xf32>
+  %s = fuser.add %y, %z : (tensor<4x8xf32>, tensor<4x8xf32>) -> tensor<4x8xf32>
+  return %s : tensor<4x8xf32>
+}
+
+//--- stays.mlir
+
+func.func @nothing_in_common(
+    %x: tensor<4x8xf32>,
+    %u: tensor<4x8xf32>,
+    %w: tensor<16x8xf32> {fuser.param},
+    %v: tensor<16x8xf32> {fuser.param}) -> tensor<4x16xf32> {
+  %y = fuser.linear %x, %w : (tensor<4x8xf32>, tensor<16x8xf32>) -> tensor<4x16xf32>
+  %z = fuser.linear %u, %v : (tensor<4x8xf32>, tensor<16x8xf32>) -> tensor<4x16xf32>
+  %s = fuser.add %y, %z : (tensor<4x16xf32>, tensor<4x16xf32>) -> tensor<4x16xf32>
+  return %s : tensor<4x16xf32>
+}
+
+func.func @one_is_needed(
+    %x: tensor<4x8xf32>,
+    %w: tensor<16x8xf32> {fuser.param},
+    %v: tensor<16x8xf32> {fuser.param}) -> (tensor<4x16xf32>, tensor<4x16xf32>) {
+  %y = fuser.linear %x, %w : (tensor<4x8xf32>, tensor<16x8xf32>) -> tensor<4x16xf32>
+  %z = fuser.linear %x, %v : (tensor<4x8xf32>, tensor<16x8xf32>) -> tensor<4x16xf32>
+  %s = fuser.add %y, %z : (tensor<4x16xf32>, tensor<4x16xf32>) -> tensor<4x16xf32>
+  return %y, %s : tensor<4x16xf32>, tensor<4x16xf32>
+}
+
+func.func @activation_in_a_branch(
+    %x: tensor<4x8xf32>,
+    %w: tensor<16x8xf32> {fuser.param},
+    %v: tensor<16x8xf32> {fuser.param}) -> tensor<4x16xf32> {
+  %y = fuser.linear %x, %w : (tensor<4x8xf32>, tensor<16x8xf32>) -> tensor<4x16xf32>
+  %z = fuser.linear %x, %v : (tensor<4x8xf32>, tensor<16x8xf32>) -> tensor<4x16xf32>
+  %r = fuser.relu %z : (tensor<4x16xf32>) -> tensor<4x16xf32>
+  %s = fuser.add %y, %r : (tensor<4x16xf32>, tensor<4x16xf32>) -> tensor<4x16xf32>
+  return %s : tensor<4x16xf32>
+}
+
+func.func @gated_by_rows(
+    %x: tensor<4x8xf32>,
+    %g: tensor<4x1xf32>,
+    %w: tensor<16x8xf32> {fuser.param},
+    %v: tensor<16x8xf32> {fuser.param}) -> tensor<4x16xf32> {
+  %y = fuser.linear %x, %w : (tensor<4x8xf32>, tensor<16x8xf32>) -> tensor<4x16xf32>
+  %z = fuser.linear %x, %v : (tensor<4x8xf32>, tensor<16x8xf32>) -> tensor<4x16xf32>
+  %r = fuser.mul %z, %g : (tensor<4x16xf32>, tensor<4x1xf32>) -> tensor<4x16xf32>
+  %s = fuser.add %y, %r : (tensor<4x16xf32>, tensor<4x16xf32>) -> tensor<4x16xf32>
+  return %s : tensor<4x16xf32>
+}
+
+func.func @half_inputs_could_overflow(
+    %x: tensor<4x8xf16>,
+    %u: tensor<4x8xf16>,
+    %w: tensor<16x8xf16> {fuser.param}) -> tensor<4x16xf16> {
+  %y = fuser.linear %x, %w : (tensor<4x8xf16>, tensor<16x8xf16>) -> tensor<4x16xf16>
+  %z = fuser.linear %u, %w : (tensor<4x8xf16>, tensor<16x8xf16>) -> tensor<4x16xf16>
+  %s = fuser.add %y, %z : (tensor<4x16xf16>, tensor<4x16xf16>) -> tensor<4x16xf16>
+  return %s : tensor<4x16xf16>
+}
+
+func.func @adapter_costs_more_without_parameters(
+    %x: tensor<2x32xf32>,
+    %w: tensor<32x32xf32>,
+    %a: tensor<2x32xf32>,
+    %b: tensor<32x2xf32>) -> tensor<2x32xf32> {
+  %y = fuser.linear %x, %w : (tensor<2x32xf32>, tensor<32x32xf32>) -> tensor<2x32xf32>
+  %d = fuser.linear %x, %a : (tensor<2x32xf32>, tensor<2x32xf32>) -> tensor<2x2xf32>
+  %u = fuser.linear %d, %b : (tensor<2x2xf32>, tensor<32x2xf32>) -> tensor<2x32xf32>
+  %s = fuser.add %y, %u : (tensor<2x32xf32>, tensor<2x32xf32>) -> tensor<2x32xf32>
+  return %s : tensor<2x32xf32>
+}
