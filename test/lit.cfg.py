@@ -17,3 +17,5 @@ config.environment["PATH"] = os.pathsep.join(
 )
 config.substitutions.append(("%examples", os.path.join(config.source_dir, "examples")))
 config.substitutions.append(("%plugin", os.path.join(config.build_dir, "lib", "libFuserPlugin.so")))
+config.substitutions.append(("%docs", os.path.join(config.source_dir, "docs")))
+config.substitutions.append(("%generated", os.path.join(config.build_dir, "include", "fuser")))

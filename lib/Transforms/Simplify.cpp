@@ -1,6 +1,7 @@
 //===- Simplify.cpp - Applies the rules until none fires ------------------===//
 
 #include "Rules/Rule.h"
+#include "fuser/Dialect/RemarkLock.h"
 #include "fuser/Transforms/Passes.h"
 #include "mlir/IR/Remarks.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
@@ -21,7 +22,7 @@ using namespace fuser::rules;
 // The set of rules
 //===----------------------------------------------------------------------===//
 
-/// Guards the registered rules, and MLIR's remark engine, which has no lock.
+/// Guards the registered rules.
 static std::mutex mutex;
 
 static std::map<std::string, RuleFactory> &getRegisteredRules() {
@@ -215,7 +216,7 @@ struct SimplifyPass : fuser::impl::SimplifyPassBase<SimplifyPass> {
           .category(getArgument())
           .function(getOperation().getName());
     };
-    std::scoped_lock lock(mutex);
+    std::unique_lock lock = lockRemarks();
     for (const Note &note : session.rewrites) {
       ++rewriteCount;
       savedFlops += std::max<int64_t>(toInteger(note.savedFlops), 0);

@@ -109,12 +109,15 @@ static LogicalResult check(const std::string &path, MLIRContext &context,
 }
 
 int main(int argc, char **argv) {
-  cl::list<std::string> paths(cl::Positional, cl::OneOrMore,
+  cl::list<std::string> paths(cl::Positional,
                               cl::desc("<model.json or file.mlir>..."));
   cl::list<std::string> rules("rule", cl::desc("Run only these rules"));
   cl::opt<std::string> dynamicSize("dynamic",
                                    cl::desc("The size to leave open"));
+  cl::opt<bool> lists("list", cl::desc("Print the names of the rules"));
   cl::ParseCommandLineOptions(argc, argv);
+  if (lists)
+    llvm::outs() << llvm::join(getRuleNames(), "\n") << "\n";
 
   MLIRContext context(MLIRContext::Threading::DISABLED);
   context.loadDialect<FuserDialect, arith::ArithDialect, func::FuncDialect>();

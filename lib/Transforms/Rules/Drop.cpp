@@ -44,7 +44,7 @@ struct DropReductionOfOne : Rule {
   }
 };
 
-/// x * 1, x / 1, x - 0, pow(x, 1), -(-x), a cast to the same type -> x
+/// x * 1, x / 1, x - 0, pow(x, 1), -(-x) -> x
 /// When:     the result has the shape of x. `x + 0` stays, as it turns -0 to 0.
 /// Numerics: exact.
 struct DropIdentity : Rule {
@@ -58,8 +58,7 @@ struct DropIdentity : Rule {
     if (isa<MulOp>(op) && holds(0, 1))
       return op->getOperand(1);
     if ((isa<MulOp, DivOp, PowOp>(op) && holds(1, 1)) ||
-        (isa<SubOp>(op) && holds(1, 0)) ||
-        (isa<CastOp>(op) && op->getOperandTypes() == op->getResultTypes()))
+        (isa<SubOp>(op) && holds(1, 0)))
       return op->getOperand(0);
     if (isa<NegOp>(op))
       if (auto inner = op->getOperand(0).getDefiningOp<NegOp>())
@@ -243,10 +242,10 @@ struct SinkPermutation : Rule {
     }
     Value result;
     if (auto reduce = dyn_cast<ReduceOp>(op)) {
-      Dims reduced = llvm::map_to_vector<4>(
-          reduce.getDims(), [&](int64_t dim) { return dims[dim]; });
-      llvm::sort(reduced);
-      result = draft.reduce(reduce.getKind(), permute.getInput(), reduced);
+      // The builder reduces beneath a permutation.
+      result = draft.reduce(reduce.getKind(), permute, reduce.getDims());
+      if (result == permute)
+        return rewriter.notifyMatchFailure(op, "it has one element");
     } else {
       auto unpermute = [&](Value operand) {
         return shapeOf(operand).empty()
@@ -254,11 +253,12 @@ struct SinkPermutation : Rule {
                    : draft.permute(draft.raiseRank(operand, dims.size()),
                                    inverse);
       };
-      result =
+      result = draft.permute(
           draft.clone(op, llvm::map_to_vector(op->getOperands(), unpermute),
-                      type.clone(shape));
+                      type.clone(shape)),
+          dims);
     }
-    draft.replace(op, draft.permute(result, dims));
+    draft.replace(op, result);
     if (draft.addsCost())
       return rewriter.notifyMatchFailure(op, "it needs more permutations");
     return draft.commit("this " + getDisplayName(op) +

@@ -337,6 +337,13 @@ Value TensorBuilder::reduce(ReductionKind kind, Value value,
   Dims reduced = translate(filterVarying(value, dims), value, base);
   if (reduced.empty())
     return value;
+  if (auto inner = base.getDefiningOp<PermuteOp>()) {
+    Dims sources = select(inner.getDims(), reduced);
+    llvm::sort(sources);
+    return reshape(
+        permute(reduce(kind, inner.getInput(), sources), inner.getDims()),
+        reduceShape(shapeOf(value), dims));
+  }
   Type type = RankedTensorType::get(
       reduceShape(shapeOf(base), reduced),
       elementTypeOf(base).isF64() ? elementTypeOf(base) : computeType);

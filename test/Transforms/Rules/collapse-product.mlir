@@ -153,11 +153,11 @@ func.func @too_few_rows_without_parameters(
 }
 
 func.func @weight_would_grow_too_much(
-    %x: tensor<4096x2048x512xf32>,
-    %w: tensor<1x512xf32> {fuser.param},
-    %v: tensor<8x2048xf32> {fuser.param}) -> tensor<4096x8xf32> {
-  %y = fuser.linear %x, %w : (tensor<4096x2048x512xf32>, tensor<1x512xf32>) -> tensor<4096x2048x1xf32>
-  %f = fuser.reshape %y : tensor<4096x2048x1xf32> -> tensor<4096x2048xf32>
-  %z = fuser.linear %f, %v : (tensor<4096x2048xf32>, tensor<8x2048xf32>) -> tensor<4096x8xf32>
-  return %z : tensor<4096x8xf32>
+    %x: tensor<4096x2048x2048xf32>,
+    %w: tensor<2x2048xf32> {fuser.param},
+    %v: tensor<2x4096xf32> {fuser.param}) -> tensor<4096x2xf32> {
+  %y = fuser.linear %x, %w : (tensor<4096x2048x2048xf32>, tensor<2x2048xf32>) -> tensor<4096x2048x2xf32>
+  %f = fuser.reshape %y : tensor<4096x2048x2xf32> -> tensor<4096x4096xf32>
+  %z = fuser.linear %f, %v : (tensor<4096x4096xf32>, tensor<2x4096xf32>) -> tensor<4096x2xf32>
+  return %z : tensor<4096x2xf32>
 }

@@ -17,8 +17,7 @@ func.func @each_identity(%x: tensor<?x8xf32>) -> tensor<?x8xf32> {
   %d = fuser.pow %c, %one : (tensor<?x8xf32>, tensor<f32>) -> tensor<?x8xf32>
   %e = fuser.neg %d : (tensor<?x8xf32>) -> tensor<?x8xf32>
   %f = fuser.neg %e : (tensor<?x8xf32>) -> tensor<?x8xf32>
-  %g = fuser.cast %f : (tensor<?x8xf32>) -> tensor<?x8xf32>
-  return %g : tensor<?x8xf32>
+  return %f : tensor<?x8xf32>
 }
 
 // CHECK-LABEL: func.func @swapped_operands(
@@ -55,8 +54,9 @@ func.func @broadcasts(%x: tensor<4x1xf32>) -> tensor<4x8xf32> {
   return %a : tensor<4x8xf32>
 }
 
-func.func @rounds(%x: tensor<4x8xf32>) -> tensor<4x8xf16> {
-  %a = fuser.cast %x : (tensor<4x8xf32>) -> tensor<4x8xf16>
+func.func @cast_rounds_even_to_the_same_type(%x: tensor<4x8xf16>) -> tensor<4x8xf16> {
+  %e = fuser.exp %x : (tensor<4x8xf16>) -> tensor<4x8xf16>
+  %a = fuser.cast %e : (tensor<4x8xf16>) -> tensor<4x8xf16>
   return %a : tensor<4x8xf16>
 }
 
