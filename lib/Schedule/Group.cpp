@@ -54,6 +54,12 @@ Value fuser::skipReshapes(Value value) {
   return value;
 }
 
+int fuser::countRearrangements(Value value) {
+  Operation *op = skipReshapes(value).getDefiningOp();
+  return op && op->hasTrait<View>() ? 1 + countRearrangements(op->getOperand(0))
+                                    : 0;
+}
+
 bool fuser::visitUsers(Value value, function_ref<bool(Operation *)> visit) {
   SmallVector<Value> pending = {value};
   while (!pending.empty()) {
@@ -271,6 +277,7 @@ StringRef Planner::checkEvaluations() {
     /// Equal for equal places.
     size_t place;
     Extent count;
+    int rearrangements = 0;
   };
   auto inPlace = [](Extent count) {
     return Evaluation{llvm::hash_combine(count.constant, count.perRow), count};
@@ -318,6 +325,10 @@ StringRef Planner::checkEvaluations() {
           plan.resident.contains(source))
         continue;
       Evaluation needed = own;
+      needed.rearrangements +=
+          countRearrangements(use.get()) + isa<ConcatOp>(op);
+      if (needed.rearrangements > kMaxRearrangements)
+        return "its elements would be rearranged too many times";
       if (isa<ConcatOp>(op))
         needed.place = llvm::hash_value(&use);
       else if (source != skipReshapes(use.get()) ||

@@ -52,6 +52,19 @@ static void copyViews(Block &block) {
   }
 }
 
+/// Puts a copy into each run of views that is too long to look through.
+static void cutViews(Block &block) {
+  for (Operation &op : block) {
+    if (!op.hasTrait<View>() ||
+        countRearrangements(op.getResult(0)) <= kMaxRearrangements)
+      continue;
+    Value input = op.getOperand(0);
+    OpBuilder builder(&op);
+    op.setOperand(0,
+                  CastOp::create(builder, op.getLoc(), input.getType(), input));
+  }
+}
+
 /// Repeats at `builder` the views and numbers that `value` is made by.
 static void repeatFreeOps(OpBuilder &builder, Value value,
                           IRMapping &repeated) {
@@ -134,6 +147,7 @@ struct FusePass : fuser::impl::FusePassBase<FusePass> {
 
     Block &block = function.front();
     eraseDeadOps(block);
+    cutViews(block);
     copyViews(block);
     FailureOr<ExtentAnalysis> extents = ExtentAnalysis::create(function);
     if (failed(extents))

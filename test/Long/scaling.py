@@ -36,6 +36,14 @@ CHAINS = {
         {"op": "reshape", "shape": [-1, WIDTH]},
         {"op": "sigmoid"},
     ],
+    "shuffles": [
+        {"op": "transpose", "dim0": 0, "dim1": 1},
+        {"op": "reshape", "shape": [-1, WIDTH]},
+    ],
+    "windows": [
+        {"op": "cat", "tensors": ["start", "x"], "dim": 1},
+        {"op": "narrow", "dim": 1, "start": 1, "length": WIDTH},
+    ],
 }
 
 
@@ -52,6 +60,8 @@ def make_chain(pattern: list[dict], length: int) -> dict:
                     op[key] = f"{key}{len(ops)}"
                 elif op.get(key) == "start":
                     op[key] = start
+            if "tensors" in op:
+                op["tensors"] = [start if name == "start" else name for name in op["tensors"]]
             ops.append(op)
         start = ops[-1]["name"]
     return {"inputs": {"x": [512, WIDTH]}, "params": params, "ops": ops}

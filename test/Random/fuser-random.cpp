@@ -49,13 +49,18 @@ static cl::opt<unsigned> maxFailures("max-failures",
 static cl::opt<unsigned> timeLimit("seconds",
                                    cl::desc("Start no case after this time"),
                                    cl::cat(category));
-static cl::opt<std::string> folder("o", cl::desc("The folder for shrunk cases"),
+static cl::opt<std::string> folder("o", cl::desc("The folder for cases' files"),
                                    cl::init("random-failures"),
                                    cl::cat(category));
 static cl::opt<bool>
     needsGoals("reach-all",
                cl::desc("Fail unless every rule and template is reached"),
                cl::cat(category));
+
+static cl::opt<bool>
+    onlySaves("save",
+              cl::desc("Write the cases' files instead of running them"),
+              cl::cat(category));
 
 /// A case that takes longer counts as a crash.
 static constexpr unsigned kHangSeconds = 120;
@@ -144,6 +149,19 @@ static void runAll(MutableArrayRef<Record> records) {
   }
 }
 
+/// Writes a case's files, and prints the command that checks them.
+static void save(const Case &model, uint64_t seed) {
+  ExitOnError exitOnError;
+  std::string stem = formatv("{0}/{1}", folder, seed);
+  exitOnError(errorCodeToError(sys::fs::create_directories(folder)));
+  exitOnError(writeFile(stem + ".json",
+                        [&](raw_ostream &out) { out << model.getText(); }));
+  exitOnError(writeSafetensors(stem + ".safetensors", model.makeData()));
+  outs() << formatv("fuser check {0}.json --inputs {0}.safetensors --weights "
+                    "{0}.safetensors {1}\n",
+                    stem, model.getFlags());
+}
+
 static void shrinkAndSave(uint64_t seed, Record original) {
   Record &attempt = mapShared<Record>(1).front();
   auto getStage = [](const Record &record) {
@@ -167,23 +185,21 @@ static void shrinkAndSave(uint64_t seed, Record original) {
         return isAlike;
       });
 
-  ExitOnError exitOnError;
-  std::string stem = formatv("{0}/{1}", folder, seed);
-  exitOnError(errorCodeToError(sys::fs::create_directories(folder)));
-  exitOnError(writeFile(stem + ".json",
-                        [&](raw_ostream &out) { out << small.getText(); }));
-  exitOnError(writeSafetensors(stem + ".safetensors", small.makeData()));
-  outs() << formatv("\nseed {0}, shrunk: {1}\n{2}fuser check {3}.json --inputs "
-                    "{3}.safetensors "
-                    "--weights {3}.safetensors {4}\n",
-                    seed, original.message.data(), small.getText(), stem,
-                    small.getFlags());
+  outs() << formatv("\nseed {0}, shrunk: {1}\n{2}", seed,
+                    original.message.data(), small.getText());
+  save(small, seed);
 }
 
 int main(int argc, char **argv) {
   sys::PrintStackTraceOnErrorSignal(argv[0]);
   cl::HideUnrelatedOptions(category);
   cl::ParseCommandLineOptions(argc, argv, "Checks fuser on random models\n");
+  if (onlySaves) {
+    mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
+    for (uint64_t seed = firstSeed; seed < firstSeed + caseCount; ++seed)
+      save(generateCase(seed, context), seed);
+    return 0;
+  }
   MutableArrayRef<Record> records = mapShared<Record>(caseCount);
   runAll(records);
 

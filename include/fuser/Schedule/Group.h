@@ -18,6 +18,13 @@ namespace fuser {
 /// The longest run that a product's epilogue can reduce.
 inline constexpr int64_t kMaxEpilogueRun = 128;
 
+/// The expression for an offset may double with each view that it goes through,
+/// so this many in a row are the most that a kernel looks through at once.
+inline constexpr int kMaxRearrangements = 4;
+
+/// The views other than reshapes that `value` is made by.
+int countRearrangements(mlir::Value value);
+
 /// A tensor seen as `outer` x `length` x `inner`, and reduced along its middle.
 struct Reduction {
   Extent outer, length, inner;
