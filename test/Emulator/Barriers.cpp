@@ -239,7 +239,8 @@ void emulator::arriveAtMbarrier(Bits address, Bits bytes, bool isLocal) {
               : locateShared(current->block->cluster, address, 8, 8));
   barrier.pendingBytes += int64_t(bytes);
   --barrier.pending;
-  yieldTo([&] { endPhaseIfDone(barrier); });
+  endPhaseIfDone(barrier);
+  yield();
 }
 
 void emulator::completeBytes(Cluster &cluster, Bits address, int64_t bytes) {

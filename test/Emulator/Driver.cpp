@@ -35,6 +35,7 @@ struct CUfunc_st {
   CUmodule module;
   /// -1 until it is set.
   int maxDynamicSharedBytes = -1;
+  unsigned launches = 0;
 };
 
 struct CUmod_st {
@@ -441,7 +442,7 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function,
                   config->attrs->value.programmaticStreamSerializationAllowed;
   // As on a GPU, it is a later call that learns of a fault.
   if (!run({kernel, arguments, config->gridDimX, config->blockDimX, offset,
-            offset + config->sharedMemBytes, overlaps}))
+            offset + config->sharedMemBytes, overlaps, function->launches++}))
     state.status = CUDA_ERROR_LAUNCH_FAILED;
   return CUDA_SUCCESS;
 }

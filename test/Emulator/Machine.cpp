@@ -5,6 +5,7 @@
 #include "Barriers.h"
 
 #include <algorithm>
+#include <bit>
 #include <csetjmp>
 #include <csignal>
 #include <cstdarg>
@@ -30,12 +31,22 @@ static constexpr unsigned kSharedStart = 1024;
 static constexpr int kRankShift = 24;
 
 namespace {
+struct Order {
+  bool favorsLastThreads;
+  /// Whether asynchronous work ends at once, or only when no thread can run.
+  bool isEager;
+};
+
+constexpr std::array<Order, 3> kOrders = {
+    {{false, false}, {true, false}, {false, true}}};
+
 struct Scheduler {
   const Grid *grid = nullptr;
   Cluster cluster;
   std::list<Block> blocks;
-  /// Both are stacks.
-  std::vector<Thread *> ready;
+  Order order{};
+  /// By priority.
+  std::vector<Warp *> warps;
   std::vector<std::function<void()>> asyncWork;
   /// Kept from grid to grid.
   std::vector<char *> stacks;
@@ -143,17 +154,18 @@ void emulator::suspend(const char *waitsAt) {
   emulatorSwitchStack(&current->stackPointer, scheduler.stackPointer);
 }
 
-void emulator::wake(Thread &thread) { scheduler.ready.push_back(&thread); }
+void emulator::wake(Thread &thread) {
+  thread.block->warps[thread.index / 32].ready |= 1U << thread.index % 32;
+}
 
 void emulator::wakeAll(Waiters &waiters) {
-  scheduler.ready.insert(scheduler.ready.end(), waiters.rbegin(),
-                         waiters.rend());
+  for (Thread *thread : waiters)
+    wake(*thread);
   waiters.clear();
 }
 
-void emulator::yieldTo(const std::function<void()> &wakeOthers) {
+void emulator::yield() {
   wake(*current);
-  wakeOthers();
   suspend("nothing");
 }
 
@@ -294,33 +306,52 @@ Block::Block(Cluster &cluster, unsigned index, unsigned rank)
 static void startCluster(unsigned number) {
   const Grid &grid = *scheduler.grid;
   scheduler.blocks.clear();
-  scheduler.ready.clear();
+  scheduler.warps.clear();
   scheduler.asyncWork.clear();
   Cluster &cluster = scheduler.cluster = {};
   for (unsigned rank = 0; rank < grid.kernel.clusterSize; ++rank) {
     Block &block = scheduler.blocks.emplace_back(
         cluster, number * grid.kernel.clusterSize + rank, rank);
     cluster.blocks.push_back(&block);
+    for (Warp &warp : block.warps)
+      scheduler.warps.push_back(&warp);
     for (Thread &thread : block.threads) {
       giveStack(thread, cluster.liveThreads++);
       wake(thread);
     }
   }
-  // Clusters take turns at starting from their first thread and their last.
-  if (number % 2 == 0)
-    std::ranges::reverse(scheduler.ready);
+  scheduler.order = kOrders[(number + grid.turn) % kOrders.size()];
+  if (scheduler.order.favorsLastThreads)
+    std::ranges::reverse(scheduler.warps);
+}
+
+static Thread *takeReadyThread() {
+  for (Warp *warp : scheduler.warps) {
+    if (warp->ready == 0)
+      continue;
+    int lane = scheduler.order.favorsLastThreads
+                   ? 31 - std::countl_zero(warp->ready)
+                   : std::countr_zero(warp->ready);
+    warp->ready &= ~(1U << lane);
+    return warp->lanes + lane;
+  }
+  return nullptr;
 }
 
 static void runCluster() {
-  while (!scheduler.ready.empty() || !scheduler.asyncWork.empty()) {
-    if (scheduler.ready.empty()) {
+  while (true) {
+    bool hasAsyncWork = !scheduler.asyncWork.empty();
+    current =
+        hasAsyncWork && scheduler.order.isEager ? nullptr : takeReadyThread();
+    if (!current && !hasAsyncWork)
+      break;
+    if (!current) {
+      // The newest first, as a kernel may assume no order.
       std::function<void()> finish = std::move(scheduler.asyncWork.back());
       scheduler.asyncWork.pop_back();
       finish();
       continue;
     }
-    current = scheduler.ready.back();
-    scheduler.ready.pop_back();
     threadIdx.x = current->index;
     blockIdx.x = current->block->index;
     emulatorSwitchStack(&scheduler.stackPointer, current->stackPointer);

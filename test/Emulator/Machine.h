@@ -1,8 +1,7 @@
 //===- Machine.h - Threads, blocks and their scheduling ---------*- C++ -*-===//
 //
-// A GPU thread is a fiber, and one runs at a time. Within what CUDA allows, the
-// order is the one most likely to show a missing barrier: a warp runs as far as
-// it can, and asynchronous work ends as late as it can.
+// A GPU thread is a fiber, and one runs at a time. The orders are extreme ones,
+// to show a missing barrier: one warp outruns the next as far as it can.
 //
 //===----------------------------------------------------------------------===//
 
@@ -88,7 +87,7 @@ struct Warp {
   };
 
   Thread *lanes = nullptr;
-  unsigned live = 0;
+  unsigned live = 0, ready = 0;
   unsigned registers = 0;
   std::vector<Gathering> gatherings;
 };
@@ -135,6 +134,8 @@ struct Grid {
   unsigned blocks, threads;
   unsigned dynamicSharedOffset, sharedBytes;
   bool overlapsPrevious;
+  /// How often the kernel has run, which varies the order of its threads.
+  unsigned turn;
 };
 
 /// Returns false after it has reported a fault on standard error.
@@ -152,10 +153,10 @@ inline Warp &getWarp() { return current->block->warps[current->index / 32]; }
 void suspend(const char *waitsAt);
 void wake(Thread &thread);
 void wakeAll(Waiters &waiters);
-/// Lets the threads that `wakeOthers` wakes run ahead of the current one.
-void yieldTo(const std::function<void()> &wakeOthers);
+/// Lets any thread that has priority run first.
+void yield();
 
-/// Runs `finish` once no thread can go on without it.
+/// Runs `finish` at some later time.
 void startAsync(std::function<void()> finish);
 
 /// Where an address of the `shared::cluster` space lies.

@@ -18,7 +18,7 @@ struct TensorMap {
   int64_t swizzleBytes;
 };
 
-/// Poisons the destination now, and fills it as late as possible.
+/// Poisons the destination now, and fills it later.
 void startTensorLoad(Bits to, const TensorMap *map, int32_t column, int32_t row,
                      Bits mbarrier);
 

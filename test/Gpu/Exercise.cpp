@@ -25,9 +25,10 @@ static cl::opt<Precision>
               cl::values(clEnumValN(Precision::Fp32, "fp32", ""),
                          clEnumValN(Precision::Tf32, "tf32", ""),
                          clEnumValN(Precision::Ieee, "ieee", "")));
-static cl::opt<bool>
-    compilesOnly("compile-only",
-                 cl::desc("Print each kernel's summary and NVRTC's log"));
+static cl::opt<bool> describesOnly("describe-only",
+                                   cl::desc("Print each kernel's summary"));
+static cl::opt<bool> compilesOnly("compile-only",
+                                  cl::desc("Print NVRTC's logs too"));
 static cl::list<int64_t>
     rowCounts("rows", cl::CommaSeparated,
               cl::desc("Check each of these against the interpreter"));
@@ -159,6 +160,8 @@ int main(int argc, char **argv) {
   Program program = kOrExit(model.compile());
   for (const Kernel &kernel : program.kernels)
     outs() << kernel.name << ": " << kernel.summary << "\n";
+  if (describesOnly)
+    return 0;
   if (compilesOnly) {
     for (const CompiledKernel &kernel :
          kOrExit(compileKernels(program.kernels, program.headers, arch)))

@@ -60,14 +60,31 @@ EDGES = {
     "library-through-ptx": (linear(33, 70, 50, along("softmax", 1)), "--arch=80"),
     "product-one-row": (linear(1, 2048, 96, "tanh"),),
     "product-odd": (linear(131, 67, 101, "mish"), scheduled_for(2)),
-    "product-many-tiles": (linear(520, 520, 520, "mish", "mish"), scheduled_for(2)),
-    "product-tf32": (linear(300, 600, 520, "relu"), "--precision=tf32", scheduled_for(2)),
-    "product-bf16": (linear(600, 1032, 600, "gelu", dtype="bf16"), scheduled_for(4)),
-    "product-f16-split": (linear(70, 4100, 40, "relu", dtype="f16"),),
+    "product-tf32": (linear(150, 300, 200, "relu"), "--precision=tf32", scheduled_for(2)),
     "product-group-norm": (linear(150, 128, 288, GROUP_NORM), scheduled_for(2)),
     "product-reduced": (linear(150, 128, 301, "tanh", along("logsumexp", 1)), scheduled_for(2)),
     "product-gated": (gated(150, 192, 200), scheduled_for(2)),
 }
+
+# The cost model picks the schedules. For each pattern, the tests take the first candidate whose
+# kernel's summary matches it.
+SCHEDULES = {
+    "product-shares": ("f16", "shares"),
+    "product-wide": ("bf16", "x256 tiles"),
+    "product-clusters": ("bf16", "clusters"),
+    "product-overlapped": ("f32", "3 x f16, .*overlapped"),
+    "product-split-on-chip": ("f32", "split on chip"),
+    "product-split-ahead": ("f32", "3 x f16, 128x128(?!.*on chip)"),
+}
+
+
+def list_candidates(dtype):
+    shapes = [(70, 4104, 40), (300, 520, 100), (100, 1032, 1000), (500, 1032, 500)]
+    shapes += [(250, 4104, 250), (120, 2056, 2000), (1000, 2056, 1000)]
+    for shape in shapes:
+        for multiprocessors in (2, 4, 8, 32, 132):
+            yield linear(*shape, "mish", dtype=dtype), scheduled_for(multiprocessors)
+
 
 ROW_COUNTS = "--rows=0,1,2,63,64,65,256,257,1024,1025"
 

@@ -4,19 +4,31 @@ import re
 from pathlib import Path
 
 import pytest
-from edges import EDGES, OPEN_ROWS, ROW_COUNTS
+from edges import EDGES, OPEN_ROWS, ROW_COUNTS, SCHEDULES, list_candidates
 
 EXAMPLES = sorted((Path(__file__).parents[2] / "examples/models").rglob("*.json"))
+NAMES = [*EDGES, *SCHEDULES]
+
+
+@pytest.fixture
+def edge(name, exercise):
+    if name in EDGES:
+        return EDGES[name]
+    dtype, pattern = SCHEDULES[name]
+    for candidate in list_candidates(dtype):
+        if re.search(pattern, exercise(*candidate, "--describe-only")):
+            return candidate
+    pytest.fail(f"no candidate in edges.py gets a schedule that matches '{pattern}'")
 
 
 def count_runs(gpu):
-    # The emulator has one order of threads, so more runs would show it nothing new.
-    return "--runs=2" if gpu == "emulator" else "--runs=1000"
+    # The emulator has three orders of threads.
+    return "--runs=3" if gpu == "emulator" else "--runs=1000"
 
 
-@pytest.mark.parametrize("name", EDGES)
-def test_edge_is_right_with_the_same_bits_each_run(gpu, exercise, name):
-    assert "error" in exercise(*EDGES[name], count_runs(gpu))
+@pytest.mark.parametrize("name", NAMES)
+def test_edge_is_right_with_the_same_bits_each_run(gpu, exercise, edge):
+    assert "error" in exercise(*edge, count_runs(gpu))
 
 
 @pytest.mark.parametrize("name", OPEN_ROWS)
@@ -25,10 +37,10 @@ def test_open_row_count(gpu, exercise, name):
 
 
 @pytest.mark.parametrize("tool", ["memcheck", "racecheck"])
-@pytest.mark.parametrize("name", [name for name in EDGES if not name.startswith("library")])
-def test_edge_under_sanitizer(real_gpu, find_tool, exercise, name, tool):
+@pytest.mark.parametrize("name", [name for name in NAMES if not name.startswith("library")])
+def test_edge_under_sanitizer(real_gpu, find_tool, exercise, edge, tool):
     options = (f"--tool={tool}", "--error-exitcode=1")
-    output = exercise(*EDGES[name], under=(find_tool("compute-sanitizer"), *options))
+    output = exercise(*edge, under=(find_tool("compute-sanitizer"), *options))
     assert re.search(r"SUMMARY: 0 (errors|hazards)", output), output
 
 
@@ -48,22 +60,13 @@ def compile_kernels(exercise, find_tool, build, monkeypatch):
 
 
 @pytest.mark.without_gpu
-@pytest.mark.parametrize("arch", [90, 80])
+@pytest.mark.parametrize("arch", [90, 80, 89, 100, 120])
 @pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)
 def test_example_compiles(compile_kernels, path, arch):
     compile_kernels(path, f"--arch={arch}")
 
 
 @pytest.mark.without_gpu
-@pytest.mark.parametrize("arch", [89, 100, 120])
-@pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)
-def test_example_compiles_for_other_gpus(compile_kernels, path, arch):
-    compile_kernels(path, f"--arch={arch}")
-
-
-@pytest.mark.without_gpu
-def test_edges_compile_and_reach_every_kind_of_schedule(compile_kernels):
-    log = "".join(compile_kernels(*edge) for edge in EDGES.values())
-    kinds = ["elementwise", "row, ", "streamed", "column, ", "1 x f16", "3 x f16", "1 x bf16"]
-    kinds += ["clusters", "shares", "input split on chip", "overlapped epilogue"]
-    assert [kind for kind in kinds if kind not in log] == []
+@pytest.mark.parametrize("name", NAMES)
+def test_edge_compiles(compile_kernels, edge):
+    compile_kernels(*edge)
