@@ -2,6 +2,7 @@
 
 #include "fuser/Support/Json.h"
 #include "fuser/Support/Spelling.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
 
 #include <cmath>
@@ -106,6 +107,16 @@ public:
                                "truncated, or a bracket left open?");
     if (comma && (*start == '}' || *start == ']'))
       return fail(comma, "bad JSON: a trailing comma is not allowed");
+    StringRef word =
+        StringRef(start, text.end() - start).take_while([](char byte) {
+          return isAlpha(byte) || byte == '-';
+        });
+    if (is_contained({"Infinity", "-Infinity", "NaN", "True", "False", "None"},
+                     word))
+      return fail(
+          start,
+          "bad JSON: " + quote(word) +
+              R"( is Python's; a model has true, false, null, "inf" and "-inf")");
     // The library's message starts with its own position and quotes the input.
     StringRef cause = problem.what();
     cause = cause.split(cause.contains(" - ") ? " - " : "] ").second;

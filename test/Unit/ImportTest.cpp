@@ -67,6 +67,7 @@ TEST(Import, LocatesBadJson) {
            {"{\"a\": 1/* , */,}", "1:15: bad JSON: a trailing comma"},
            {"{\"a\": 1\n \"b\": 2}",
             "2:2: bad JSON: unexpected string literal; expected '}'"},
+           {"[1, -Infinity]", "1:5: bad JSON: '-Infinity' is Python's"},
            {"{'a': 1}", "1:2: bad JSON: invalid literal"},
            {"{\"a\": 1e999}", "1:7: bad JSON: number overflow"},
            {"{\"a\": \"\xE9\"}",
