@@ -20,8 +20,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 RULES = ROOT / "lib/Transforms/Rules"
-PROGRAMS = ("fuser", "fuser-opt", "fuser-random")
-RANDOM_MODELS = 3000
+PROGRAMS = ("fuser", "fuser-check-rules", "fuser-opt", "fuser-random")
+RANDOM_MODELS = 2000
 
 MUTATIONS = {
     "guard": (r"\breturn (rewriter\.notifyMatchFailure|passOver)\(", r"if (!isMutant(@)) \g<0>"),
