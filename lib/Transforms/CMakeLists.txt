@@ -7,6 +7,7 @@ add_fuser_library(FuserTransforms
   Rules/AffineForm.cpp
   Rules/AffineRegion.cpp
   Rules/Collapse.cpp
+  Rules/Dims.cpp
   Rules/Drop.cpp
   Rules/Facts.cpp
   Rules/Fold.cpp
@@ -17,4 +18,4 @@ add_fuser_library(FuserTransforms
   SplitPrepare.cpp
   WidenPrepare.cpp
   USES FuserDialect FuserSchedule)
-fuser_needs_mlir(MLIRPass MLIRTransforms MLIRTransformUtils)
+fuser_needs_mlir(MLIRDialectUtils MLIRPass MLIRTransforms MLIRTransformUtils)

@@ -451,6 +451,24 @@ Value AffineForm::takeSpanningFactor(Term &term, ArrayRef<int64_t> dims) {
   return factor;
 }
 
+/// Returns the product whose input `term` is, with `dims` as the inner dim. The
+/// sum of the term can then join the weight, where the two cancel in `prepare`
+/// and not after rounding.
+const Term *AffineForm::findProductOfResidual(const Term &term,
+                                              ArrayRef<int64_t> dims) {
+  SmallVector<Value, 2> inputs = llvm::filter_to_vector<2>(
+      term.factors, [&](Value factor) { return !isParameter(factor); });
+  if (term.isProduct() || inputs.size() != 1 ||
+      !llvm::all_of(dims,
+                    [&](int64_t dim) { return shapeOf(inputs[0])[dim] > 1; }))
+    return nullptr;
+  Value input =
+      joinInnerDims(builder->unsqueeze(inputs[0], shape.size()), dims);
+  const Term *found = llvm::find_if(
+      terms, [&](const Term &other) { return other.input == input; });
+  return found == terms.end() ? nullptr : found;
+}
+
 LogicalResult AffineForm::reduce(ReductionKind kind, ArrayRef<int64_t> dims) {
   bool isSum = kind == ReductionKind::Sum;
   llvm::SmallDenseMap<int64_t, Value> openCounts;
@@ -458,9 +476,19 @@ LogicalResult AffineForm::reduce(ReductionKind kind, ArrayRef<int64_t> dims) {
     if (isSum && ShapedType::isDynamic(shape[dim]))
       openCounts[dim] = countAlong(dim);
 
-  for (Term &term : terms) {
-    if (Value factor = takeSpanningFactor(term, dims)) {
-      if (failed(contract(term, factor, dims, term.type)))
+  SmallVector<Term, 2> reduced = terms;
+  for (Term &term : reduced) {
+    Value factor = takeSpanningFactor(term, dims);
+    Type type = term.type;
+    if (const Term *product = findProductOfResidual(term, dims)) {
+      Shape ones(shape.size(), 1);
+      for (int64_t dim : dims)
+        ones[dim] = shape[dim];
+      factor = builder->broadcast(builder->number(1), ones);
+      type = product->type;
+    }
+    if (factor) {
+      if (failed(contract(term, factor, dims, type)))
         return failure();
       for (int64_t dim : dims)
         term.coefficient /= isSum ? 1 : static_cast<double>(shape[dim]);
@@ -498,6 +526,9 @@ LogicalResult AffineForm::reduce(ReductionKind kind, ArrayRef<int64_t> dims) {
     }
   }
   shape = reduceShape(shape, dims);
+  terms.clear();
+  for (const Term &term : reduced)
+    insert(term);
   return success();
 }
 

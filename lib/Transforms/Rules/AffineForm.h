@@ -81,6 +81,8 @@ private:
   mlir::LogicalResult gather(Term &term, llvm::ArrayRef<int64_t> dims);
   void mapLastDim(llvm::function_ref<mlir::Value(mlir::Value)> map);
   mlir::Value countAlong(int64_t dim);
+  const Term *findProductOfResidual(const Term &term,
+                                    llvm::ArrayRef<int64_t> dims);
   mlir::Value takeSpanningFactor(Term &term, llvm::ArrayRef<int64_t> dims);
   mlir::Value joinInnerDims(mlir::Value operand, llvm::ArrayRef<int64_t> dims);
   mlir::LogicalResult contract(Term &term, mlir::Value other,

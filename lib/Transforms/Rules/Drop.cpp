@@ -7,6 +7,7 @@
 
 #include "Rule.h"
 #include "fuser/Dialect/Ops.h"
+#include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 #include <cmath>
@@ -184,7 +185,8 @@ struct HoistSlice : Rule {
   LogicalResult matchAndRewrite(Operation *op,
                                 PatternRewriter &rewriter) const override {
     NarrowOp slice = getOnlySlice(op);
-    if (!slice || facts.isInPrepare(op))
+    if (!slice || facts.isInPrepare(op) ||
+        op->getDialect() != slice->getDialect())
       return rewriter.notifyMatchFailure(op, "more than one slice is needed");
     int64_t dim = slice.getDimAttr().getInt();
     if (!variesAlong(op->getResult(0), dim))
@@ -223,42 +225,37 @@ struct SinkPermutation : Rule {
                                 PatternRewriter &rewriter) const override {
     if (!isa<ElementwiseOpInterface, ReduceOp>(op) || facts.isInPrepare(op))
       return rewriter.notifyMatchFailure(op, "not elementwise or a reduction");
+    auto reduce = dyn_cast<ReduceOp>(op);
     RankedTensorType type = typeOf(op->getResult(0));
-    PermuteOp permute;
+    std::optional<Dims> dims;
     for (Value operand : op->getOperands())
-      if (operand.getDefiningOp<PermuteOp>() && !facts.isParameter(operand) &&
-          (isa<ReduceOp>(op) || shapeOf(operand) == type.getShape()))
-        permute = operand.getDefiningOp<PermuteOp>();
-    if (!permute || permute->getBlock() != op->getBlock())
+      if (!dims && !facts.isParameter(operand) &&
+          stripPadding(operand).getParentBlock() == op->getBlock() &&
+          (reduce || shapeOf(operand) == type.getShape()))
+        dims = findPermutation(operand);
+    if (!dims)
       return rewriter.notifyMatchFailure(op, "no operand is permuted");
+    if (reduce && filterVarying(reduce.getInput(), reduce.getDims()).empty())
+      return rewriter.notifyMatchFailure(op, "it has one element");
 
     Draft draft(*this, op, rewriter);
-    ArrayRef<int64_t> dims = permute.getDims();
-    Dims inverse(dims.size());
-    Shape shape(dims.size());
-    for (auto [index, dim] : llvm::enumerate(dims)) {
-      inverse[dim] = static_cast<int64_t>(index);
-      shape[dim] = type.getDimSize(index);
-    }
-    Value result;
-    if (auto reduce = dyn_cast<ReduceOp>(op)) {
+    if (reduce) {
       // The builder reduces beneath a permutation.
-      result = draft.reduce(reduce.getKind(), permute, reduce.getDims());
-      if (result == permute)
-        return rewriter.notifyMatchFailure(op, "it has one element");
+      draft.replace(op, draft.reduce(reduce.getKind(), reduce.getInput(),
+                                     reduce.getDims()));
     } else {
+      Dims inverse = invertPermutationVector(*dims);
       auto unpermute = [&](Value operand) {
         return shapeOf(operand).empty()
                    ? operand
-                   : draft.permute(draft.raiseRank(operand, dims.size()),
+                   : draft.permute(draft.raiseRank(operand, inverse.size()),
                                    inverse);
       };
-      result = draft.permute(
+      Value result =
           draft.clone(op, llvm::map_to_vector(op->getOperands(), unpermute),
-                      type.clone(shape)),
-          dims);
+                      type.clone(select(type.getShape(), inverse)));
+      draft.replace(op, draft.permute(result, *dims));
     }
-    draft.replace(op, result);
     if (draft.addsCost())
       return rewriter.notifyMatchFailure(op, "it needs more permutations");
     return draft.commit("this " + getDisplayName(op) +

@@ -38,7 +38,7 @@ enum class Stage : uint8_t {
   Final,
 };
 
-/// A rule takes ops of the dialect that have one result, so `op` is one.
+/// A built-in rule. The driver names it and gives it the dialect's ops.
 class Rule : public mlir::RewritePattern {
 public:
   Rule(mlir::MLIRContext *context, Session &session)

@@ -12,103 +12,8 @@ using namespace fuser::rules;
 /// How far back to look for an op that is equal to a new one.
 static constexpr size_t kMaxSearchedOps = 256;
 
-//===----------------------------------------------------------------------===//
-// Shapes
-//===----------------------------------------------------------------------===//
-
-Dims rules::filterVarying(Value value, ArrayRef<int64_t> dims) {
-  return llvm::filter_to_vector<4>(
-      dims, [&](int64_t dim) { return variesAlong(value, dim); });
-}
-
-Dims rules::getVaryingDims(ArrayRef<int64_t> shape) {
-  return llvm::filter_to_vector<4>(
-      llvm::seq<int64_t>(0, std::ssize(shape)),
-      [&](int64_t dim) { return shape[dim] != 1; });
-}
-
-static Shape select(ArrayRef<int64_t> shape, ArrayRef<int64_t> dims) {
-  return llvm::map_to_vector<4>(dims, [&](int64_t dim) { return shape[dim]; });
-}
-
-static Shape squeeze(ArrayRef<int64_t> shape) {
-  return select(shape, getVaryingDims(shape));
-}
-
 static ArrayRef<int64_t> dropLeadingOnes(ArrayRef<int64_t> shape) {
   return shape.drop_while([](int64_t size) { return size == 1; });
-}
-
-static int64_t multiplySizes(ArrayRef<int64_t> sizes) {
-  return ShapedType::isStaticShape(sizes) ? ShapedType::getNumElements(sizes)
-                                          : ShapedType::kDynamic;
-}
-
-Value rules::stripReshapes(Value value) {
-  while (auto reshape = value.getDefiningOp<ReshapeOp>())
-    value = reshape.getInput();
-  return value;
-}
-
-/// Strips the reshapes that only add or drop dims of size 1.
-static Value stripPadding(Value value) {
-  auto reshape = value.getDefiningOp<ReshapeOp>();
-  return reshape &&
-                 squeeze(shapeOf(reshape.getInput())) == squeeze(shapeOf(value))
-             ? stripPadding(reshape.getInput())
-             : value;
-}
-
-/// Renumbers varying dims for a value that differs only in dims of size 1.
-static Dims translate(ArrayRef<int64_t> dims, Value from, Value to) {
-  Dims source = getVaryingDims(shapeOf(from));
-  Dims target = getVaryingDims(shapeOf(to));
-  return llvm::map_to_vector<4>(dims, [&](int64_t dim) {
-    return target[llvm::find(source, dim) - source.begin()];
-  });
-}
-
-SmallVector<DimGroup> rules::groupDims(ArrayRef<int64_t> from,
-                                       ArrayRef<int64_t> to) {
-  Dims fromDims = getVaryingDims(from), toDims = getVaryingDims(to);
-  SmallVector<DimGroup> groups;
-  if (squeeze(from) == squeeze(to)) {
-    for (auto [source, target] : llvm::zip(fromDims, toDims))
-      groups.push_back({{source}, {target}});
-    return groups;
-  }
-
-  // Static groups come off either end. The rest holds the dynamic size.
-  auto takeGroup = [&](bool atFront) {
-    auto take = [&](ArrayRef<int64_t> dims, size_t count) {
-      return Dims(atFront ? dims.take_front(count) : dims.take_back(count));
-    };
-    for (size_t i = 1, j = 1; i <= fromDims.size() && j <= toDims.size();) {
-      DimGroup group{take(fromDims, i), take(toDims, j)};
-      int64_t fromSize = multiplySizes(select(from, group.from));
-      int64_t toSize = multiplySizes(select(to, group.to));
-      if (ShapedType::isDynamic(fromSize) || ShapedType::isDynamic(toSize))
-        return false;
-      if (fromSize != toSize) {
-        ++(fromSize < toSize ? i : j);
-        continue;
-      }
-      llvm::erase_if(fromDims, [&](int64_t dim) {
-        return llvm::is_contained(group.from, dim);
-      });
-      llvm::erase_if(toDims, [&](int64_t dim) {
-        return llvm::is_contained(group.to, dim);
-      });
-      groups.push_back(group);
-      return true;
-    }
-    return false;
-  };
-  while (takeGroup(true) || takeGroup(false)) {
-  }
-  if (!fromDims.empty() || !toDims.empty())
-    groups.push_back({fromDims, toDims});
-  return groups;
 }
 
 //===----------------------------------------------------------------------===//
@@ -243,12 +148,8 @@ Value TensorBuilder::permute(Value value, ArrayRef<int64_t> dims) {
     base = stripPadding(inner.getInput());
     order = translate(select(inner.getDims(), order), inner.getInput(), base);
   }
-  if (!llvm::is_sorted(order)) {
-    auto all = llvm::to_vector<4>(llvm::seq(typeOf(base).getRank()));
-    for (auto [dim, source] : llvm::zip(getVaryingDims(shapeOf(base)), order))
-      all[dim] = source;
-    base = create<PermuteOp>(base, ArrayRef(all));
-  }
+  if (!llvm::is_sorted(order))
+    base = create<PermuteOp>(base, ArrayRef(placeDims(shapeOf(base), order)));
   return reshape(base, select(shapeOf(value), dims));
 }
 

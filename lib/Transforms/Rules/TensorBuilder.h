@@ -3,36 +3,12 @@
 #ifndef FUSER_TRANSFORMS_RULES_TENSORBUILDER_H
 #define FUSER_TRANSFORMS_RULES_TENSORBUILDER_H
 
+#include "Dims.h"
 #include "Facts.h"
 #include "fuser/Dialect/Ops.h"
-#include "fuser/Dialect/Shapes.h"
 #include "llvm/ADT/SetVector.h"
 
 namespace fuser::rules {
-
-using Dims = llvm::SmallVector<int64_t, 4>;
-
-inline bool variesAlong(mlir::Value value, int64_t dim) {
-  return shapeOf(value)[dim] != 1;
-}
-
-/// Those of `dims` along which `value` varies.
-Dims filterVarying(mlir::Value value, llvm::ArrayRef<int64_t> dims);
-
-/// The dims whose size is not 1.
-Dims getVaryingDims(llvm::ArrayRef<int64_t> shape);
-
-/// The value that `value` is a reshape of, or itself.
-mlir::Value stripReshapes(mlir::Value value);
-
-/// Dims on the two sides of a reshape that hold the same elements.
-struct DimGroup {
-  Dims from, to;
-};
-
-/// Returns the smallest such groups. Dims of size 1 are in none.
-llvm::SmallVector<DimGroup> groupDims(llvm::ArrayRef<int64_t> from,
-                                      llvm::ArrayRef<int64_t> to);
 
 /// Builds ops that no listener hears of, and erases them again unless they are
 /// released. Callers may pad shapes with dims of size 1 as they please: each op

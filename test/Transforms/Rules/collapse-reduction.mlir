@@ -97,17 +97,31 @@ func.func @padded_overlapping_pool(
 }
 
 // CHECK-LABEL: func.func @branches(
-// CHECK-DAG:     fuser.reduce mean %arg0 over [1]
+// CHECK-DAG:     fuser.reduce mean %arg1 over [1]
 // CHECK-DAG:     fuser.linear %arg0, {{.*}} -> tensor<4x1xf32>
 func.func @branches(
     %x: tensor<4x8xf32>,
-    %w: tensor<8x8xf32> {fuser.param},
-    %s: tensor<8xf32> {fuser.param}) -> tensor<4x1xf32> {
-  %y = fuser.linear %x, %w : (tensor<4x8xf32>, tensor<8x8xf32>) -> tensor<4x8xf32>
-  %a = fuser.mul %s, %y : (tensor<8xf32>, tensor<4x8xf32>) -> tensor<4x8xf32>
-  %r = fuser.sub %x, %a : (tensor<4x8xf32>, tensor<4x8xf32>) -> tensor<4x8xf32>
-  %m = fuser.reduce mean %r over [1] : tensor<4x8xf32> -> tensor<4x1xf32>
+    %u: tensor<4x16xf32>,
+    %w: tensor<16x8xf32> {fuser.param},
+    %s: tensor<16xf32> {fuser.param}) -> tensor<4x1xf32> {
+  %y = fuser.linear %x, %w : (tensor<4x8xf32>, tensor<16x8xf32>) -> tensor<4x16xf32>
+  %a = fuser.mul %s, %y : (tensor<16xf32>, tensor<4x16xf32>) -> tensor<4x16xf32>
+  %r = fuser.sub %u, %a : (tensor<4x16xf32>, tensor<4x16xf32>) -> tensor<4x16xf32>
+  %m = fuser.reduce mean %r over [1] : tensor<4x16xf32> -> tensor<4x1xf32>
   return %m : tensor<4x1xf32>
+}
+
+// CHECK-LABEL: func.func @residual_joins_the_weight(
+// CHECK-NOT:     fuser.reduce mean %arg0
+// CHECK:         %[[Y:.*]] = fuser.linear %arg0, {{.*}} -> tensor<?x1xf32>
+// CHECK-NEXT:    return %[[Y]]
+func.func @residual_joins_the_weight(
+    %x: tensor<?x8xf32>,
+    %w: tensor<8x8xf32> {fuser.param}) -> tensor<?x1xf32> {
+  %y = fuser.linear %x, %w : (tensor<?x8xf32>, tensor<8x8xf32>) -> tensor<?x8xf32>
+  %r = fuser.sub %y, %x : (tensor<?x8xf32>, tensor<?x8xf32>) -> tensor<?x8xf32>
+  %m = fuser.reduce mean %r over [1] : tensor<?x8xf32> -> tensor<?x1xf32>
+  return %m : tensor<?x1xf32>
 }
 
 // CHECK-LABEL: func.func @masked_rows(

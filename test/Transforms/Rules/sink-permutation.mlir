@@ -29,6 +29,16 @@ func.func @both_operands(%x: tensor<3x4xf32>, %y: tensor<3x4xf32>) -> tensor<4x3
   return %a : tensor<4x3xf32>
 }
 
+// CHECK-LABEL: func.func @past_a_squeeze(
+// CHECK:         %[[A:.*]] = fuser.exp {{.*}} -> tensor<3x4xf32>
+// CHECK-NEXT:    fuser.permute %[[A]] [1, 0]
+func.func @past_a_squeeze(%x: tensor<3x1x4xf32>) -> tensor<4x3xf32> {
+  %p = fuser.permute %x [2, 1, 0] : tensor<3x1x4xf32> -> tensor<4x1x3xf32>
+  %r = fuser.reshape %p : tensor<4x1x3xf32> -> tensor<4x3xf32>
+  %a = fuser.exp %r : (tensor<4x3xf32>) -> tensor<4x3xf32>
+  return %a : tensor<4x3xf32>
+}
+
 // CHECK-LABEL: func.func @reduction(
 // CHECK-NEXT:    %[[M:.*]] = fuser.reduce amax %arg0 over [1]
 // CHECK-NEXT:    fuser.reshape %[[M]]
