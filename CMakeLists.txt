@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(Fuser VERSION 0.1.0 LANGUAGES C CXX) # LLVMConfig's checks need C.
 
 option(FUSER_BUILD_TESTS "Build the tests" ON)
+option(FUSER_BUILD_PYTHON "Build the Python package" OFF)
 option(FUSER_WERROR "Treat warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)

@@ -1,3 +1,6 @@
 add_subdirectory(fuser)
 add_subdirectory(fuser-opt)
 add_subdirectory(plugin)
+if(FUSER_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()

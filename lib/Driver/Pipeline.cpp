@@ -7,6 +7,7 @@
 #include "fuser/Codegen/CudaFile.h"
 #include "fuser/Conversion/Passes.h"
 #include "fuser/Dialect/Ops.h"
+#include "fuser/Support/OutputFile.h"
 #include "fuser/Transforms/KernelPipeline.h"
 #include "fuser/Transforms/Passes.h"
 #include "mlir/Pass/PassInstrumentation.h"
@@ -41,10 +42,7 @@ LogicalResult Pipeline::dumpFile(MLIRContext *context, const Twine &name,
   llvm::Error error = llvm::errorCodeToError(
       llvm::sys::fs::create_directories(llvm::sys::path::parent_path(path)));
   if (!error)
-    error = llvm::writeToOutput(path, [&](raw_ostream &os) {
-      os << text;
-      return llvm::Error::success();
-    });
+    error = writeFile(path, [&](raw_ostream &os) { os << text; });
   if (error)
     return emitError(UnknownLoc::get(context), "cannot write to ")
            << options.dumpFolder << ": " << toString(std::move(error));

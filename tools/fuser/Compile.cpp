@@ -3,6 +3,7 @@
 #include "Commands.h"
 #include "fuser/Codegen/CudaFile.h"
 #include "fuser/Codegen/TorchFile.h"
+#include "fuser/Support/OutputFile.h"
 #include "fuser/Support/Safetensors.h"
 
 using namespace llvm;
@@ -50,10 +51,7 @@ Error fuser::runCompile(Model &model, Format format, StringRef outputPath,
   Expected<std::string> text = print(model, format, constantsPath);
   if (!text)
     return text.takeError();
-  return writeToOutput(outputPath, [&](raw_ostream &os) {
-    os << *text;
-    return Error::success();
-  });
+  return writeFile(outputPath, [&](raw_ostream &os) { os << *text; });
 }
 
 Error fuser::runExplain(Model &model, bool asJson) {

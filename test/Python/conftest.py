@@ -1,0 +1,56 @@
+"""Finds the package that the build made, and keeps the tests apart."""
+
+import os
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+
+BUILD = Path(os.environ.get("FUSER_BUILD_DIR", Path(__file__).parents[2] / "build")).resolve()
+sys.path.insert(0, str(BUILD / "python"))
+
+
+@pytest.fixture(autouse=True)
+def fresh_state():
+    torch.manual_seed(0)
+    torch.compiler.reset()
+    # Past the limit Dynamo would run a model eagerly, and a test would show nothing.
+    with torch._dynamo.config.patch(recompile_limit=64, fail_on_recompile_limit_hit=True):
+        yield
+
+
+@pytest.fixture
+def gpu(device):
+    if device != "cuda":
+        pytest.skip("needs a GPU and --device cuda")
+    return device
+
+
+@pytest.fixture
+def eager_rest(monkeypatch):
+    """Runs the ops that are left to Inductor one by one, which saves seconds of compiling."""
+    from mlir_fuser import _backend
+
+    monkeypatch.setattr(_backend, "_compile_with_inductor", lambda module, *_: module.forward)
+
+
+@pytest.fixture
+def runs(monkeypatch):
+    """The programs that have run, in order."""
+    from mlir_fuser._program import Program
+
+    programs, run = [], Program.run
+
+    def record(self, *args, **keys):
+        programs.append(self)
+        return run(self, *args, **keys)
+
+    monkeypatch.setattr(Program, "run", record)
+    return programs
+
+
+@pytest.fixture
+def package_env():
+    """The environment in which another process finds the package."""
+    return os.environ | {"PYTHONPATH": str(BUILD / "python")}

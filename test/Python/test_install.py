@@ -1,0 +1,92 @@
+"""Installs the package into a new environment, and uses it outside the checkout."""
+
+import os
+import re
+import shutil
+import site
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.without_gpu
+
+ROOT = Path(__file__).parents[2]
+
+USE = """
+import mlir_fuser, sys, torch
+assert mlir_fuser.__file__.startswith(sys.prefix)
+model, x = torch.nn.Linear(8, 8), torch.randn(4, 8)
+with torch.no_grad():
+    torch.testing.assert_close(torch.compile(model, backend="fuser")(x), model(x))
+assert mlir_fuser.prepared_bytes(model) > 0
+mlir_fuser.export(model, x, "model.json")
+"""
+
+
+def run(*command, **keys):
+    return subprocess.check_output(command, text=True, **keys)
+
+
+@pytest.fixture(scope="module")
+def checkout(tmp_path_factory):
+    """A repository of the working tree as it is now, committed or not."""
+    folder = tmp_path_factory.mktemp("checkout")
+    for name in run("git", "ls-files", "-zco", "--exclude-standard", cwd=ROOT).split("\0"):
+        if (ROOT / name).is_file():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(ROOT / name, folder / name)
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    for command in (["init"], ["add", "."], [*identity, "commit", "-m", "Test"]):
+        run("git", *command, "--quiet" if command[0] == "init" else "--", cwd=folder)
+    return folder
+
+
+@pytest.fixture
+def build_flags(fuser):
+    """With the same compiler flags as the build under test, ccache has every object."""
+    cache = (fuser.parents[1] / "CMakeCache.txt").read_text()
+    werror = re.search(r"^FUSER_WERROR:\w+=(.*)", cache, re.MULTILINE)[1]
+    return ["--no-deps", f"--config-settings=cmake.define.FUSER_WERROR={werror}"]
+
+
+@pytest.fixture
+def environment(tmp_path):
+    """A new environment. It borrows PyTorch and pip, so as not to download gigabytes."""
+    run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "env")
+    [packages] = (tmp_path / "env").glob("lib/*/site-packages")
+    (packages / "borrowed.pth").write_text("\n".join(site.getsitepackages()))
+    return tmp_path / "env" / "bin"
+
+
+def assert_works(environment, folder):
+    keys = {"cwd": folder, "env": {k: v for k, v in os.environ.items() if k != "PYTHONPATH"}}
+    run(environment / "python", "-c", USE, **keys)
+    for command in ("fuser", "mlir-fuser"):
+        assert "__global__" in run(environment / command, "model.json", **keys)
+    assert "--dtype" in run(environment / "mlir-fuser", "export", "--help", **keys)
+
+    [package] = environment.parent.glob("lib/*/site-packages/mlir_fuser")
+    assert (package / "py.typed").exists()
+    assert not re.search("LLVM|MLIR|cuda|nvrtc", run("ldd", *package.glob("*.so")))
+
+
+def test_wheel(checkout, build_flags, environment, tmp_path):
+    pip = environment / "python", "-m", "pip", "--quiet"
+    run(*pip, "wheel", *build_flags, "--wheel-dir", tmp_path, checkout)
+    run(*pip, "install", "--no-deps", *tmp_path.glob("mlir_fuser-*.whl"))
+    assert_works(environment, tmp_path)
+
+
+def test_git_url(checkout, build_flags, environment, tmp_path):
+    run(
+        environment / "python",
+        "-m",
+        "pip",
+        "--quiet",
+        "install",
+        *build_flags,
+        f"git+{checkout.as_uri()}",
+    )
+    assert_works(environment, tmp_path)

@@ -1,0 +1,296 @@
+"""`mlir-fuser export` and `fuser compile --emit torch`.
+
+Without a GPU, the exported file's `Kernels` run in the interpreter, and all else of it as it is.
+"""
+
+import ast
+import json
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+import torch
+from mlir_fuser import _export_command, _model_new
+from modules import EXAMPLES, assert_contract
+
+POOLED = '''
+"""A problem."""
+import math
+import torch
+import torch.nn as nn
+import torch.nn.functional as F
+
+class Model(nn.Module):
+    def __init__(self, features, hidden, scale=0.5):
+        super(Model, self).__init__()
+        self.linear = nn.Linear(features, hidden)
+        self.shift = nn.Parameter(torch.randn(hidden) / math.sqrt(2))
+        self.scale = scale
+
+    def forward(self, x, power=2):
+        y = ((self.linear(x) - self.shift) * self.scale).mean(-1, keepdim=True)
+        return F.gelu(y) ** power + x
+
+batch, features, hidden = 12, 64, 96
+
+def get_inputs():
+    return [torch.rand(batch, 3, features)]
+
+def get_init_inputs():
+    return [features, hidden]
+'''
+
+STATEFUL = """
+import torch
+from torch import nn
+
+class Model(nn.Module):
+    def __init__(self, rate):
+        super().__init__()
+        self.layers = nn.Sequential(nn.Linear(64, 128), nn.BatchNorm1d(128), nn.Dropout(rate))
+        self.head = nn.Linear(128, 64)
+
+    def forward(self, x, y):
+        result = self.head(self.layers(x)) * y
+        return {"result": result, "order": result.cumsum(1)}
+
+def get_inputs():
+    return [torch.rand(32, 64), torch.rand(32, 64)]
+
+def get_init_inputs():
+    return [0.25]
+"""
+
+#: What checkers of kernels reject.
+REJECTED = r"\b(try|except|pass|threading|__future__|__file__)\b"
+
+
+def execute(text):
+    namespace = {}
+    exec(text, namespace)
+    return namespace
+
+
+@pytest.fixture
+def export(tmp_path, device, monkeypatch):
+    """Returns a function that gives the names of a problem, and those of its export."""
+    programs = []
+    write_call = _model_new.Writer._write_call
+
+    def record(self, node, call):
+        programs.append(call.program)
+        write_call(self, node, call)
+
+    monkeypatch.setattr(_model_new.Writer, "_write_call", record)
+
+    def interpret(kernels, module, rows, inputs, params):
+        kernels.check_tensors(kernels.inputs, inputs, rows, inputs[0].device)
+        kernels.check_tensors(kernels.params, params, 0, inputs[0].device)
+        shapes = [kernels.sizes(shape, rows) for _, _, shape in kernels.outputs]
+        return kernels.program.run(inputs, params, rows, shapes, live=True)
+
+    def run(source, *flags):
+        (tmp_path / "problem.py").write_text(source)
+        programs.clear()
+        output = tmp_path / "new.py"
+        assert _export_command.run([str(tmp_path / "problem.py"), "-o", str(output), *flags]) == 0
+        new = execute(output.read_text())
+        if device == "cpu":
+            new["Kernels"].__call__ = interpret
+            for index, program in enumerate(programs):
+                new[f"KERNELS_{index}"].program = program
+        return execute(source), new
+
+    return run
+
+
+def construct(problem, new, device):
+    models = []
+    for namespace, name in ((problem, "Model"), (new, "ModelNew")):
+        torch.manual_seed(1)
+        models.append(namespace[name](*namespace["get_init_inputs"]()).to(device))
+    return models
+
+
+def test_is_a_drop_in_module(export, device):
+    problem, new = export(POOLED)
+    model, model_new = construct(problem, new, device)
+    assert (new["batch"], new["get_inputs"]()[0].shape) == (12, (12, 3, 64))
+    torch.testing.assert_close(model_new.state_dict(), model.state_dict(), rtol=0, atol=0)
+
+    def step(module):
+        for param in module.parameters():
+            param.grad = torch.ones_like(param)
+        torch.optim.Adam(module.parameters(), lr=0.1, fused=True).step()
+
+    changes = [
+        lambda module: module.shift.detach().add_(1),
+        lambda module: module.load_state_dict({k: -v for k, v in module.state_dict().items()}),
+        lambda module: module.bfloat16().float(),
+        lambda module: setattr(module, "shift", torch.nn.Parameter(module.shift * 2)),
+        step,
+        lambda module: module.eval(),
+    ]
+    for rows, change in zip((12, 1, 0, 301, 5, 12), changes, strict=True):
+        x = torch.rand(rows, 3, 128, device=device)[..., 1:65]
+        for _ in range(2):
+            assert_contract(model_new(x).detach(), model, x)
+            change(model)
+            change(model_new)
+    with torch.inference_mode():
+        assert_contract(model_new(x), model, x)
+    with pytest.raises(RuntimeError, match="ModelNew has no backward"):
+        model_new(x).sum().backward()
+
+
+def test_refuses_what_differs(export, device):
+    _, new = export(POOLED)
+    with pytest.raises(ValueError, match=r"scale is 2, but this file was exported with 0\.5"):
+        new["ModelNew"](64, 96, scale=2)
+    model, x = new["ModelNew"](64, 96).to(device), torch.rand(4, 3, 64, device=device)
+    with pytest.raises(ValueError, match="power is 3"):
+        model(x, 3)
+    with pytest.raises(TypeError, match=r"x is torch\.float64"):
+        model(x.double())
+    with pytest.raises(ValueError, match=r"x has shape \[4, 2, 64\], but must have \[4, 3, 64\]"):
+        model(x[:, :2])
+    with pytest.raises(TypeError, match=r"is torch\.bfloat16"):
+        model.bfloat16()(x)
+
+
+def test_names_the_flag_for_another_gpu(export, monkeypatch):
+    _, new = export(POOLED, "--arch", "sm_90")
+    with pytest.raises(ValueError, match="need tensors on a CUDA device"):
+        new["KERNELS_0"].check_device(torch.device("cpu"))
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda device: (12, 0))
+    with pytest.raises(RuntimeError, match="export it again with --arch sm_120"):
+        new["KERNELS_0"].check_device(torch.device("cuda:0"))
+
+
+@torch.no_grad()
+def test_training_mode(export, device):
+    model, model_new = construct(*export(STATEFUL), device)
+    for rows in (32, 7):
+        args = torch.rand(rows, 64, device=device), torch.rand(rows, 64, device=device)
+        results = []
+        for module in (model, model_new):
+            torch.manual_seed(rows)
+            results.append(module(*args))
+        torch.testing.assert_close(*results, rtol=1e-4, atol=1e-4)
+        torch.testing.assert_close(model_new.state_dict(), model.state_dict())
+
+    model_new.head.eval()
+    model_new(*args)
+    with pytest.raises(RuntimeError, match=r"BatchNorm1d was exported in train mode.* with --eval"):
+        model_new.eval()(*args)
+
+
+@torch.no_grad()
+def test_eval_mode_and_type(export, device):
+    model, model_new = construct(*export(STATEFUL, "--eval", "--dtype", "bf16"), device)
+    args = [torch.rand(9, 64, device=device).bfloat16() for _ in range(2)]
+    assert_contract(model_new(*args), model.bfloat16().eval(), *args)
+    with pytest.raises(RuntimeError, match="was exported in eval mode"):
+        model_new.train()(*args)
+
+
+def test_a_branch_on_the_row_count_is_checked(export, device):
+    source = POOLED.replace("** power + x", "if x.size(0) > 8 else y")
+    _, new = export(source)
+    model = new["ModelNew"](64, 96).to(device)
+    model(torch.rand(9, 3, 64, device=device))
+    with pytest.raises(ValueError, match="rows > 8 is False"):
+        model(torch.rand(8, 3, 64, device=device))
+
+
+def assert_clean(path):
+    text = path.read_text()
+    assert not re.findall(REJECTED, text)
+    assert "mlir_fuser" not in text
+    assert "hi + lo" in text[:1000]
+    ast.parse(text, feature_version=(3, 10))
+    if ruff := shutil.which("ruff"):
+        subprocess.run([ruff, "check", "--isolated", "--target-version=py310", path], check=True)
+
+
+@pytest.mark.parametrize("source", [POOLED, STATEFUL], ids=["pooled", "stateful"])
+@pytest.mark.parametrize("arch", ["sm_90", "sm_80"])
+def test_text_is_clean(source, arch, export, tmp_path):
+    export(source, "--arch", arch)
+    assert_clean(tmp_path / "new.py")
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("x = (", "was never closed"),
+        ("x = 1", "does not define Model"),
+        (POOLED.replace("self.linear(x) - self.shift", "x"), "no linear layer that fuser can take"),
+        (POOLED + "Kernels = 1", "needs the name Kernels"),
+    ],
+    ids=["syntax", "no model", "no product", "clash"],
+)
+def test_a_failure_keeps_the_old_file(source, message, tmp_path, capsys):
+    (tmp_path / "problem.py").write_text(source)
+    (tmp_path / "new.py").write_text("old")
+    assert _export_command.run([str(tmp_path / "problem.py"), "-o", str(tmp_path / "new.py")]) == 1
+    assert message in capsys.readouterr().err
+    assert (tmp_path / "new.py").read_text() == "old"
+
+
+def test_names_stay_text(fuser, tmp_path):
+    names = ["pass", "a'''\"\\\n", "größe.{0}", "forward.try", "__file__"]
+    model = {
+        "name": "'''",
+        "inputs": {"except": [4, 8]},
+        "params": {name: [8, 8] for name in names},
+        "ops": [{"op": "linear", "weight": name} for name in names],
+    }
+    (tmp_path / "model.json").write_text(json.dumps(model))
+    subprocess.run([fuser, "model.json", "--emit=torch", "-o", "new.py"], cwd=tmp_path, check=True)
+    assert_clean(tmp_path / "new.py")
+    assert set(execute((tmp_path / "new.py").read_text())["ModelNew"]().state_dict()) == set(names)
+
+
+def emit_example(fuser, name, *flags):
+    [path] = [path for path in EXAMPLES if path.stem.startswith(name)]
+    sizes = ["--size=batch=130", "--size=in=256", "--size=out=256", "--dynamic=batch"]
+    return subprocess.check_output([fuser, path, "--emit=torch", *sizes, *flags], text=True)
+
+
+@pytest.mark.skipif(not shutil.which("nvcc"), reason="needs nvcc")
+@pytest.mark.parametrize("arch", ["sm_90", "sm_80"])
+def test_builds_and_runs_as_a_script(arch, fuser, device, tmp_path):
+    text = emit_example(fuser, "029", "--arch", arch)
+    new = execute(text)
+    if device == "cpu":
+        new["KERNELS"].build()
+        assert new["KERNELS"].extension.prepared_bytes() >= 256 * 256 * 4
+        return
+
+    model, x = new["ModelNew"]().to(device), torch.randn(77, 256, device=device)
+    twin = torch.nn.Sequential(torch.nn.Linear(256, 256), torch.nn.Mish(), torch.nn.Mish())
+    twin[0].weight, twin[0].bias = model.parameters()
+    assert_contract(model(x).detach(), twin, x)
+    (tmp_path / "new.py").write_text(text)
+    assert "tensor(" in subprocess.check_output([sys.executable, tmp_path / "new.py"], text=True)
+
+
+@torch.no_grad()
+def test_streams_and_cuda_graphs(export, gpu):
+    model, model_new = construct(*export(POOLED), gpu)
+    x, graph = torch.rand(12, 3, 64, device=gpu), torch.cuda.CUDAGraph()
+    model_new(x)
+    with torch.cuda.graph(graph):
+        replayed = model_new(x)
+    torch.cuda.synchronize()
+    with torch.cuda.stream(torch.cuda.Stream()):
+        torch.cuda._sleep(50_000_000)
+        x.normal_()
+        result = model_new(x)
+        graph.replay()
+    torch.cuda.synchronize()
+    assert_contract(result, model, x)
+    assert_contract(replayed, model, x)

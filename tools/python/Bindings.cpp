@@ -1,0 +1,244 @@
+//===- Bindings.cpp - mlir_fuser._native ----------------------------------===//
+//
+// Tensors cross as addresses, so that this module needs nothing of PyTorch's.
+// _native.pyi describes it.
+//
+//===----------------------------------------------------------------------===//
+
+#include "CommandLine.h"
+#include "fuser/Codegen/TorchFile.h"
+#include "fuser/Dialect/Ops.h"
+#include "fuser/Driver/Gpu.h"
+#include "fuser/Driver/Model.h"
+#include "fuser/Driver/Options.h"
+#include "fuser/Runtime/Executable.h"
+#include "fuser/Runtime/KernelCompiler.h"
+#include "llvm/ADT/SmallVectorExtras.h"
+
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+namespace nb = nanobind;
+using namespace nb::literals;
+using namespace fuser;
+
+using Addresses = std::vector<uintptr_t>;
+
+namespace {
+struct Failure : std::runtime_error {
+  using runtime_error::runtime_error;
+};
+
+/// Prepared weights on the CPU.
+struct HostTensors {
+  std::vector<Tensor> tensors;
+};
+
+struct CompiledModel {
+  Model model;
+  Signature signature;
+  Program program;
+};
+} // namespace
+
+static void check(llvm::Error error) {
+  if (error)
+    throw Failure(toString(std::move(error)));
+}
+
+template <typename T>
+static T take(llvm::Expected<T> result) {
+  check(result.takeError());
+  return std::move(*result);
+}
+
+static void *toPointer(uintptr_t address) {
+  return reinterpret_cast<void *>(address);
+}
+
+static llvm::SmallVector<void *, 16> toPointers(const Addresses &addresses) {
+  return llvm::map_to_vector<16>(addresses, toPointer);
+}
+
+static std::vector<Tensor> wrap(llvm::ArrayRef<ArgumentSpec> arguments,
+                                const Addresses &addresses, int64_t rows) {
+  std::vector<Tensor> tensors;
+  for (auto [argument, address] : llvm::zip_equal(arguments, addresses))
+    tensors.push_back(Tensor::wrap(
+        argument.type,
+        llvm::map_to_vector(argument.shape,
+                            [&](Extent size) { return size.at(rows); }),
+        toPointer(address)));
+  return tensors;
+}
+
+template <typename Printer>
+static std::string capture(Printer print) {
+  std::string text;
+  llvm::raw_string_ostream os(text);
+  print(os);
+  return text;
+}
+
+static CompiledModel compileModel(const nb::bytes &text,
+                                  const std::string &fileName,
+                                  const std::map<std::string, int64_t> &sizes,
+                                  const std::string &dynamic,
+                                  Precision precision,
+                                  const std::optional<std::string> &arch,
+                                  std::optional<int> multiprocessors,
+                                  const std::vector<std::string> &disabledRules,
+                                  const std::string &dumpFolder) {
+  Target target = arch ? Target{take(parseArch(*arch))} : findPresentTarget();
+  target.multiprocessors = multiprocessors.value_or(target.multiprocessors);
+  target.precision = precision;
+  check(checkRuleNames(disabledRules));
+  Model model =
+      take(Model::read(llvm::MemoryBuffer::getMemBufferCopy(
+                           {text.c_str(), text.size()}, fileName),
+                       {sizes, dynamic}, {target, disabledRules, dumpFolder}));
+  return {model, take(model.getSignature()), take(model.compile())};
+}
+
+static std::map<std::string, std::vector<std::string>> getElementwiseOps() {
+  mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
+  context.loadDialect<FuserDialect>();
+  std::map<std::string, std::vector<std::string>> keysByName;
+  for (const ScalarFunction *function : getScalarFunctions(context))
+    if (function->inModelFiles)
+      for (const ScalarFunction::Operand &operand : function->operands)
+        keysByName[function->name.str()].push_back(operand.name.str());
+  return keysByName;
+}
+
+static void bindTensors(nb::module_ &module) {
+  nb::class_<TensorSpec>(module, "TensorSpec")
+      .def_ro("name", &TensorSpec::name)
+      .def_prop_ro(
+          "dtype",
+          [](const TensorSpec &spec) { return getName(spec.type).str(); })
+      .def_prop_ro("layout", [](const TensorSpec &spec) {
+        std::vector<int64_t> layout;
+        layout.reserve(spec.shape.size());
+        for (Extent size : spec.shape)
+          layout.push_back(size.isStatic() ? size.constant : -size.perRow);
+        return layout;
+      });
+  nb::class_<ArgumentSpec, TensorSpec>(module, "ArgumentSpec")
+      .def_ro("range", &ArgumentSpec::range);
+  nb::class_<HostTensors>(module, "HostTensors")
+      .def_prop_ro("nbytes", [](const HostTensors &self) {
+        int64_t bytes = 0;
+        for (const Tensor &tensor : self.tensors)
+          bytes += tensor.getByteCount();
+        return bytes;
+      });
+}
+
+static void bindModel(nb::module_ &module) {
+  nb::enum_<Precision>(module, "Precision")
+      .value("fp32", Precision::Fp32)
+      .value("tf32", Precision::Tf32)
+      .value("ieee", Precision::Ieee);
+
+  using Self = CompiledModel;
+  nb::class_<Self>(module, "Model")
+      .def_prop_ro("inputs", [](Self &self) { return self.signature.inputs; })
+      .def_prop_ro("params", [](Self &self) { return self.signature.params; })
+      .def_prop_ro("outputs", [](Self &self) { return self.signature.outputs; })
+      .def_prop_ro("prepared_bytes",
+                   [](Self &self) { return self.program.preparedBytes; })
+      .def_prop_ro(
+          "prepare_workspace_bytes",
+          [](Self &self) { return self.program.prepare.workspaceBytes.at(0); })
+      .def("forward_workspace_bytes",
+           [](Self &self, int64_t rows) {
+             return self.program.forward.workspaceBytes.at(rows);
+           })
+      .def("explain",
+           [](Self &self) { return take(self.model.explain()).toText(); })
+      .def("torch_kernels",
+           [](Self &self, const std::string &variable) {
+             return capture([&](llvm::raw_ostream &os) {
+               printTorchKernels(self.program, variable, os);
+             });
+           })
+      .def(
+          "load",
+          [](Self &self) { return take(Executable::load(self.program)); },
+          nb::call_guard<nb::gil_scoped_release>())
+      // These keep the GIL, because a model serves one thread at a time.
+      .def("interpret_prepare",
+           [](Self &self, const Addresses &params) {
+             return HostTensors{take(self.model.interpretPrepare(
+                 wrap(self.signature.params, params, 0)))};
+           })
+      .def("interpret_forward",
+           [](Self &self, const Addresses &inputs, const Addresses &outputs,
+              const HostTensors &prepared, int64_t rows) {
+             std::vector<Tensor> results = take(self.model.interpretForward(
+                 wrap(self.signature.inputs, inputs, rows), prepared.tensors));
+             for (auto [result, address] : llvm::zip_equal(results, outputs))
+               std::copy_n(result.getData(), result.getByteCount(),
+                           static_cast<char *>(toPointer(address)));
+           });
+  module.def("compile", compileModel, "text"_a, "file_name"_a, "sizes"_a,
+             "dynamic"_a, "precision"_a, "arch"_a.none(),
+             "multiprocessors"_a.none(), "disabled_rules"_a, "dump_dir"_a);
+}
+
+static void bindExecutable(nb::module_ &module) {
+  nb::class_<Executable>(module, "Executable")
+      .def("prepare",
+           [](const Executable &self, const Addresses &params,
+              uintptr_t prepared, uintptr_t workspace, uintptr_t stream) {
+             check(self.prepare(toPointers(params), toPointer(prepared),
+                                toPointer(workspace), toPointer(stream)));
+           })
+      .def("forward", [](const Executable &self, const Addresses &inputs,
+                         const Addresses &outputs, uintptr_t prepared,
+                         uintptr_t workspace, int64_t rows, uintptr_t stream) {
+        check(self.forward(toPointers(inputs), toPointers(outputs),
+                           toPointer(prepared), toPointer(workspace), rows,
+                           toPointer(stream)));
+      });
+}
+
+NB_MODULE(_native, module) {
+  // Programs are cached for the life of the process.
+  nb::set_leak_warnings(false);
+  module.attr("version") = FUSER_VERSION;
+  module.attr("Error") =
+      nb::exception<Failure>(module, "Error", PyExc_RuntimeError);
+  bindTensors(module);
+  bindModel(module);
+  bindExecutable(module);
+
+  module.def(
+      "check_options",
+      [](const std::optional<std::string> &arch,
+         const std::vector<std::string> &disabledRules) {
+        if (arch)
+          take(parseArch(*arch));
+        check(checkRuleNames(disabledRules));
+      },
+      "arch"_a.none(), "disabled_rules"_a);
+  module.def("elementwise_ops", getElementwiseOps);
+  module.def("torch_header", [] { return capture(printTorchHeader); });
+  module.def("torch_main", [] { return capture(printTorchMain); });
+  module.def("compiled_kernel_count",
+             [] { return getCompileStatistics().compiledKernels; });
+  module.def("add_cuda_library_folder",
+             [](const std::string &folder) { addCudaLibraryFolder(folder); });
+  module.def("run_command_line", [](const std::vector<nb::bytes> &arguments) {
+    std::vector<std::string> strings;
+    strings.reserve(arguments.size());
+    for (const nb::bytes &argument : arguments)
+      strings.emplace_back(argument.c_str());
+    return runCommandLine(std::move(strings), FUSER_VERSION);
+  });
+}

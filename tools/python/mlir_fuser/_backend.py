@@ -1,0 +1,184 @@
+"""The backend of `torch.compile(model, backend="fuser")`."""
+
+import functools
+import operator
+import types
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, fx
+from torch._dynamo.backends.common import aot_autograd
+from torch._functorch._aot_autograd.descriptors import PlainAOTInput
+from torch._functorch._aot_autograd.utils import make_boxed_func
+
+from ._calls import Call, partition, replace_subgraphs
+from ._graph import is_view, op_name
+from ._program import Options, default_precision
+from ._spelling import DECOMPOSITIONS, SUBSTITUTES
+
+
+def _warn(message: str, category: type[Warning] | None = None, stacklevel: int = 1) -> None:
+    warnings.warn(message, category, stacklevel + 1)
+
+
+# InstanceNorm warns if its unused number of features is wrong, and that would break the graph.
+# Dynamo now skips that module's warnings alone. Eager calls still give them.
+vars(torch.nn.modules.instancenorm)["warnings"] = types.SimpleNamespace(warn=_warn)
+torch._dynamo.config.ignore_logging_functions.add(_warn)
+
+NEEDS_GRADIENTS = (
+    "it needs gradients; call the model under torch.no_grad() or torch.inference_mode(), "
+    "since .eval() alone is not enough"
+)
+
+_calls: dict[str, Call] = {}
+
+# Inductor calls programs through this op.
+_library = torch.library.Library("fuser", "DEF")
+_library.define("run(str key, Tensor[] inputs, Tensor[] params, SymInt[] sizes) -> Tensor[]")
+
+
+def _run(key: str, inputs: list[Tensor], params: list[Tensor], sizes: list[int]) -> list[Tensor]:
+    return _calls[key].run(inputs, params, sizes)
+
+
+def _run_fake(key: str, inputs: list[Tensor], params: list[Tensor], sizes: Any) -> list[Tensor]:
+    call = _calls[key]
+    _, shapes = call.get_sizes(*sizes)
+    return [
+        inputs[0].new_empty(shape, dtype=dtype)
+        for shape, dtype in zip(shapes, call.program.output_dtypes, strict=True)
+    ]
+
+
+_library.impl("run", _run, "CompositeExplicitAutograd")
+torch.library.register_fake("fuser::run", _run_fake, lib=_library)
+
+
+@dataclass(frozen=True)
+class Settings:
+    options: Options
+    live: bool
+    #: Inductor's options.
+    patches: dict[str, Any]
+
+    @classmethod
+    def parse(cls, mode: str | None, options: Mapping[str, Any] | None) -> "Settings":
+        from torch import _inductor
+
+        given = dict(options or {})
+        precision = given.pop("precision", None) or default_precision()
+        weights = given.pop("weights", "cached")
+        if weights not in ("cached", "live"):
+            raise ValueError(f"weights must be cached or live, not {weights!r}")
+        if unknown := given.keys() - _inductor.list_options():
+            raise ValueError(
+                f"unknown option {min(unknown)!r}; there are precision, weights and Inductor's"
+            )
+        patches = dict(_inductor.list_mode_options(mode or "default")) | given
+        return cls(Options(precision), weights == "live", patches)
+
+
+def needs_gradients(module: fx.GraphModule) -> bool:
+    results = module.graph.output_node().all_input_nodes
+    return any(
+        getattr(node.meta.get("example_value"), "requires_grad", False)
+        for node in results
+        if node.op != "placeholder"
+    ) and _enables_gradients(module)
+
+
+def _enables_gradients(module: fx.GraphModule) -> bool:
+    # A view of a parameter requires gradients even where they are off.
+    return torch.is_grad_enabled() or any(
+        node.target is torch._C._set_grad_enabled for node in module.graph.nodes
+    )
+
+
+def _find_names(module: fx.GraphModule, inputs: Sequence[Any]) -> list[str | None]:
+    """Names the parameters and buffers, which look like any input after AOTAutograd."""
+    names: list[str | None] = []
+    for node, value in zip(module.graph.find_nodes(op="placeholder"), inputs, strict=True):
+        is_owned = isinstance(value, torch.nn.Parameter) or "_buffers_" in str(node.target)
+        names.append(str(node.target) if is_owned and isinstance(value, Tensor) else None)
+    return names
+
+
+def trace(
+    module: fx.GraphModule,
+    inputs: Sequence[Any],
+    compiler: Callable[[fx.GraphModule, Sequence[Any], list[str | None]], Any],
+) -> Any:
+    """Calls `compiler` on the functional ATen form of one of Dynamo's graphs."""
+    for node in module.graph.nodes:
+        if node.op == "call_function" and node.target in SUBSTITUTES:
+            node.target = SUBSTITUTES[node.target]
+    module.recompile()
+    names = _find_names(module, inputs)
+
+    def compile_aten(aten_module: fx.GraphModule, aten_inputs: Sequence[Any]) -> Any:
+        return compiler(aten_module, aten_inputs, _match_names(aten_module, names))
+
+    return aot_autograd(
+        fw_compiler=compile_aten, decompositions=DECOMPOSITIONS, keep_inference_input_mutations=True
+    )(module, inputs)
+
+
+def _match_names(module: fx.GraphModule, names: list[str | None]) -> list[str | None]:
+    """AOTAutograd may add, drop and merge inputs, but says where each came from."""
+    origins = [node.meta.get("desc") for node in module.graph.find_nodes(op="placeholder")]
+    return [names[origin.idx] if isinstance(origin, PlainAOTInput) else None for origin in origins]
+
+
+def _launches_kernels(node: fx.Node) -> bool:
+    if node.op != "call_function" or node.target is operator.getitem:
+        return False
+    is_size = isinstance(node.meta.get("val"), int | torch.SymInt) or op_name(node) == "sym_size"
+    return not is_size and (not is_view(node) or op_name(node) == "clone")
+
+
+def _compile_with_inductor(module: fx.GraphModule, inputs: Any, patches: dict[str, Any]) -> Any:
+    from torch._inductor.compile_fx import compile_fx
+
+    return compile_fx(module, inputs, config_patches=patches)
+
+
+def _compile_aten(
+    settings: Settings, module: fx.GraphModule, inputs: Sequence[Any], names: list[str | None]
+) -> Any:
+    graph = module.graph
+    subgraphs = partition(graph, names, settings.options).subgraphs
+    calls = replace_subgraphs(graph, subgraphs, settings.live)
+    if not any(_launches_kernels(node) for node in graph.nodes if node not in calls):
+        module.recompile()
+        return make_boxed_func(module.forward)
+
+    for node, call in calls.items():
+        _calls[call.key] = call
+        node.target, node.args = torch.ops.fuser.run.default, (call.key, *node.args)
+    module.recompile()
+    # The replay of a CUDA graph would not notice that weights have changed.
+    patches = settings.patches | ({"triton.cudagraphs": False} if calls else {})
+    return make_boxed_func(_compile_with_inductor(module, inputs, patches))
+
+
+@functools.cache
+def _warn_of_gradients() -> None:
+    warnings.warn(f"fuser: a graph is left to Inductor because {NEEDS_GRADIENTS}", stacklevel=1)
+
+
+def backend(
+    module: fx.GraphModule,
+    inputs: Sequence[Any],
+    *,
+    mode: str | None = None,
+    options: Mapping[str, Any] | None = None,
+) -> Any:
+    settings = Settings.parse(mode, options)
+    if needs_gradients(module):
+        _warn_of_gradients()
+        return _compile_with_inductor(module, inputs, settings.patches)
+    return trace(module, inputs, functools.partial(_compile_aten, settings))

@@ -1,0 +1,105 @@
+"""Puts calls of programs in the place of subgraphs."""
+
+import hashlib
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+import sympy
+import torch
+from torch import Tensor, fx
+
+from ._graph import arguments_of, is_tensor, op_name, operands_of, root_of, value_of
+from ._layout import is_static, shape_of
+from ._partition import Partition, Subgraph, find_symbols
+from ._program import Options
+from ._spelling import respell
+
+aten = torch.ops.aten
+
+
+class Call:
+    """Runs a subgraph's program, given the sizes that vary."""
+
+    def __init__(self, subgraph: Subgraph, live: bool) -> None:
+        self.program, self.live, self.rows = subgraph.program, live, subgraph.rows
+        self.shapes = [
+            tuple(shape_of(value_of(output.node))[dim] for dim in output.order)
+            for output in subgraph.outputs
+        ]
+        sizes = sympy.Tuple(self.rows, *self.shapes)
+        self.symbols = sorted(sizes.free_symbols, key=str)
+        self.get_sizes = sympy.lambdify(self.symbols, (self.rows, self.shapes), modules=[])
+        # Inductor keeps its code on disk, so the key must mean the same in every process.
+        meaning = f"{self.program.source} {self.program.device} {sizes} {live}"
+        self.key = hashlib.sha256(meaning.encode()).hexdigest()[:32]
+
+    def run(self, inputs: list[Tensor], params: list[Tensor], sizes: list[int]) -> list[Tensor]:
+        rows, shapes = self.get_sizes(*sizes)
+        return self.program.run(inputs, params, rows, shapes, self.live)
+
+
+def find_params(graph: fx.Graph, names: Sequence[str | None]) -> list[fx.Node]:
+    """The placeholders that seldom change, of those that have a name in their module."""
+    changing = set()
+    for node in graph.nodes:
+        if op_name(node) == "copy_":
+            changing.add(root_of(operands_of(node)[0]))
+        elif op_name(node) == "batch_norm":
+            arguments = arguments_of(node)
+            statistics = arguments["running_mean"], arguments["running_var"]
+            changing.update(root_of(tensor) for tensor in statistics if tensor is not None)
+    return [
+        node
+        for node, name in zip(graph.find_nodes(op="placeholder"), names, strict=True)
+        if name is not None
+        # Training updates running statistics without changing their versions.
+        and "running_mean" not in name
+        and "running_var" not in name
+        and node not in changing
+        and is_tensor(node)
+        and is_static(shape_of(value_of(node)))
+    ]
+
+
+def partition(graph: fx.Graph, names: Sequence[str | None], options: Options) -> Partition:
+    respell(graph)
+    return Partition(graph, find_params(graph, names), options)
+
+
+def replace_subgraphs(
+    graph: fx.Graph, subgraphs: Sequence[Subgraph], live: bool
+) -> dict[fx.Node, Call]:
+    """Returns the new nodes, each of which calls its `Call.run`."""
+    from torch._inductor.pattern_matcher import stable_topological_sort
+
+    symbols = find_symbols(graph)
+
+    def read_size(symbol: sympy.Symbol) -> fx.Node:
+        node, dim = symbols[symbol]
+        return node if dim is None else graph.call_function(aten.sym_size.int, (node, dim))
+
+    # All calls come first: one's inputs may be outputs of another, which are replaced below.
+    calls = {}
+    for subgraph in subgraphs:
+        call = Call(subgraph, live)
+        with graph.inserting_before(subgraph.nodes[0]):
+            sizes = [read_size(symbol) for symbol in call.symbols]
+            args: Any = (subgraph.inputs, subgraph.params, sizes)
+            calls[graph.create_node("call_function", call.run, args, name="results")] = call
+
+    for node, subgraph in zip(calls, subgraphs, strict=True):
+        with graph.inserting_before(subgraph.nodes[0]):
+            for index, output in enumerate(subgraph.outputs):
+                result = graph.create_node(
+                    "call_function", operator.getitem, (node, index), name="result"
+                )
+                if output.order != sorted(output.order):
+                    dims = [output.order.index(dim) for dim in range(len(output.order))]
+                    result = graph.call_function(aten.permute.default, (result, dims))
+                result.meta["val"] = value_of(output.node)
+                output.node.replace_all_uses_with(result)
+
+    stable_topological_sort(graph)
+    graph.eliminate_dead_code()
+    return calls

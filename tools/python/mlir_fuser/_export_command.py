@@ -1,0 +1,60 @@
+"""`mlir-fuser export`."""
+
+import argparse
+import sys
+import traceback
+from collections.abc import Sequence
+from pathlib import Path
+
+
+def _make_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="mlir-fuser export",
+        description="Writes one file with ModelNew, which needs only PyTorch and nvcc.",
+    )
+    add = parser.add_argument
+    add("problem", type=Path, help="a file that defines Model, get_inputs and get_init_inputs")
+    add("-o", dest="output", type=Path, metavar="FILE", help="default: standard output")
+    add("--dtype", choices=["f32", "f16", "bf16"], help="convert the model and its inputs")
+    add("--eval", action="store_true", help="trace in eval mode, not as constructed")
+    add("--precision", choices=["fp32", "tf32", "ieee"], default="fp32")
+    add("--arch", metavar="sm_NN", help="default: the GPU that is present, or sm_90")
+    add("--disable-rule", action="append", default=[], metavar="NAME|all")
+    add("--dump-dir", default="", metavar="DIR", help="write the IR after each pass")
+    return parser
+
+
+def run(arguments: Sequence[str]) -> int:
+    parser = _make_parser()
+    flags = parser.parse_args(arguments)
+
+    from . import _native
+
+    rules = tuple(name for names in flags.disable_rule for name in names.split(","))
+    try:
+        _native.check_options(flags.arch, rules)
+    except _native.Error as error:
+        parser.error(str(error))
+
+    from ._builder import DTYPES
+    from ._model_file import replacing
+    from ._model_new import ExportError
+    from ._problem import export_problem
+    from ._program import Options
+
+    options = Options(flags.precision, rules, flags.dump_dir, flags.arch)
+    try:
+        text = export_problem(flags.problem, options, DTYPES.get(flags.dtype), flags.eval)
+        if flags.output is None:
+            sys.stdout.write(text)
+        else:
+            with replacing(flags.output) as path:
+                path.write_text(text, encoding="utf-8")
+    except (ExportError, OSError, SyntaxError, _native.Error) as error:
+        print(f"mlir-fuser: error: {error}", file=sys.stderr)
+        return 1
+    except Exception:
+        traceback.print_exc()
+        print(f"mlir-fuser: error: cannot run or trace {flags.problem}", file=sys.stderr)
+        return 1
+    return 0

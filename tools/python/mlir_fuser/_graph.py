@@ -1,0 +1,80 @@
+"""Facts about the nodes of a functional ATen graph."""
+
+from typing import Any
+
+import torch
+from torch import fx
+from torch.fx.experimental.symbolic_shapes import statically_known_true, sym_eq
+
+from ._ops import VIEWS
+
+
+def op_name(node: fx.Node) -> str:
+    """The name of the ATen op that `node` calls, without its overload, or ""."""
+    target = node.target
+    if isinstance(target, torch._ops.OpOverload) and target.namespace == "aten":
+        return str(target.overloadpacket.__name__)
+    return ""
+
+
+def is_view(node: fx.Node) -> bool:
+    return op_name(node) in VIEWS
+
+
+def is_tensor(node: fx.Node) -> bool:
+    return isinstance(node.meta.get("val"), torch.Tensor)
+
+
+def value_of(node: fx.Node) -> torch.Tensor:
+    value: torch.Tensor = node.meta["val"]
+    return value
+
+
+def operands_of(node: fx.Node) -> list[fx.Node]:
+    return [operand for operand in node.all_input_nodes if is_tensor(operand)]
+
+
+def root_of(node: fx.Node) -> fx.Node:
+    """What `node` is a view of, or `node` itself."""
+    while is_view(node):
+        node = node.all_input_nodes[0]
+    return node
+
+
+def arguments_of(node: fx.Node) -> dict[str, Any]:
+    """The arguments of an ATen op by name, with their defaults."""
+    assert isinstance(node.target, torch._ops.OpOverload)
+    schema = node.target._schema.arguments
+    arguments = {argument.name: argument.default_value for argument in schema}
+    return arguments | dict(zip(arguments, node.args, strict=False)) | dict(node.kwargs)
+
+
+def number_of(node: fx.Node) -> float | None:
+    """The value of a tensor of rank 0 that the graph itself holds."""
+    if not is_tensor(node) or value_of(node).ndim != 0:
+        return None
+    number: Any = None
+    if node.op == "get_attr":
+        with torch._subclasses.fake_tensor.unset_fake_temporarily():
+            constant = getattr(node.graph.owning_module, str(node.target))
+            number = None if isinstance(constant, torch._subclasses.FakeTensor) else constant.item()
+    elif op_name(node) in ("lift_fresh_copy", "_to_copy", "detach", "alias"):
+        number = number_of(node.all_input_nodes[0])
+    elif op_name(node) in ("full", "scalar_tensor"):
+        number = node.args[-1]
+    if not isinstance(number, int | float):
+        return None
+    with torch._subclasses.fake_tensor.unset_fake_temporarily():
+        return float(torch.tensor(number, dtype=torch.float64).to(value_of(node).dtype))
+
+
+def repeated_matrix(node: fx.Node) -> fx.Node | None:
+    """The one matrix that `matmul` has repeated to make the batch `node`."""
+    shape = value_of(node).shape[-2:]
+    while op_name(node) in ("view", "_unsafe_view", "clone", "expand"):
+        node = node.all_input_nodes[0]
+        if not statically_known_true(sym_eq(value_of(node).shape[-2:], shape)):
+            break
+        if value_of(node).ndim == 2:
+            return node
+    return None

@@ -1,0 +1,118 @@
+"""Maps PyTorch's shapes, where many sizes may vary, to a program's, where one does.
+
+A program has one open size, the row count. A *span* is a run of a tensor's dimensions that
+together hold a multiple of it, such as batch and tokens. A *layout* is the shape with its span
+merged to one size, written -n for n times the row count.
+"""
+
+import math
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import sympy
+import torch
+
+Size: TypeAlias = Any  # An int, or a SymPy expression of sizes that vary.
+Shape: TypeAlias = tuple[Size, ...]
+Layout: TypeAlias = tuple[int, ...]
+
+
+def size_of(size: int | torch.SymInt) -> Size:
+    if isinstance(size, int):
+        return size
+    expression = size.node.expr
+    return int(expression) if expression.is_Integer else expression
+
+
+def shape_of(tensor: torch.Tensor) -> Shape:
+    return tuple(map(size_of, tensor.shape))
+
+
+def is_static(shape: Shape) -> bool:
+    return all(isinstance(size, int) for size in shape)
+
+
+def is_polynomial(size: Size) -> bool:
+    return isinstance(size, int) or all(
+        part.is_Add or part.is_Mul or part.is_Pow or part.is_Symbol or part.is_Integer
+        for part in sympy.preorder_traversal(size)
+    )
+
+
+def divide(size: Size, rows: Size) -> int | None:
+    """Returns the quotient if it is the same whole number for all sizes."""
+    quotient = sympy.sympify(size) / rows
+    if not quotient.is_Number:
+        quotient = sympy.cancel(quotient)
+    return int(quotient) if quotient.is_Integer else None
+
+
+def is_open(layout: Layout) -> bool:
+    return any(size < 0 for size in layout)
+
+
+def count_ahead(layout: Layout) -> int:
+    """The product of the sizes ahead of the open one."""
+    return math.prod(layout[: layout.index(min(layout))])
+
+
+def resolve(layout: Sequence[int], rows: int) -> tuple[int, ...]:
+    return tuple(-size * rows if size < 0 else size for size in layout)
+
+
+@dataclass(frozen=True)
+class Span:
+    start: int
+    stop: int
+    multiple: int
+
+    @property
+    def dims(self) -> range:
+        return range(self.start, self.stop)
+
+    def merge(self, shape: Shape, size: int | None = None) -> Layout:
+        """The layout of `shape`, with `size` in the place of the open size if given."""
+        return (*shape[: self.start], size or -self.multiple, *shape[self.stop :])
+
+    def locate(self, dim: int) -> int:
+        """The layout's dimension that holds the shape's `dim`."""
+        if dim < self.start:
+            return dim
+        return self.start if dim < self.stop else dim - len(self.dims) + 1
+
+
+def _spans(shape: Shape, rows: Size) -> Iterator[Span]:
+    for start in range(len(shape) + 1):
+        for stop in range(start, len(shape) + 1):
+            if is_static(shape[:start] + shape[stop:]) and (
+                multiple := divide(math.prod(shape[start:stop]), rows)
+            ):
+                yield Span(start, stop, multiple)
+
+
+def find_span(
+    shape: Shape,
+    rows: Size,
+    ahead: int | None,
+    apart: Collection[int] = (),
+    reduced: Collection[int] = (),
+) -> Span | None:
+    """Returns a span that has none of the dimensions `apart`, and only `reduced` ones or none.
+
+    Where sizes vary, they show where the rows are. Where none does, the rows are taken to stay
+    behind `ahead` elements, if that is known. A wrong guess is still right at this row count.
+    """
+
+    def fits(span: Span) -> bool:
+        return (
+            not any(dim in apart for dim in span.dims)
+            and len({dim in reduced for dim in span.dims}) < 2
+            and (not isinstance(rows, int) or ahead in (None, math.prod(shape[: span.start])))
+        )
+
+    def rank(span: Span) -> tuple[int, ...]:
+        # The longest span gives one layout whether or not the batch or the tokens are 1.
+        return span.multiple, not span.dims, span.stop == len(shape), span.start, -span.stop
+
+    return min(filter(fits, _spans(shape, rows)), key=rank, default=None)

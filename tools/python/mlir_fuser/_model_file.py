@@ -1,0 +1,225 @@
+"""From a module to a model file, and back."""
+
+import os
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import safe_open
+from safetensors.torch import save_file
+from torch import Tensor, fx
+
+from . import _native
+from ._builder import DTYPE_NAMES, DTYPES, Builder, Unsupported, merge
+from ._capture import Capture, capture
+from ._explain import as_tuple
+from ._graph import is_tensor, is_view, op_name, value_of
+from ._layout import Layout, Size, resolve, shape_of
+from ._partition import find_obstacle, find_symbols
+from ._program import Options, Source, default_precision, get_program
+from ._spelling import respell
+from ._translation import Refusal, Translation
+
+_ROWS = "batch"
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yields a temporary path, which becomes `path` only if the block succeeds."""
+    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        yield Path(folder, "new")
+        Path(folder, "new").replace(path)
+
+
+def _layout_of(node: fx.Node, rows: Size) -> Layout:
+    return tuple(-1 if size == rows else size for size in shape_of(value_of(node)))
+
+
+def _translate(traced: Capture) -> tuple[Builder, int]:
+    graph = traced.module.graph
+    respell(graph)
+    symbols = find_symbols(graph)
+    placeholders = list(graph.find_nodes(op="placeholder"))
+    state = dict(zip(placeholders, traced.state, strict=False))
+    inputs = dict(zip(placeholders[len(state) :], traced.inputs, strict=True))
+
+    def is_inside(node: fx.Node) -> bool:
+        if reason := find_obstacle(node, symbols):
+            raise Refusal(node, Unsupported(reason))
+        return True
+
+    rows = next(iter(symbols), None)
+    builder = Builder(rows, _ROWS)
+    translation = Translation(builder, is_inside, ())
+    for node, name in (inputs | state).items():
+        tensor = value_of(node)
+        if tensor.dtype in DTYPE_NAMES and node in inputs:
+            value = builder.add_input(name, tensor.dtype, shape_of(tensor), _layout_of(node, rows))
+            translation.values[node] = value
+        elif tensor.dtype in DTYPE_NAMES and node.users:
+            translation.values[node] = builder.add_param(name, tensor.dtype, shape_of(tensor))
+    for node in graph.nodes:
+        if op_name(node) == "copy_":
+            raise Refusal(node, Unsupported("it changes an input or a buffer; call .eval() first"))
+    # In the graph's order, so that a long chain does not recurse.
+    for node in graph.nodes:
+        if not is_view(node) and not find_obstacle(node, symbols):
+            translation.value(node)
+
+    results: Any = graph.output_node().args[0]
+    for index, node in enumerate(results):
+        if not isinstance(node, fx.Node) or not is_tensor(node):
+            raise ValueError("every result of the model must be a tensor")
+        value = translation.value(node)
+        try:
+            span = builder.find_span(
+                value, [d for d, n in enumerate(value.shape) if isinstance(n, int)]
+            )
+            tensor_name = "output" if len(results) == 1 else f"output{index}"
+            builder.add_output(builder.fetch(value, merge(value.shape, span)), tensor_name)
+        except Unsupported as cause:
+            raise Refusal(node, cause) from None
+    builder.drop_unused_ops()
+    return builder, 0 if rows is None else traced.inputs[inputs[symbols[rows][0]]].shape[0]
+
+
+def export(model: torch.nn.Module, args: Any, path: str | os.PathLike[str]) -> None:
+    """Writes `model`, as traced on `args`, to a model file, and its parameters beside it.
+
+    The parameters go to the same path with the suffix .safetensors. If the inputs' first
+    dimension can vary, it is the size named "batch". The model format must have every op.
+    """
+    model = getattr(model, "_orig_mod", model)
+    traced = capture(model, as_tuple(args))
+    try:
+        builder, rows = _translate(traced)
+    except Refusal as refusal:
+        name = op_name(refusal.node) or refusal.node.name
+        raise ValueError(f"a model file cannot hold `{name}`: {refusal}") from None
+    path = Path(path)
+    text = builder.to_json(rows)
+    get_program(
+        Source(text.encode(), str(path)), torch.device("cpu")
+    )  # Refuses what it cannot compile.
+    weights = {
+        param.name: traced.state[param.name].detach().to("cpu", copy=True).contiguous()
+        for param in builder.params
+    }
+    with replacing(path) as model_path, replacing(path.with_suffix(".safetensors")) as weights_path:
+        model_path.write_text(text)
+        save_file(weights, weights_path)
+
+
+class _ForwardOnly(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, run: Callable[[], list[Tensor]], *tensors: Tensor) -> tuple[Tensor, ...]:
+        return tuple(run())
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> None:
+        raise RuntimeError("a model that fuser has loaded has no backward")
+
+
+class LoadedModel(torch.nn.Module):
+    """A model file as a module, whose `state_dict` has the file's parameters."""
+
+    def __init__(self, source: Source, weights: Path | None) -> None:
+        super().__init__()
+        self._source = source
+        model = get_program(source, torch.device("cpu")).model
+        self._inputs = [(x.name, DTYPES[x.dtype], x.layout) for x in model.inputs]
+        self._params = [(x.name, DTYPES[x.dtype], x.layout) for x in model.params]
+        self._outputs = [x.layout for x in model.outputs]
+        self._places: list[tuple[torch.nn.Module, str]] = []
+        for param in model.params:
+            value = torch.empty(param.layout, dtype=DTYPES[param.dtype])
+            if weights is None:
+                value.uniform_(*param.range)
+            else:
+                value.copy_(_read_weight(weights, param))
+            # Unlike `register_parameter`, this takes any name.
+            *path, leaf = param.name.split(".")
+            owner: Any = self
+            for part in path:
+                owner = owner._modules.setdefault(part, torch.nn.Module())
+            owner._parameters[leaf] = torch.nn.Parameter(value)
+            self._places.append((owner, leaf))
+
+    def _count_rows(self, inputs: Sequence[Tensor]) -> int:
+        for (_, _, layout), tensor in zip(self._inputs, inputs, strict=True):
+            if -1 in layout and tensor.ndim == len(layout):
+                return tensor.shape[layout.index(-1)]
+        return 0
+
+    @torch.compiler.disable  # type: ignore[untyped-decorator]
+    def forward(self, *inputs: Tensor) -> Tensor | tuple[Tensor, ...]:
+        if len(inputs) != len(self._inputs):
+            raise TypeError(f"the model takes {len(self._inputs)} inputs, not {len(inputs)}")
+        params: list[Any] = [owner._parameters[leaf] for owner, leaf in self._places]
+        rows, device = self._count_rows(inputs), inputs[0].device
+        if device.type not in ("cpu", "cuda"):
+            raise ValueError(f"the inputs must be on the CPU or a CUDA device, not on {device}")
+        tensors = [*inputs, *params]
+        for (name, dtype, layout), tensor in zip(self._inputs + self._params, tensors, strict=True):
+            wanted = dtype, resolve(layout, rows), device
+            if (found := (tensor.dtype, tuple(tensor.shape), tensor.device)) != wanted:
+                raise ValueError(
+                    f"{name!r} is {_describe(*found)}, but must be {_describe(*wanted)}"
+                )
+
+        def run() -> list[Tensor]:
+            shapes = [resolve(layout, rows) for layout in self._outputs]
+            return get_program(self._source, device).run(inputs, params, rows, shapes, live=False)
+
+        outputs = _ForwardOnly.apply(run, *tensors) if torch.is_grad_enabled() else run()
+        return outputs[0] if len(outputs) == 1 else tuple(outputs)
+
+
+def _describe(dtype: torch.dtype, shape: Sequence[int], device: torch.device) -> str:
+    return f"{dtype} {list(shape)} on {device}"
+
+
+def _read_weight(path: Path, param: _native.ArgumentSpec) -> Tensor:
+    with safe_open(path, "pt") as file:
+        if param.name not in file.keys():  # noqa: SIM118 (it is no dictionary)
+            raise ValueError(f"{path} has no tensor {param.name!r}")
+        tensor: Tensor = file.get_tensor(param.name)
+    if (tensor.dtype, list(tensor.shape)) != (DTYPES[param.dtype], param.layout):
+        raise ValueError(
+            f"{path}: {param.name!r} is {tensor.dtype} {list(tensor.shape)}, "
+            f"but the model has {DTYPES[param.dtype]} {param.layout}"
+        )
+    return tensor
+
+
+def load(
+    path: str | os.PathLike[str],
+    weights: str | os.PathLike[str] | None = None,
+    *,
+    sizes: Mapping[str, int] | None = None,
+    dynamic: str | None = None,
+    precision: str | None = None,
+) -> torch.nn.Module:
+    """Returns a module that runs a JSON model file.
+
+    Its parameters come from `weights`, or else from the safetensors file beside the model, or
+    else are random. `dynamic` names the size that stays open: by default "batch", if it can.
+    """
+    path = Path(path)
+    if weights is None and path.with_suffix(".safetensors").exists():
+        weights = path.with_suffix(".safetensors")
+    options = Options(precision or default_precision())
+
+    def build(dynamic: str) -> LoadedModel:
+        source = Source(
+            path.read_bytes(), str(path), tuple((sizes or {}).items()), dynamic, options
+        )
+        return LoadedModel(source, None if weights is None else Path(weights))
+
+    if dynamic is None:
+        with suppress(_native.Error):
+            return build(_ROWS)
+    return build(dynamic or "")

@@ -1,0 +1,202 @@
+"""Writes the methods of `ModelNew` from a traced module."""
+
+import ast
+import keyword
+import math
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+import sympy
+import torch
+from torch import fx
+from torch.utils import _pytree as pytree
+from torch.utils._sympy.printers import PythonPrinter
+
+from ._calls import Call, partition, replace_subgraphs
+from ._capture import Capture
+from ._graph import value_of
+from ._layout import Size, shape_of, size_of
+from ._partition import find_symbols
+from ._program import Options
+
+
+class ExportError(Exception):
+    """A module that cannot be exported, and why."""
+
+
+def check_argument(name: str, value: object) -> str:
+    """A statement that raises unless the variable `name` has `value`."""
+    try:
+        ast.literal_eval(repr(value))
+    except (ValueError, SyntaxError):
+        if " at 0x" in repr(value):  # Of a function or a plain object, only the name lasts.
+            found = f"getattr({name}, '__name__', type({name}).__name__)"
+            wanted = getattr(value, "__name__", type(value).__name__)
+            return f"check_compiled_in({name!r}, {found}, {wanted!r})"
+        return f"check_compiled_in({name!r}, repr({name}), {repr(value)!r})"
+    return f"check_compiled_in({name!r}, {name}, {value!r})"
+
+
+def _attribute(path: str) -> str:
+    expression = "self"
+    for part in path.split("."):
+        is_name = part.isidentifier() and not keyword.iskeyword(part)
+        expression = f"{expression}.{part}" if is_name else f"getattr({expression}, {part!r})"
+    return expression
+
+
+def _tuple(items: Sequence[str]) -> str:
+    return f"({', '.join(items)}{',' if len(items) == 1 else ''})"
+
+
+class _Text(str):
+    """Python source, which `repr` leaves as it is."""
+
+    def __repr__(self) -> str:
+        return self
+
+
+class Writer:
+    """Writes one traced module's kernels, `_run` and the body of `forward`."""
+
+    def __init__(self, traced: Capture, param_names: set[str], options: Options) -> None:
+        self._traced = traced
+        graph = traced.module.graph
+        names = [name if name in param_names else None for name in traced.state]
+        found = partition(graph, names + [None] * len(traced.inputs), options)
+        if not found.subgraphs:
+            reasons = "; ".join(f"{node.name}: {why}" for node, why in found.reasons.items())
+            raise ExportError(f"the model has no linear layer that fuser can take ({reasons})")
+
+        self._symbols = dict.fromkeys(find_symbols(graph), sympy.Symbol("rows"))
+        placeholders = list(graph.find_nodes(op="placeholder"))
+        self._inputs = dict(zip(placeholders[len(traced.state) :], traced.inputs, strict=True))
+        self._names = dict(zip(placeholders, map(_attribute, traced.state), strict=False))
+        # Inside `_run` the inputs are numbered, so that no name of the user's meets one of ours.
+        self._names |= {node: f"input{index}" for index, node in enumerate(self._inputs)}
+        self._calls = replace_subgraphs(graph, found.subgraphs, live=False)
+
+        self.has_open_rows = bool(self._symbols)
+        self.kernels: list[str] = []
+        self.statements = self._check_inputs()
+        for node in graph.nodes:
+            self._write(node)
+
+    def _size(self, size: Size) -> str:
+        return str(PythonPrinter().doprint(sympy.sympify(size).xreplace(self._symbols)))
+
+    def _shape(self, shape: Sequence[Size]) -> str:
+        return _tuple([self._size(size) for size in shape])
+
+    def _check_inputs(self) -> list[str]:
+        lines = ["rows = input0.size(0)"] if self._symbols else []
+        for node, name in self._inputs.items():
+            tensor = value_of(node)
+            shape = self._shape(shape_of(tensor))
+            lines += [f"check_tensor({name!r}, {self._names[node]}, {tensor.dtype}, {shape})"]
+        # Tracing takes a size that varies to be at least 2, but the ops are right for 0 and 1.
+        wide = {
+            symbol: sympy.Symbol("n", integer=True, nonnegative=True) + 2
+            for symbol in self._symbols
+        }
+        for guard in dict.fromkeys(self._traced.guards):
+            if guard.xreplace(wide) != sympy.true and not _is_size_limit(guard):
+                condition = self._size(guard)
+                lines += [f"check_compiled_in({condition!r}, {condition}, True)"]
+        return lines
+
+    def _expression(self, value: Any) -> str:
+        if isinstance(value, fx.Node):
+            return self._names[value]
+        if isinstance(value, list):
+            return f"[{', '.join(map(self._expression, value))}]"
+        if isinstance(value, tuple):
+            return _tuple([self._expression(item) for item in value])
+        if isinstance(value, torch.device):
+            return "input0.device"
+        if isinstance(value, float) and not math.isfinite(value):
+            return f"float('{value}')"
+        return repr(value)
+
+    def _write(self, node: fx.Node) -> None:
+        value = node.meta.get("val")
+        if node.op == "placeholder":
+            return
+        if node.op == "output":
+            self.statements.append(f"return {self._expression(list(node.args[0]))}")  # type: ignore[arg-type]
+        elif isinstance(value, torch.SymInt):
+            self._names[node] = self._size(size_of(value))
+        elif isinstance(value, torch.SymFloat | torch.SymBool):
+            self._names[node] = self._size(value.node.expr)
+        elif node.target is torch.ops.aten.sym_size.int:
+            self._names[node] = "rows"
+        elif node.op == "get_attr":
+            self._assign(node, self._constant(node))
+        elif node in self._calls:
+            self._write_call(node, self._calls[node])
+        elif node.target is operator.getitem:
+            self._names[node] = self._pick(node)
+        elif isinstance(node.target, torch._ops.OpOverload):
+            arguments = [self._expression(argument) for argument in node.args]
+            arguments += [f"{key}={self._expression(v)}" for key, v in node.kwargs.items()]
+            self._assign(node, f"torch.ops.{node.target}({', '.join(arguments)})")
+        else:
+            raise ExportError(f"`{node.target}` cannot be exported")
+
+    def _assign(self, node: fx.Node, expression: str) -> None:
+        self._names[node] = name = f"t{len(self.statements)}"
+        self.statements.append(f"{name} = {expression}" if node.users else expression)
+
+    def _constant(self, node: fx.Node) -> str:
+        largest = 1024
+        tensor = getattr(self._traced.module, str(node.target))
+        if not isinstance(tensor, torch.Tensor) or tensor.numel() > largest:
+            raise ExportError("a large tensor is no attribute of the module; make it a buffer")
+        values = self._expression(tensor.tolist())
+        return f"torch.tensor({values}, dtype={tensor.dtype}, device=input0.device)"
+
+    def _write_call(self, node: fx.Node, call: Call) -> None:
+        model = call.program.model
+        variable = f"KERNELS_{len(self.kernels)}"
+        self.kernels.append(model.torch_kernels(variable))
+        inputs: Any = node.args[0]
+        tensors = []
+        for source, spec in zip(inputs, model.inputs, strict=True):
+            shape = tuple(-size * call.rows if size < 0 else size for size in spec.layout)
+            fits = shape == shape_of(value_of(source))
+            tensors.append(
+                self._names[source] + ("" if fits else f".reshape({self._shape(shape)})")
+            )
+        params = self._expression(list(node.args[1]))  # type: ignore[arg-type]
+        rows = self._size(call.rows)
+        self._assign(node, f"{variable}(self, {rows}, [{', '.join(tensors)}], {params})")
+
+    def _pick(self, node: fx.Node) -> str:
+        source: Any = node.args[0]
+        index: Any = node.args[1]
+        expression = f"{self._names[source]}[{index}]"
+        if call := self._calls.get(source):
+            layout = call.program.model.outputs[index].layout
+            if tuple(-n * call.rows if n < 0 else n for n in layout) != call.shapes[index]:
+                return f"{expression}.view({self._shape(call.shapes[index])})"
+        return expression
+
+    def run_method(self) -> list[str]:
+        inputs = "".join(f", {self._names[node]}" for node in self._inputs)
+        return [f"def _run(self{inputs}):", *(f"    {line}" for line in self.statements)]
+
+    def forward_body(self, inputs: Sequence[str]) -> list[str]:
+        """`inputs` are the expressions that give the tensors among `forward`'s arguments."""
+        structure = self._traced.structure
+        leaves = [_Text(f"results[{index}]") for index in range(structure.num_leaves)]
+        result = pytree.tree_unflatten(leaves, structure)
+        return [
+            f"results = forward_only(self._run, self, {', '.join(inputs)})",
+            f"return {result!r}",
+        ]
+
+
+def _is_size_limit(guard: Any) -> bool:
+    """Whether `guard` only compares a size with the largest int64, as slicing does."""
+    return any(abs(number) >= 2**62 for number in guard.atoms(sympy.Integer))

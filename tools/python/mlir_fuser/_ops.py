@@ -1,0 +1,377 @@
+"""How each ATen op is written in a model file."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+from . import _native
+from ._builder import Builder, MixesRows, Tensor, Unsupported, Value, merge
+from ._layout import Shape, Span, is_static
+
+
+@dataclass(frozen=True)
+class Op:
+    """One use of an ATen op."""
+
+    builder: Builder
+    name: str
+    #: By their names in the op's schema, with defaults. Tensors are `Value`s.
+    args: dict[str, Any]
+    shape: Shape
+    dtype: torch.dtype
+
+
+Handler = Callable[[Op], Value]
+HANDLERS: dict[str, Handler] = {}
+
+#: Ops that keep their operand's elements in order.
+RESHAPES = frozenset(
+    ["view", "_unsafe_view", "reshape", "squeeze", "unsqueeze", "alias", "detach", "clone"]
+)
+#: Ops that only select or rearrange elements.
+VIEWS = RESHAPES | {"t", "transpose", "permute", "slice", "select", "expand"}
+PRODUCTS = frozenset(["mm", "addmm", "bmm"])
+ELEMENTWISE = _native.elementwise_ops()
+
+
+def handles(*names: str) -> Callable[[Handler], Handler]:
+    def register(handler: Handler) -> Handler:
+        HANDLERS.update(dict.fromkeys(names, handler))
+        return handler
+
+    return register
+
+
+def locate(dim: int, span: Span | None) -> int:
+    return span.locate(dim) if span else dim
+
+
+def require(condition: object, reason: str) -> None:
+    if not condition:
+        raise Unsupported(reason)
+
+
+# Elementwise ops
+
+
+def apply(builder: Builder, name: str, shape: Shape, dtype: torch.dtype, **keys: Any) -> Value:
+    values = {key: builder.cast(v, dtype) for key, v in keys.items() if isinstance(v, Value)}
+    require(values, "its operands are all numbers")
+    tensors, layout = builder.broadcast(list(values.values()), shape)
+    return Value(
+        builder.emit(name, layout, **keys | dict(zip(values, tensors, strict=True))), shape
+    )
+
+
+@handles(*ELEMENTWISE)
+def _elementwise(op: Op) -> Value:
+    args = {"input" if key == "self" else key: value for key, value in op.args.items()}
+    keys = {key: args.pop(key, None) for key in ELEMENTWISE[op.name]}
+    if op.name in ("add", "sub") and (alpha := args.pop("alpha")) != 1:
+        other = keys["other"]
+        keys["other"] = (
+            apply(op.builder, "mul", other.shape, op.dtype, input=other, other=alpha)
+            if isinstance(other, Value)
+            else other * alpha
+        )
+    if op.name == "gelu":
+        keys["approximate"] = args.pop("approximate")
+    if op.name == "clamp":
+        keys = {
+            k: v for k, v in keys.items() if (k, v) not in (("min", -math.inf), ("max", math.inf))
+        }
+    scale = args.pop("scale", 1) if op.name == "elu" else 1
+    for key, value in args.items():
+        require(value is None or (key, value) == ("input_scale", 1), f"`{key}` is not supported")
+    result = apply(op.builder, op.name, op.shape, op.dtype, **keys)
+    if scale != 1:
+        result = apply(op.builder, "mul", op.shape, op.dtype, input=result, other=scale)
+    return result
+
+
+@handles("rsub")
+def _rsub(op: Op) -> Value:
+    require(op.args["alpha"] == 1, "`alpha` is not supported")
+    return apply(
+        op.builder, "sub", op.shape, op.dtype, input=op.args["other"], other=op.args["self"]
+    )
+
+
+@handles("reciprocal")
+def _reciprocal(op: Op) -> Value:
+    return apply(op.builder, "div", op.shape, op.dtype, input=1, other=op.args["self"])
+
+
+@handles("_to_copy")
+def _to(op: Op) -> Value:
+    require(isinstance(op.args["self"], Value), "its operand is a number")
+    return op.builder.cast(op.args["self"], op.dtype)
+
+
+# Products
+
+
+def _transpose_matrix(builder: Builder, matrix: Value) -> Value:
+    *batch, rows, columns = range(len(matrix.shape))
+    return permute(builder, matrix, [*batch, columns, rows])
+
+
+def _has_rows(value: Value) -> bool:
+    layout = value.tensor.layout
+    return not is_static(value.shape) if layout is None else min(layout, default=0) < 0
+
+
+def linear(builder: Builder, x: Value, weight: Value, bias: Value | None = None) -> Value:
+    span = builder.find_span(x, apart=[len(x.shape) - 1])
+    shape = (*x.shape[:-1], weight.shape[0])
+    result = builder.emit(
+        "linear",
+        merge(shape, span),
+        input=builder.fetch_with(x, span),
+        weight=builder.fetch_static(weight),
+        bias=builder.fetch_static(bias),
+    )
+    return Value(result, shape)
+
+
+def _product(builder: Builder, lhs: Value, rhs: Value, bias: Value | None = None) -> Value:
+    """`lhs @ rhs + bias`, of which `rhs` is one matrix."""
+    is_weight = lhs.tensor.layout is not None and not _has_rows(lhs)
+    if is_weight and rhs.tensor.layout is None and rhs.shape[1] == builder.rows:
+        builder.fetch(rhs, (rhs.shape[0], -1))
+    if len(lhs.shape) > 2 or not _has_rows(rhs):
+        return linear(builder, lhs, _transpose_matrix(builder, rhs), bias)
+    require(bias is None, "its bias lies along the rows")
+    return _transpose_matrix(builder, linear(builder, _transpose_matrix(builder, rhs), lhs))
+
+
+@handles("mm")
+def _mm(op: Op) -> Value:
+    return _product(op.builder, op.args["self"], op.args["mat2"])
+
+
+@handles("addmm")
+def _addmm(op: Op) -> Value:
+    builder, args = op.builder, op.args
+    bias, lhs, rhs, alpha, beta = (args[key] for key in ("self", "mat1", "mat2", "alpha", "beta"))
+    require(isinstance(bias, Value), "its bias is a number")
+    require(beta != 0, "it ignores its bias, even the NaNs")
+    if (alpha, beta) == (1, 1) and bias.shape == op.shape[1:] and not _has_rows(rhs):
+        return _product(builder, lhs, rhs, bias)
+    result = _product(builder, lhs, rhs)
+    if alpha != 1:
+        result = apply(builder, "mul", op.shape, op.dtype, input=result, other=alpha)
+    if beta != 1:
+        bias = apply(builder, "mul", bias.shape, op.dtype, input=bias, other=beta)
+    return apply(builder, "add", op.shape, op.dtype, input=result, other=bias)
+
+
+@handles("bmm")
+def _bmm(op: Op) -> Value:
+    builder, lhs, rhs = op.builder, op.args["self"], op.args["mat2"]
+    if lhs.shape[0] == rhs.shape[0] == 1:
+        return _product(builder, lhs.view(lhs.shape[1:]), rhs.view(rhs.shape[1:])).view(op.shape)
+    if rhs.shape[0] == 1:
+        return _product(builder, lhs, rhs.view(rhs.shape[1:]))
+    if lhs.shape[0] == 1:
+        transposed = linear(builder, _transpose_matrix(builder, rhs), lhs.view(lhs.shape[1:]))
+        return _transpose_matrix(builder, transposed)
+
+    span = builder.find_span(lhs, apart=[2])
+    if span and span.dims not in (range(1), range(1, 2)):
+        raise MixesRows
+    other = builder.fetch_with(rhs, span if span and span.start == 0 else None)
+    result = builder.emit(
+        "matmul", merge(op.shape, span), input=builder.fetch_with(lhs, span), other=other
+    )
+    return Value(result, op.shape)
+
+
+# Reductions and norms
+
+
+def _dims(value: Value, dims: int | Sequence[int] | None) -> list[int]:
+    rank = len(value.shape)
+    require(rank, "its operand has no dimensions")
+    return sorted(dim % rank for dim in ([dims] if isinstance(dims, int) else dims or range(rank)))
+
+
+@handles("sum", "mean", "amax", "amin", "logsumexp", "var")
+def _reduction(op: Op) -> Value:
+    builder = op.builder
+    x = builder.cast(op.args["self"], op.dtype)
+    dims = _dims(x, op.args.get("dim"))
+    span = builder.find_span(x, reduced=dims)
+    kept = tuple(1 if dim in dims else size for dim, size in enumerate(x.shape))
+    over_rows = span and span.dims and span.start in dims
+    require(op.name != "var" or "correction" in op.args, "this overload is not supported")
+    result = builder.emit(
+        op.name,
+        span.merge(kept, 1) if span and over_rows else merge(kept, span),
+        input=builder.fetch_with(x, span),
+        dim=sorted({locate(dim, span) for dim in dims}),
+        keepdim=True,
+        correction=op.args.get("correction"),
+    )
+    return Value(result, op.shape)
+
+
+@handles("_softmax", "_log_softmax")
+def _softmax(op: Op) -> Value:
+    x = op.builder.cast(op.args["self"], op.dtype)
+    [dim] = _dims(x, op.args["dim"])
+    span = op.builder.find_span(x, reduced=[dim])
+    source = op.builder.fetch_with(x, span)
+    result = op.builder.emit(op.name[1:], merge(x.shape, span), input=source, dim=locate(dim, span))
+    return Value(result, x.shape)
+
+
+def _norm(op: Op, span: Span | None, **keys: Any) -> Value:
+    builder, x = op.builder, op.args["input"]
+    source = builder.fetch_with(x, span)
+    tensors = {
+        key: builder.fetch_static(op.args.get(key))
+        for key in ("running_mean", "running_var", "weight", "bias")
+    }
+    result = builder.emit(
+        op.name, merge(x.shape, span), input=source, **tensors, **keys, eps=op.args["eps"]
+    )
+    return builder.cast(Value(result, x.shape), op.dtype)
+
+
+@handles("layer_norm", "rms_norm")
+def _trailing_norm(op: Op) -> Value:
+    shape = op.args["input"].shape
+    first = len(shape) - len(op.args["normalized_shape"])
+    span = op.builder.find_span(op.args["input"], apart=range(first, len(shape)))
+    return _norm(op, span, normalized_shape=shape[first:])
+
+
+@handles("group_norm", "batch_norm")
+def _channel_norm(op: Op) -> Value:
+    x = op.args["input"]
+    span = op.builder.find_span(x, apart=range(1, len(x.shape)))
+    keys = {key: op.args[key] for key in ("num_groups", "training") if key in op.args}
+    return _norm(op, span, **keys)
+
+
+@handles("avg_pool2d", "max_pool2d")
+def _pool(op: Op) -> Value:
+    def pair(sizes: Sequence[int]) -> list[int]:
+        require(is_static(tuple(sizes)), "its window varies")
+        return [sizes[0], sizes[-1]]
+
+    x, args = op.args["self"], op.args
+    window, stride = pair(args["kernel_size"]), pair(args["stride"] or args["kernel_size"])
+    padding = pair(args["padding"])
+    require((window[0], stride[0], padding[0]) == (1, 1, 0), "it pools over two dimensions")
+    require(
+        not args["ceil_mode"]
+        and pair(args.get("dilation", [1])) == [1, 1]
+        and args.get("divisor_override") is None
+        and (args.get("count_include_pad", True) or padding[1] == 0),
+        "one of its options is not supported",
+    )
+    x = x.view((math.prod(x.shape[:-1]), x.shape[-1]))
+    span = op.builder.find_span(x, apart=[1])
+    result = op.builder.emit(
+        op.name.replace("2d", "1d"),
+        merge((x.shape[0], op.shape[-1]), span),
+        input=op.builder.fetch_with(x, span),
+        kernel_size=window[1],
+        stride=stride[1],
+        padding=padding[1],
+    )
+    return Value(result, op.shape)
+
+
+# Shapes
+
+
+@handles(*RESHAPES)
+def _reshape(op: Op) -> Value:
+    x = op.args["self"]
+    require(isinstance(x, Value), "its operand is a number")
+    require(x.tensor.dtype == op.dtype, "it reinterprets bits")
+    return Value(x.tensor, op.shape)
+
+
+@handles("expand")
+def _expand(op: Op) -> Value:
+    x = op.args["self"]
+    require(
+        isinstance(x, Value) and math.prod(x.shape) == math.prod(op.shape), "it repeats elements"
+    )
+    return Value(x.tensor, op.shape)
+
+
+def permute(builder: Builder, x: Value, dims: Sequence[int]) -> Value:
+    shape = tuple(x.shape[dim] for dim in dims)
+    moved = [dim for dim in dims if x.shape[dim] != 1]
+    if moved == sorted(moved):
+        return x.view(shape)
+    order = [sorted(moved).index(dim) for dim in moved]
+    x = x.view([size for size in x.shape if size != 1])
+
+    span = builder.find_span(x)
+    if span and span.dims:
+        first = order.index(span.start)
+        if order[first : first + len(span.dims)] != list(span.dims):
+            raise MixesRows
+    order = list(dict.fromkeys(locate(dim, span) for dim in order))
+    if span and not span.dims:
+        order.insert(0, span.start)
+    return Value(builder.permute(builder.fetch_with(x, span), order), shape)
+
+
+@handles("t", "transpose", "permute")
+def _permute(op: Op) -> Value:
+    x = op.args["self"]
+    require(isinstance(x, Value), "its operand is a number")
+    dims = list(range(len(x.shape)))
+    if len(dims) > 1 and op.name == "permute":
+        dims = [dims[dim] for dim in op.args["dims"]]
+    elif len(dims) > 1:
+        first, second = op.args.get("dim0", 0), op.args.get("dim1", 1)
+        dims[first], dims[second] = dims[second], dims[first]
+    return permute(op.builder, x, dims)
+
+
+@handles("slice", "select")
+def _narrow(op: Op) -> Value:
+    x = op.args["self"]
+    if math.prod(x.shape) == math.prod(op.shape):
+        return Value(x.tensor, op.shape)
+    [dim] = _dims(x, op.args["dim"])
+    start = op.args.get("index", op.args.get("start")) or 0
+    length = op.shape[dim] if op.name == "slice" else 1
+    require(op.args.get("step", 1) == 1, "it has a step")
+    require(is_static((x.shape[dim], start, length)), "it slices the rows")
+    try:
+        span = op.builder.find_span(x, apart=[dim])
+    except MixesRows:
+        # A slice is free outside a subgraph, so it is not worth fixing a size for.
+        raise Unsupported("it slices the rows") from None
+    result = op.builder.emit(
+        "narrow",
+        merge((*x.shape[:dim], length, *x.shape[dim + 1 :]), span),
+        input=op.builder.fetch_with(x, span),
+        dim=locate(dim, span),
+        start=max(start + x.shape[dim], 0) if start < 0 else start,
+        length=length,
+    )
+    return Value(result, op.shape)
+
+
+@handles("cat")
+def _cat(op: Op) -> Value:
+    builder = op.builder
+    values = [builder.cast(value, op.dtype) for value in op.args["tensors"]]
+    [dim] = _dims(values[0], op.args["dim"])
+    span = builder.find_span(max(values, key=_has_rows), apart=[dim])
+    tensors: list[Tensor] = [builder.fetch_with(value, span) for value in values]
+    result = builder.emit("cat", merge(op.shape, span), tensors=tensors, dim=locate(dim, span))
+    return Value(result, op.shape)

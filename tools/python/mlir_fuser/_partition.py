@@ -1,0 +1,287 @@
+"""Finds the largest subgraphs that the compiler can take."""
+
+import math
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import sympy
+import torch
+from torch import fx
+
+from . import _native
+from ._builder import DTYPE_NAMES, Builder, Unsupported, merge
+from ._graph import (
+    is_tensor,
+    is_view,
+    number_of,
+    op_name,
+    operands_of,
+    repeated_matrix,
+    root_of,
+    value_of,
+)
+from ._layout import Size, is_polynomial, shape_of, size_of
+from ._ops import ELEMENTWISE, HANDLERS, PRODUCTS, permute
+from ._program import Options, Program, Source, get_program
+from ._translation import Refusal, Translation
+
+
+@dataclass(frozen=True)
+class Output:
+    node: fx.Node
+    #: The node's dimensions in the order in which memory holds them.
+    order: list[int]
+
+
+@dataclass(frozen=True)
+class Subgraph:
+    #: The ops that it computes, but for views and what depends only on parameters.
+    nodes: list[fx.Node]
+    inputs: list[fx.Node]
+    params: list[fx.Node]
+    outputs: list[Output]
+    rows: Size
+    program: Program
+
+
+def find_symbols(graph: fx.Graph) -> dict[sympy.Symbol, tuple[fx.Node, int | None]]:
+    """For each size that varies, the placeholder that is it, or that has it as a dimension."""
+    places: dict[sympy.Symbol, tuple[fx.Node, int | None]] = {}
+    for node in graph.find_nodes(op="placeholder"):
+        value = node.meta.get("val")
+        if isinstance(value, torch.SymInt):
+            places[size_of(value)] = node, None
+        elif isinstance(value, torch.Tensor):
+            for dim, size in enumerate(shape_of(value)):
+                places.setdefault(size, (node, dim))
+    return {size: place for size, place in places.items() if isinstance(size, sympy.Symbol)}
+
+
+def find_obstacle(node: fx.Node, symbols: Collection[sympy.Symbol]) -> str | None:
+    """Why no subgraph can hold `node`, whatever its neighbours."""
+    if op_name(node) not in HANDLERS or not is_tensor(node):
+        return "the compiler has no such op"
+    operands = [operand for operand in operands_of(node) if number_of(operand) is None]
+    if not operands:
+        return "it is a constant"
+    for tensor in map(value_of, [node, *operands]):
+        if tensor.dtype not in DTYPE_NAMES:
+            return f"it works on {tensor.dtype}"
+        if tensor.device != value_of(node).device:
+            return "it spans two devices"
+        if tensor.device.type not in ("cpu", "cuda") or tensor.layout != torch.strided:
+            return "its tensors are not dense, on a CPU or a GPU"
+        for size in shape_of(tensor):
+            if size == 0:
+                return "it works on an empty tensor"
+            if not is_polynomial(size) or set(sympy.sympify(size).free_symbols) - set(symbols):
+                return "a size is no product of the inputs' sizes"
+    return None
+
+
+class Partition:
+    """Splits a functional ATen graph into subgraphs and the ops that are left.
+
+    Views, and ops on parameters alone, belong to no subgraph: each that needs them has a copy.
+    """
+
+    def __init__(self, graph: fx.Graph, params: Collection[fx.Node], options: Options) -> None:
+        self._graph, self._params, self._options = graph, set(params), options
+        self._symbols = find_symbols(graph)
+        self._calls = [node for node in graph.nodes if node.op == "call_function"]
+        #: Why each op is left.
+        self.reasons: dict[fx.Node, str] = {}
+        for node in self._calls:
+            if reason := find_obstacle(node, self._symbols):
+                self.reasons[node] = reason
+        self._constants = self._find_constants()
+        self._leave_to_neighbours()
+        self.subgraphs = self._search()
+
+    def _find_constants(self) -> set[fx.Node]:
+        constants = set(self._params)
+        for node in self._calls:
+            if node not in self.reasons and all(
+                operand in constants or number_of(operand) is not None
+                for operand in self._operands(node)
+            ):
+                constants.add(node)
+        return constants
+
+    @staticmethod
+    def _operands(node: fx.Node) -> list[fx.Node]:
+        if op_name(node) != "bmm":
+            return operands_of(node)
+        return [repeated_matrix(operand) or operand for operand in operands_of(node)]
+
+    def _leave_to_neighbours(self) -> None:
+        """Leaves the ops that Inductor fuses with ops that are left anyway."""
+        lookups = {node for node in self._calls if op_name(node) == "embedding"}
+        for node in self._calls:
+            if node in self.reasons or node in self._constants:
+                continue
+            varying = [root_of(x) for x in self._operands(node) if x not in self._constants]
+            if op_name(node) == "bmm" and len(varying) == 2:
+                self.reasons[node] = "it is a batched product of two activations, as in attention"
+            elif op_name(node) in ELEMENTWISE and lookups.issuperset(varying):
+                self.reasons[node] = "it fuses with the embedding's lookup"
+                lookups.add(node)
+
+    def _source(self, node: fx.Node) -> fx.Node:
+        """What `node` is a view of, as far as a subgraph can follow."""
+        while is_view(node) and node not in self.reasons:
+            node = node.all_input_nodes[0]
+        return node
+
+    def _components(self) -> list[list[fx.Node]]:
+        """Connected sets of ops, where no path between two leaves the set."""
+        takeable = {
+            node: None
+            for node in self._calls
+            if not (node in self.reasons or node in self._constants or is_view(node))
+        }
+        # The stage grows each time that a path goes from a takeable op to one that is left.
+        stages: dict[fx.Node, int] = {}
+        leaders: dict[Any, Any] = {}
+
+        def find(item: Any) -> Any:
+            while leaders.setdefault(item, item) != item:
+                leaders[item] = leaders[leaders[item]]
+                item = leaders[item]
+            return item
+
+        for node in self._calls:
+            sources = [self._source(operand) for operand in node.all_input_nodes]
+            is_left = node in self.reasons
+            stage = stages[node] = max(
+                (stages.get(source, 0) + (is_left and source in takeable) for source in sources),
+                default=0,
+            )
+            if node in takeable:
+                for source in map(self._source, self._operands(node)):
+                    if source not in self._constants and number_of(source) is None:
+                        leaders[find((source, stage))] = find((node, stage))
+
+        components: dict[Any, list[fx.Node]] = {}
+        for node in takeable:
+            components.setdefault(find((node, stages[node])), []).append(node)
+        return list(components.values())
+
+    def _search(self) -> list[Subgraph]:
+        """Leaves one more op of each subgraph that fails, until none does."""
+        while True:
+            subgraphs, refusals, productless = [], [], []
+            for nodes in self._components():
+                if not any(op_name(node) in PRODUCTS for node in nodes):
+                    productless += nodes
+                    continue
+                try:
+                    subgraphs.append(self._compile(nodes))
+                except Refusal as refusal:
+                    refusals.append(refusal)
+            if not refusals:
+                self.reasons |= dict.fromkeys(productless, "no linear layer is next to it")
+                return subgraphs
+            self.reasons |= {refusal.node: str(refusal) for refusal in refusals}
+            self._constants = self._find_constants()
+
+    def _row_counts(self, nodes: list[fx.Node]) -> Iterator[Size | None]:
+        """What the open size could be, with the most dimensions first."""
+        product = next(node for node in nodes if op_name(node) in PRODUCTS)
+        shape = shape_of(value_of(product))
+        lhs = self._operands(product)[-2]
+        rows = shape[-1] if lhs in self._constants else math.prod(shape[:-1])
+        counts = {rows: None}
+        for node in nodes:
+            for operand in self._operands(node):
+                for tensor in (operand, self._source(operand)):
+                    if tensor in self._constants:
+                        continue
+                    sizes = shape_of(value_of(tensor))[:-1]
+                    counts |= {math.prod(sizes[:stop]): None for stop in range(1, len(sizes) + 1)}
+                    counts |= {size: None for size in sizes if not isinstance(size, int)}
+        if not isinstance(rows, int):
+            yield from (count for count in counts if not isinstance(count, int))
+            return
+        varying = [count for count in counts if not isinstance(count, int)]
+        fixed = {count for count in counts if isinstance(count, int) and rows % count == 0}
+        yield from sorted(fixed - {1} | {rows}, reverse=True)
+        yield from varying
+        yield None
+
+    def _compile(self, nodes: list[fx.Node]) -> Subgraph:
+        refusals = []
+        for rows in self._row_counts(nodes):
+            try:
+                return self._compile_for(nodes, rows)
+            except Refusal as refusal:
+                refusals.append(refusal)
+                if not refusals[0].mixes_rows:
+                    break
+        raise refusals[0]
+
+    def _is_used_outside(self, node: fx.Node, inside: Collection[fx.Node]) -> bool:
+        return any(
+            self._is_used_outside(user, inside)
+            if is_view(user) and user not in self.reasons
+            else user not in inside
+            for user in node.users
+        )
+
+    def _compile_for(self, nodes: list[fx.Node], rows: Size | None) -> Subgraph:
+        members = set(nodes)
+
+        def is_inside(node: fx.Node) -> bool:
+            is_constant = node in self._constants and node not in self._params
+            return is_constant or self._source(node) in members
+
+        builder = Builder(rows)
+        translation = Translation(builder, is_inside, self._params)
+        outputs = []
+        for node in nodes:
+            value = translation.value(node)
+            if self._is_used_outside(node, members):
+                outputs.append(Output(node, self._memory_order(value_of(node))))
+                try:
+                    value = permute(builder, value, outputs[-1].order)
+                    layout = value.tensor.layout
+                    if layout is None:
+                        layout = merge(value.shape, builder.find_span(value))
+                    builder.add_output(builder.fetch(value, layout))
+                except Unsupported as cause:
+                    raise Refusal(node, cause) from None
+        builder.drop_unused_ops()
+
+        dynamic = builder.rows_name if builder.is_dynamic else ""
+        source = Source(builder.to_json(1).encode(), "subgraph", (), dynamic, self._options)
+        try:
+            program = get_program(source, value_of(nodes[0]).device, self._hint(rows or 0))
+        except _native.Error as error:
+            raise translation.blame(error, nodes[-1]) from None
+        return Subgraph(
+            nodes,
+            translation.inputs,
+            translation.params,
+            outputs,
+            rows if builder.is_dynamic else 0,
+            program,
+        )
+
+    def _hint(self, size: Size) -> int:
+        """The size in the call that is being compiled."""
+        if isinstance(size, int):
+            return size
+        # A stride may hold a symbol of its own.
+        hints = dict.fromkeys(size.free_symbols, 2)
+        for symbol in size.free_symbols & self._symbols.keys():
+            node, dim = self._symbols[symbol]
+            value = node.meta["val"]
+            hints[symbol] = (value if dim is None else value.shape[dim]).node.hint
+        return int(size.xreplace(hints))
+
+    def _memory_order(self, tensor: torch.Tensor) -> list[int]:
+        shape = shape_of(tensor)
+        dims = [dim for dim, size in enumerate(shape) if size != 1]
+        moved = iter(sorted(dims, key=lambda dim: -self._hint(size_of(tensor.stride()[dim]))))
+        return [dim if size == 1 else next(moved) for dim, size in enumerate(shape)]

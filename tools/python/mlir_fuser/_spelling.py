@@ -1,0 +1,187 @@
+"""Brings PyTorch's many spellings of an op down to those that `_ops` knows."""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, fx
+from torch.fx.experimental.symbolic_shapes import statically_known_true, sym_eq
+
+from ._graph import is_view, op_name, operands_of, value_of
+from ._layout import shape_of
+from ._ops import ELEMENTWISE
+
+aten = torch.ops.aten
+
+
+def _instance_norm(
+    input: Tensor,
+    running_mean: Tensor | None = None,
+    running_var: Tensor | None = None,
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    use_input_stats: bool = True,
+    momentum: float = 0.1,
+    eps: float = 1e-5,
+) -> Tensor:
+    # PyTorch would make it a batch norm whose channels are the rows.
+    if use_input_stats and running_mean is None and running_var is None:
+        return torch.group_norm(input, input.shape[1], weight, bias, eps)
+    return F.instance_norm(
+        input, running_mean, running_var, weight, bias, use_input_stats, momentum, eps
+    )
+
+
+#: Functions to call in the place of others, before tracing takes them apart.
+SUBSTITUTES: dict[Any, Callable[..., Tensor]] = {F.instance_norm: _instance_norm}
+
+
+def _training_batch_norm(
+    x: Tensor,
+    weight: Tensor | None,
+    bias: Tensor | None,
+    running_mean: Tensor,
+    running_var: Tensor,
+    training: bool,
+    momentum: float,
+    eps: float,
+) -> Any:
+    """Spells it out, so that the result and the running statistics share two reductions."""
+    if not training:
+        return NotImplemented
+    dims = [0, *range(2, x.ndim)]
+    channels = (-1,) + (1,) * (x.ndim - 2)
+    wide = x.to(torch.promote_types(x.dtype, torch.float32))
+    mean = wide.mean(dims, keepdim=True)
+    centred = wide - mean
+    variance = (centred * centred).mean(dims, keepdim=True)
+    scale = torch.rsqrt(variance + eps)
+    result = centred * scale
+    if weight is not None:
+        result = result * weight.view(channels)
+    if bias is not None:
+        result = result + bias.view(channels)
+
+    # No op of a subgraph depends on the count, since `full_like` is left to PyTorch.
+    count = torch.full_like(running_var, math.prod(x.shape[dim] for dim in dims), dtype=wide.dtype)
+    unbiased = torch.addcdiv(variance.view(-1), variance.view(-1), count - 1)
+    updated = (
+        torch.lerp(old.to(wide.dtype), new, momentum).to(old.dtype)
+        for old, new in ((running_mean, mean.view(-1)), (running_var, unbiased))
+    )
+    return result.to(x.dtype), mean.view(-1), scale.view(-1), *updated
+
+
+def _vector_norm(
+    x: Tensor, ord: float = 2, dim: Any = None, keepdim: bool = False, *, dtype: Any = None
+) -> Any:
+    if ord != 2 or dtype is not None or x.dtype != torch.float32:
+        return NotImplemented
+    return (x * x).sum(dim, keepdim).sqrt()
+
+
+def _glu(x: Tensor, dim: int = -1) -> Tensor:
+    half = x.shape[dim] // 2
+    return x.narrow(dim, 0, half) * x.narrow(dim, half, half).sigmoid()
+
+
+def _var_mean(x: Tensor, dim: Any = None, *, correction: Any = None, keepdim: bool = False) -> Any:
+    return x.var(dim, correction=correction, keepdim=keepdim), x.mean(dim, keepdim)
+
+
+DECOMPOSITIONS: dict[Any, Callable[..., Any]] = {
+    aten._native_batch_norm_legit_functional.default: _training_batch_norm,
+    aten.clamp_max.default: lambda x, bound: x.clamp(max=bound),
+    aten.clamp_min.default: lambda x, bound: x.clamp(min=bound),
+    aten.glu.default: _glu,
+    aten.linalg_vector_norm.default: _vector_norm,
+    aten.max.default: lambda x: x.amax(),
+    aten.min.default: lambda x: x.amin(),
+    aten.mv.default: lambda matrix, vector: matrix.mm(vector.unsqueeze(1)).squeeze(1),
+    aten.std.correction: lambda x, *args, **keys: aten.var.correction(x, *args, **keys).sqrt(),
+    aten.var_mean.correction: _var_mean,
+}
+
+#: For an op with many results, the op and arguments that give only the first.
+_FIRST_RESULTS: dict[Any, Any] = {
+    aten.max.dim: lambda x, dim, keepdim=False: (aten.amax.default, x, [dim], keepdim),
+    aten.min.dim: lambda x, dim, keepdim=False: (aten.amin.default, x, [dim], keepdim),
+    aten.max_pool2d_with_indices.default: lambda *args: (aten.max_pool2d.default, *args),
+    aten.native_layer_norm.default: lambda *args: (aten.layer_norm.default, *args),
+    aten._fused_rms_norm.default: lambda *args: (aten.rms_norm.default, *args),
+    aten.native_group_norm.default: lambda x, weight, bias, n, c, size, groups, eps: (
+        (aten.group_norm.default, x, groups, weight, bias, eps)
+    ),
+    aten._native_batch_norm_legit.no_stats: lambda x, weight, bias, *rest: (
+        (aten.batch_norm.default, x, weight, bias, None, None, *rest, False)
+    ),
+    aten._native_batch_norm_legit_no_training.default: lambda *args: (
+        (aten.batch_norm.default, *args[:5], False, *args[5:], False)
+    ),
+}
+
+
+def _single_result(node: fx.Node) -> tuple[Any, ...] | None:
+    """The op and arguments that give what `node` picks from the results of another."""
+    source: Any = node.args[0]
+    index: Any = node.args[1]
+    if source.kwargs:
+        return None
+    if source.target in _FIRST_RESULTS and len(source.users) == 1 and index == 0:
+        return tuple(_FIRST_RESULTS[source.target](*source.args))
+    if op_name(source) == "unbind":
+        return aten.select.int, source.args[0], (*source.args, 0)[1], index
+    if op_name(source) in ("split", "split_with_sizes"):
+        dim = (*source.args, 0)[2]
+        lengths = [part.shape[dim] for part in source.meta["val"][: index + 1]]
+        if all(isinstance(length, int) for length in lengths):
+            return aten.slice.Tensor, source.args[0], dim, sum(lengths[:-1]), sum(lengths)
+    return None
+
+
+def _is_needless_clone(node: fx.Node) -> bool:
+    source: Any = node.args[0]
+    if not statically_known_true(sym_eq(value_of(node).stride(), value_of(source).stride())):
+        return False
+    while len(source.users) == 1 and is_view(source):
+        source = source.args[0]
+    name = op_name(source)
+    return bool(len(source.users) == 1 and name and not source.target._schema.returns[0].alias_info)
+
+
+def _read_unexpanded(node: fx.Node) -> None:
+    """An elementwise op broadcasts by itself, as long as one operand has its whole shape."""
+    operands = operands_of(node)
+    if any(
+        op_name(x) != "expand" and shape_of(value_of(x)) == shape_of(value_of(node))
+        for x in operands
+    ):
+        for operand in operands:
+            if op_name(operand) == "expand":
+                node.replace_input_with(operand, operands_of(operand)[0])
+
+
+def _detach_constant(node: fx.Node) -> None:
+    """A number that takes only its type from a tensor need not wait for that tensor."""
+    number = {"new_zeros": 0, "new_ones": 1}.get(op_name(node), node.args[-1])
+    node.target, node.args = aten.full.default, ([], number)
+    node.kwargs = {"dtype": value_of(node).dtype, "device": value_of(node).device}
+
+
+def respell(graph: fx.Graph) -> None:
+    """Rewrites a functional ATen graph in place."""
+    graph.eliminate_dead_code()
+    for node in graph.nodes:
+        if node.target is operator.getitem and (call := _single_result(node)):
+            node.target, node.args = call[0], call[1:]
+        elif op_name(node) in ELEMENTWISE:
+            _read_unexpanded(node)
+        elif op_name(node) in ("new_full", "new_zeros", "new_ones") and value_of(node).ndim == 0:
+            _detach_constant(node)
+        elif op_name(node) == "clone" and _is_needless_clone(node):
+            node.replace_all_uses_with(node.args[0])
+            graph.erase_node(node)
+    graph.eliminate_dead_code()
