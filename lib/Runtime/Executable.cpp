@@ -197,20 +197,22 @@ Error Executable::Call::run(const Launch &launch) const {
     return createStringError("kernel " + kernel.name + " needs " +
                              Twine(blocks) + " blocks, more than a grid holds");
 
-  union Value {
-    char *pointer;
-    cuda::EncodedTensorMap map;
-  };
-  SmallVector<Value, 24> values;
-  values.resize_for_overwrite(launch.arguments.size());
+  // No more fit in the 4 KiB that a kernel's parameters may take.
+  std::array<cuda::EncodedTensorMap, 32> maps;
+  size_t mapCount = 0;
+  SmallVector<char *, 32> pointers(launch.arguments.size());
   long long rowCount = rows;
-  SmallVector<void *, 25> arguments = {&rowCount};
-  for (auto [argument, value] : zip_equal(launch.arguments, values)) {
-    arguments.push_back(&value);
-    if (const auto *address = std::get_if<Address>(&argument))
-      value.pointer = locate(*address);
-    else if (Error error = encode(std::get<TensorMap>(argument), value.map))
+  SmallVector<void *, 33> arguments = {&rowCount};
+  for (auto [argument, pointer] : zip_equal(launch.arguments, pointers)) {
+    if (const auto *address = std::get_if<Address>(&argument)) {
+      pointer = locate(*address);
+      arguments.push_back(static_cast<void *>(&pointer));
+      continue;
+    }
+    cuda::EncodedTensorMap &map = maps.at(mapCount++);
+    if (Error error = encode(std::get<TensorMap>(argument), map))
       return error;
+    arguments.push_back(&map);
   }
 
   cuda::LaunchAttribute overlap{cuda::kLaunchProgrammaticSerialization, {1}};

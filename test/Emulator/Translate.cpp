@@ -80,14 +80,15 @@ private:
 
   /// Copies from an opening parenthesis to its match, and returns that text.
   std::string_view copyGroup() {
-    const char *start = peek().data();
+    skipSpace();
+    std::string_view start = rest;
     int depth = 0;
     do {
       std::string_view token = take();
       depth += (token == "(") - (token == ")");
       result += token;
     } while (depth > 0 && !rest.empty());
-    return {start, rest.data()};
+    return start.substr(0, start.size() - rest.size());
   }
 
   /// asm("text" : "=r"(a) : "r"(b) : "memory") becomes

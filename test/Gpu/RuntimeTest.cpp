@@ -125,6 +125,25 @@ TEST(Runtime, OptsIntoMoreSharedMemory) {
   EXPECT_THAT(runForError(program, 1), HasSubstr("900000 bytes of shared"));
 }
 
+TEST(Runtime, PassesATensorMapAfterManyPointers) {
+  Program program = makeKernelProgram("");
+  if (program.target.arch < 90)
+    GTEST_SKIP() << "this GPU has no TMA";
+  auto &arguments = std::get<Launch>(program.forward.steps[0].action).arguments;
+  arguments.resize(41, Address{Space::Output, 0, 4});
+  arguments.emplace_back(
+      TensorMap{{Space::Output}, DType::F32, 1, 4, 16, 8, 32});
+  std::string &text = program.kernels[0].definition;
+  text = "struct alignas(64) Map { long long words[16]; };\n"
+         "extern \"C\" __global__ void test(long long, ";
+  for (int index = 0; index < 40; ++index)
+    text += "float *, ";
+  text += "float *last, const __grid_constant__ Map map) {"
+          "*last = map.words[0] != 0; }";
+  EXPECT_THAT(runForValues(program, 4),
+              ElementsAre(IsNan(), 1, IsNan(), IsNan()));
+}
+
 TEST(Runtime, SeesAWriteOnEitherSide) {
   EXPECT_THAT(runForError(makeKernelProgram("out[rows] = 0;"), 3),
               HasSubstr("forward wrote to byte 12 of output 'out'"));

@@ -55,7 +55,7 @@ EDGES = {
     "column": (chain([259, 37], {"op": "batch_norm", "training": True}),),
     "column-in-runs": (chain([9001, 12], along("amax", 0)),),
     "few-columns": (linear(67, 300, 1, "tanh"),),
-    "library-two-inputs": (chain([5, 9, 17], *SQUARE),),
+    "library-two-inputs": (chain([5, 9, 17], *SQUARE, "tanh"),),
     "library-ieee": (linear(33, 70, 50, "relu"), "--precision=ieee"),
     "library-through-ptx": (linear(33, 70, 50, along("softmax", 1)), "--arch=80"),
     "product-one-row": (linear(1, 2048, 96, "tanh"),),
