@@ -27,7 +27,7 @@ SOURCES = git ls-files --cached --others --exclude-standard
 
 configure = cmake -S . -B $(BUILD) -G Ninja -C cmake/Defaults.cmake $(1) $(CMAKE_FLAGS)
 
-.PHONY: build demo build-tests test test-long gpu-bundle lint format
+.PHONY: build demo build-tests test wheel test-long gpu-bundle lint format
 .NOTPARALLEL:
 
 build:
@@ -50,6 +50,11 @@ test: build-tests
 	set -e; for test in $(BUILD)/test/Unit/*; do \
 	  if [ -f $$test -a -x $$test ]; then $$test --gtest_brief=1; fi; done
 	pytest
+
+# For the Python on PATH, or the one that made VENV.
+wheel:
+	@$(INSTALL) build wheel
+	$(VENV)/bin/pip wheel --no-deps --wheel-dir dist .
 
 # Sanitizers, fuzzing and long random runs.
 test-long: build-tests

@@ -9,13 +9,13 @@ using namespace llvm;
 using namespace fuser;
 
 Expected<int> fuser::parseArch(StringRef text) {
-  constexpr int kOldestArch = 70, kNewestArch = 999;
+  constexpr int kOldestArch = 80, kNewestArch = 999;
   StringRef digits = text;
   digits.consume_back("a");
   int arch = 0;
   if (!digits.consume_front("sm_") || digits.getAsInteger(10, arch) ||
       arch < kOldestArch || arch > kNewestArch)
-    return createStringError("--arch takes sm_NN, from sm_70 on, not " +
+    return createStringError("--arch takes sm_NN, from sm_80 on, not " +
                              quote(text));
   return arch;
 }

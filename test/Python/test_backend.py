@@ -1,5 +1,6 @@
 """A compiled module behaves like any PyTorch op."""
 
+import gc
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
@@ -229,6 +230,7 @@ def test_never_waits_for_the_gpu(gpu):
 def test_memory_comes_from_the_allocator(gpu):
     model, x = mlp().to(gpu), torch.randn(64, 24, device=gpu)
     compiled = compile_model(model)
+    gc.collect()
     before = torch.cuda.memory_allocated()
     compiled(x)
     assert torch.cuda.memory_allocated() - before >= mlir_fuser.prepared_bytes(model) > 0

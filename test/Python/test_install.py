@@ -25,6 +25,17 @@ mlir_fuser.export(model, x, "model.json")
 """
 
 
+NVRTC = """
+import pathlib, sys
+from mlir_fuser import _native
+text = pathlib.Path("model.json").read_bytes()
+_native.compile(text, "", {}, "", _native.Precision.ieee, "sm_90", None, [], "").compile_kernels()
+assert _native.compiled_kernel_count() > 0 and "torch" not in sys.modules
+[path] = {line.split()[-1] for line in open("/proc/self/maps") if "libnvrtc.so" in line}
+assert "site-packages/nvidia/" in path, path
+"""
+
+
 def run(*command, **keys):
     return subprocess.check_output(command, text=True, **keys)
 
@@ -61,8 +72,10 @@ def environment(tmp_path):
 
 
 def assert_works(environment, folder):
-    keys = {"cwd": folder, "env": {k: v for k, v in os.environ.items() if k != "PYTHONPATH"}}
+    variables = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    keys = {"cwd": folder, "env": variables | {"FUSER_CACHE_DIR": str(folder / "cache")}}
     run(environment / "python", "-c", USE, **keys)
+    run(environment / "python", "-c", NVRTC, **keys)
     for command in ("fuser", "mlir-fuser"):
         assert "__global__" in run(environment / command, "model.json", **keys)
     assert "--dtype" in run(environment / "mlir-fuser", "export", "--help", **keys)

@@ -171,6 +171,11 @@ static void bindModel(nb::module_ &module) {
           "load",
           [](Self &self) { return take(Executable::load(self.program)); },
           nb::call_guard<nb::gil_scoped_release>())
+      .def("compile_kernels",
+           [](Self &self) {
+             take(compileKernels(self.program.kernels, self.program.headers,
+                                 self.program.target.arch));
+           })
       // These keep the GIL, because a model serves one thread at a time.
       .def("interpret_prepare",
            [](Self &self, const Addresses &params) {
