@@ -9,8 +9,9 @@ using namespace mlir;
 using namespace fuser;
 using namespace fuser::rules;
 
-/// Bounds the work for one rewrite, as nested sums can double their terms.
+// These bound the work for one rewrite. Nested sums can double their terms.
 static constexpr size_t kMaxTerms = 16;
+static constexpr unsigned kMaxFactorDepth = 3;
 
 bool rules::isModerate(double number) {
   return number == 0 ||
@@ -117,14 +118,21 @@ void AffineForm::forEachValue(function_ref<void(Value &)> visit) {
   }
 }
 
-void AffineForm::multiply(Term &term, Value factor) {
+void AffineForm::multiply(Term &term, Value factor, unsigned depth) {
   while (auto repeated = factor.getDefiningOp<BroadcastOp>())
     factor = repeated.getInput();
-  // The sides of an outer product are smaller than it, and so cheaper to map.
-  auto outer = factor.getDefiningOp<MulOp>();
-  if (outer && isOuterProduct(outer)) {
-    multiply(term, outer.getInput());
-    multiply(term, outer.getOther());
+  // The sides of an outer product are cheaper to map than the whole, and a
+  // scaled input may turn out to be a product's input.
+  auto isFixedScale = [&](Value value) {
+    return isParameter(value) && isModerate(getNumber(value).value_or(1));
+  };
+  auto mul = factor.getDefiningOp<MulOp>();
+  if (mul && depth < kMaxFactorDepth &&
+      (isOuterProduct(mul) ||
+       (!isParameter(mul) && mul->hasOneUse() &&
+        llvm::any_of(mul->getOperands(), isFixedScale)))) {
+    multiply(term, mul.getInput(), depth + 1);
+    multiply(term, mul.getOther(), depth + 1);
     return;
   }
   if (std::optional<double> number = getNumber(factor))
@@ -164,14 +172,17 @@ LogicalResult AffineForm::add(AffineForm other) {
   return success(terms.size() <= kMaxTerms);
 }
 
+/// Whether the term is the same in each call.
+bool AffineForm::isOffset(const Term &term) const {
+  return !term.isProduct() && llvm::all_of(term.factors, [&](Value factor) {
+    return isParameter(factor);
+  });
+}
+
 /// Adds a term, and merges it with a like one. Branches that cannot be seen
 /// into are never merged: `2 t - t` is not `t`.
 void AffineForm::insert(Term term) {
-  auto isOffset = [&](const Term &candidate) {
-    return !candidate.isProduct() &&
-           llvm::all_of(candidate.factors,
-                        [&](Value factor) { return isParameter(factor); });
-  };
+
   for (Term &other : terms) {
     if (term.isProduct() && other.isProduct() && mergeProducts(other, term))
       return;
@@ -674,15 +685,33 @@ Value AffineForm::buildTerm(const Term &term, Value bias) {
   return scale ? builder->apply<MulOp>(product, scale) : product;
 }
 
+/// Divides the form by a number that its one product could not fold, and
+/// returns that number. So `c * (x W) + b` is `c * linear(x, W, b / c)`, one op
+/// less.
+double AffineForm::takeCommonCoefficient() {
+  auto isOffset = [&](const Term &term) { return this->isOffset(term); };
+  auto *product = llvm::find_if_not(terms, isOffset);
+  if (terms.size() != 2 || llvm::count_if(terms, isOffset) != 1 ||
+      !product->isProduct() || !product->factors.empty() ||
+      product->coefficient == 0 || !isModerate(product->coefficient))
+    return 1;
+  double coefficient = product->coefficient;
+  for (Term &term : terms)
+    term.coefficient /= coefficient;
+  return coefficient;
+}
+
 Value AffineForm::build(Type elementType) {
+  for (Term &term : terms)
+    if (term.isProduct())
+      foldIntoWeight(term);
+  double coefficient = takeCommonCoefficient();
+
   // The largest bare product takes whatever can be its bias.
   const Facts &facts = builder->getFacts();
   Term *host = nullptr;
   for (Term &term : terms) {
-    if (!term.isProduct())
-      continue;
-    foldIntoWeight(term);
-    if (term.coefficient == 1 && term.factors.empty() &&
+    if (term.isProduct() && term.coefficient == 1 && term.factors.empty() &&
         typeOf(term.weight).hasStaticShape() &&
         filterVarying(term.input,
                       getVaryingDims(shapeOf(term.weight).drop_back()))
@@ -720,6 +749,8 @@ Value AffineForm::build(Type elementType) {
     return sum;
   };
   Value sum = host ? buildTerm(*host, addUp(nullptr, biases)) : nullptr;
-  return builder->convert(builder->broadcast(addUp(sum, others), shape),
-                          elementType);
+  sum = addUp(sum, others);
+  if (coefficient != 1)
+    sum = builder->apply<MulOp>(sum, builder->number(coefficient));
+  return builder->convert(builder->broadcast(sum, shape), elementType);
 }

@@ -77,7 +77,7 @@ private:
 
   void forEachValue(llvm::function_ref<void(mlir::Value &)> visit);
   void noteMap(const Term &term, llvm::ArrayRef<int64_t> dims);
-  void multiply(Term &term, mlir::Value factor);
+  void multiply(Term &term, mlir::Value factor, unsigned depth = 0);
   mlir::LogicalResult gather(Term &term, llvm::ArrayRef<int64_t> dims);
   void mapLastDim(llvm::function_ref<mlir::Value(mlir::Value)> map);
   mlir::Value countAlong(int64_t dim);
@@ -88,12 +88,14 @@ private:
   mlir::LogicalResult contract(Term &term, mlir::Value other,
                                llvm::ArrayRef<int64_t> dims, mlir::Type type);
 
+  bool isOffset(const Term &term) const;
   void insert(Term term);
   bool mergeProducts(Term &term, const Term &other);
   mlir::Value buildScale(double coefficient,
                          llvm::ArrayRef<mlir::Value> factors);
   mlir::Value buildScaled(mlir::Value operand, const Term &term);
   void foldIntoWeight(Term &term);
+  double takeCommonCoefficient();
   mlir::Value buildTerm(const Term &term, mlir::Value bias = {});
 
   TensorBuilder *builder;

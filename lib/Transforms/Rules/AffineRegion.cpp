@@ -198,11 +198,10 @@ public:
     Value source = builder.hasBuilt(op) ? op->getOperand(0)
                                         : region.sources.at(op).front();
     std::optional<AffineForm> form = expand(source);
-    bool isOpaque = !form;
-    if (isOpaque)
+    // A sum is taken apart only for the sake of a product in it.
+    if (!form && isa<AddOp, SubOp>(op) && expand(op->getOperand(1)))
       form = AffineForm::getOpaque(builder, source);
-    if ((isOpaque && !isa<AddOp, SubOp>(op)) ||
-        failed(apply(op, source, *form)))
+    if (!form || failed(apply(op, source, *form)))
       return std::nullopt;
     return form;
   }

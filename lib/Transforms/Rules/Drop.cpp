@@ -69,7 +69,8 @@ struct DropIdentity : Rule {
 
   LogicalResult matchAndRewrite(Operation *op,
                                 PatternRewriter &rewriter) const override {
-    if (isa<SubOp>(op) && op->getOperand(0) == op->getOperand(1))
+    if (isa<SubOp>(op) && op->getOperand(0) == op->getOperand(1) &&
+        !facts.isInPrepare(op))
       return passOver(op, rewriter,
                       "not dropped: t - t is NaN where t is not finite");
     Value operand = findUnchangedOperand(op);

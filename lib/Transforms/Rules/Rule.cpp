@@ -51,7 +51,7 @@ LogicalResult Rule::passOverSharedProduct(Operation *op,
       AffineRegion(op, facts, {.takesSharedOps = true}).findOutsideUse();
   if (!use)
     return rewriter.notifyMatchFailure(op, "no product leads here");
-  if (isa<NarrowOp>(op) && isa<NarrowOp>(use->getOwner()))
+  if (llvm::all_of(use->get().getUsers(), llvm::IsaPred<NarrowOp>))
     return rewriter.notifyMatchFailure(op, "the other slices are needed too");
   return passOver(op, rewriter, verdict + ": " + describeOutsideUse(*use));
 }

@@ -106,6 +106,18 @@ func.func @half_weight_is_rounded_once(
 
 //--- stays.mlir
 
+func.func @shift_after_a_flatten_could_cancel(
+    %x: tensor<4x3x8xf32>,
+    %w: tensor<8x8xf32> {fuser.param},
+    %c: tensor<24xf32> {fuser.param},
+    %v: tensor<6x24xf32> {fuser.param}) -> tensor<4x6xf32> {
+  %y = fuser.linear %x, %w : (tensor<4x3x8xf32>, tensor<8x8xf32>) -> tensor<4x3x8xf32>
+  %f = fuser.reshape %y : tensor<4x3x8xf32> -> tensor<4x24xf32>
+  %d = fuser.sub %f, %c : (tensor<4x24xf32>, tensor<24xf32>) -> tensor<4x24xf32>
+  %z = fuser.linear %d, %v : (tensor<4x24xf32>, tensor<6x24xf32>) -> tensor<4x6xf32>
+  return %z : tensor<4x6xf32>
+}
+
 func.func @bottleneck(
     %x: tensor<4x32xf32>,
     %w: tensor<8x32xf32> {fuser.param},

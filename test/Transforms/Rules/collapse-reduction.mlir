@@ -124,6 +124,21 @@ func.func @residual_joins_the_weight(
   return %m : tensor<?x1xf32>
 }
 
+// CHECK-LABEL: func.func @scaled_residual(
+// CHECK-NOT:     fuser.mul %arg0
+// CHECK:         %[[Y:.*]] = fuser.linear %arg0, {{.*}} -> tensor<4x1xf32>
+// CHECK-NEXT:    return %[[Y]]
+func.func @scaled_residual(
+    %x: tensor<4x8xf32>,
+    %w: tensor<8x8xf32> {fuser.param},
+    %s: tensor<8xf32> {fuser.param}) -> tensor<4x1xf32> {
+  %y = fuser.linear %x, %w : (tensor<4x8xf32>, tensor<8x8xf32>) -> tensor<4x8xf32>
+  %a = fuser.mul %x, %s : (tensor<4x8xf32>, tensor<8xf32>) -> tensor<4x8xf32>
+  %r = fuser.add %a, %y : (tensor<4x8xf32>, tensor<4x8xf32>) -> tensor<4x8xf32>
+  %m = fuser.reduce sum %r over [1] : tensor<4x8xf32> -> tensor<4x1xf32>
+  return %m : tensor<4x1xf32>
+}
+
 // CHECK-LABEL: func.func @masked_rows(
 // CHECK:         %[[M:.*]] = fuser.mul %arg0, %arg1
 // CHECK-NEXT:    %[[X:.*]] = fuser.reduce sum %[[M]] over [1]

@@ -47,6 +47,21 @@ func.func @scaled_copy(%x: tensor<4x8xf32>, %w: tensor<16x8xf32> {fuser.param}) 
   return %s : tensor<4x16xf32>
 }
 
+// CHECK-LABEL: func.func @scaled_copy_of_a_half_product(
+// CHECK:         %[[Y:.*]] = fuser.linear %arg0, %arg1, {{.*}} -> tensor<4x16xf32>
+// CHECK-NEXT:    %[[Z:.*]] = fuser.mul %[[Y]], {{.*}} -> tensor<4x16xbf16>
+// CHECK-NEXT:    return %[[Z]]
+func.func @scaled_copy_of_a_half_product(
+    %x: tensor<4x8xbf16>,
+    %w: tensor<16x8xbf16> {fuser.param},
+    %b: tensor<16xbf16> {fuser.param}) -> tensor<4x16xbf16> {
+  %half = fuser.constant 0.5 : tensor<bf16>
+  %y = fuser.linear %x, %w, %b : (tensor<4x8xbf16>, tensor<16x8xbf16>, tensor<16xbf16>) -> tensor<4x16xbf16>
+  %a = fuser.mul %y, %half : (tensor<4x16xbf16>, tensor<bf16>) -> tensor<4x16xbf16>
+  %s = fuser.add %a, %y : (tensor<4x16xbf16>, tensor<4x16xbf16>) -> tensor<4x16xbf16>
+  return %s : tensor<4x16xbf16>
+}
+
 // CHECK-LABEL: func.func @centred(
 // CHECK:         %[[Y:.*]] = fuser.linear %arg0,
 // CHECK-NEXT:    return %[[Y]]
