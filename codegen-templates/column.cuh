@@ -7,7 +7,8 @@
 namespace fuser {
 
 /// `Lanes` vectors of adjacent columns over a run of rows. The block's threads
-/// stand `Depth` rows deep and stream down the run.
+/// stand `Depth` rows deep and stream down the run. Lanes past the last column
+/// repeat its work.
 template <class T, int Width, int Lanes, int Depth>
 struct ColumnTile {
   static_assert((Depth & (Depth - 1)) == 0);
@@ -17,7 +18,6 @@ struct ColumnTile {
   Index columns, column;
   /// The run's number, its first row and its length.
   Index run, first, length;
-  bool isLive;
 
   template <class F>
   __device__ __forceinline__ F keep(F f) const {
@@ -48,7 +48,7 @@ struct ColumnTile {
   template <class Stored, class F>
   __device__ __forceinline__ void store(Stored *to, F f) const {
     writeStream(
-        isLive ? countSteps() : 0, [&](Index step) { return locate(step); }, f,
+        countSteps(), [&](Index step) { return locate(step); }, f,
         [&](At at, const auto &value) {
           fuser::store<Width>(to + at.row * columns + column, value);
         });
@@ -59,7 +59,7 @@ struct ColumnTile {
   template <class Stored, class Value>
   __device__ __forceinline__ void storeReduced(Stored *to,
                                                const Value &value) const {
-    if (isLive && threadIdx.x < Lanes)
+    if (threadIdx.x < Lanes)
       fuser::store<Width>(to + run * columns + column, value);
   }
 
@@ -103,8 +103,7 @@ __device__ __forceinline__ void runColumns(Index outer, Index length,
         Config::kWidth;
     body(Tile{columns, least(wanted, columns - Config::kWidth), run,
               run / runs * length + start,
-              kRun != 0 ? least(kRun, length - start) : length,
-              wanted < columns});
+              kRun != 0 ? least(kRun, length - start) : length});
   }
 }
 

@@ -34,14 +34,25 @@ __device__ __forceinline__ unsigned roundPair(BFloat, float low, float high) {
   return pair;
 }
 
-/// 1 / value, within one unit in the last place.
+/// 1 / value, within one unit in the last place. Subnormal numbers count as 0.
 __device__ __forceinline__ float reciprocal(float value) {
   float result;
-  asm("rcp.approx.f32 %0, %1;" : "=f"(result) : "f"(value));
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(value));
   return result;
 }
 
 __device__ __forceinline__ double reciprocal(double value) { return 1 / value; }
+
+/// The larger, or NaN if either is.
+__device__ __forceinline__ float larger(float lhs, float rhs) {
+  float result;
+  asm("max.NaN.f32 %0, %1, %2;" : "=f"(result) : "f"(lhs), "f"(rhs));
+  return result;
+}
+
+__device__ __forceinline__ double larger(double lhs, double rhs) {
+  return lhs != lhs || rhs != rhs ? lhs + rhs : fmax(lhs, rhs);
+}
 
 /// Lets the next kernel on the stream set itself up, and waits until the
 /// results of the one before can be read. A kernel calls it before it touches

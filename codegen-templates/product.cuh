@@ -1,8 +1,9 @@
 // The product on Hopper's tensor cores, with a fused epilogue.
 //
 // Blocks are persistent, and each warpgroup has one role. The first loads. The
-// next one or two multiply. They run the epilogue themselves, or with
-// `kOverlapsEpilogue` hand their sums to one more and start on the next tile.
+// next one or two, the consumers, multiply. They run the epilogue themselves,
+// or hand their sums to further ones, the finishers, and start on the next
+// tile.
 #pragma once
 
 #include "product_epilogue.cuh"
@@ -46,7 +47,7 @@ consume(typename L::Storage &storage,
     float sums[L::kSums];
     consumer.multiply(task, sums);
     Index firstRow = Index(task.firstRow) + warp * L::kWarpRows;
-    if constexpr (L::kOverlapsEpilogue) {
+    if constexpr (L::kFinishers > 0) {
       wait(storage.drained[warp], parity ^= 1);
       stageRows<L>(staging, sums, 0);
       arrive(storage.staged[warp]);
@@ -68,15 +69,17 @@ consume(typename L::Storage &storage,
   consumer.finish();
 }
 
-/// Runs the epilogue for one warp of each consumer.
+/// Runs the epilogue for its share of the consumers' warps.
 template <class L, int SliceCount, class Epilogue>
 __device__ __forceinline__ void
-drain(typename L::Storage &storage, const ProductOperands<SliceCount> &operands,
-      int firstWarp, Epilogue epilogue) {
+finish(typename L::Storage &storage,
+       const ProductOperands<SliceCount> &operands, int firstWarp,
+       Epilogue epilogue) {
   unsigned parity = 0;
   forEachTask<L>(operands, [&](const ProductTask &task) {
 #pragma unroll 1
-    for (int warp = firstWarp; warp < L::kConsumerWarps; warp += 4) {
+    for (int warp = firstWarp; warp < L::kConsumerWarps;
+         warp += 4 * L::kFinishers) {
       wait(storage.staged[warp], parity);
       drainRows<L>(storage.staging[warp], task,
                    Index(task.firstRow) + warp * L::kWarpRows, operands.rows,
@@ -85,6 +88,14 @@ drain(typename L::Storage &storage, const ProductOperands<SliceCount> &operands,
     }
     parity ^= 1;
   });
+}
+
+template <class L, int Count>
+__device__ __forceinline__ void tradeRegisters() {
+  if constexpr (L::kTradesRegisters && Count < L::kInitialRegisters)
+    shrinkRegisters<Count>();
+  else if constexpr (L::kTradesRegisters && Count > L::kInitialRegisters)
+    growRegisters<(Count < 232 ? Count : 232)>();
 }
 
 template <class Config, int SliceCount, class Epilogue>
@@ -103,23 +114,18 @@ runProduct(const ProductOperands<SliceCount> &operands, Epilogue epilogue) {
     __syncthreads();
   followPreviousKernel();
 
-  // Past 256 threads, the roles divide the 512 registers of a lane unevenly.
-  constexpr bool kTradesRegisters = L::kConsumers == 2;
   // The shuffle tells the compiler that a warp agrees on its role.
   int warp = __shfl_sync(~0u, threadIdx.x / 32, 0);
   if (warp < 4) {
-    if constexpr (kTradesRegisters)
-      shrinkRegisters<40>();
+    tradeRegisters<L, L::kProducerRegisters>();
     if (threadIdx.x == 0)
       produce<L>(storage, operands);
-  } else if (!L::kOverlapsEpilogue || warp < 4 + L::kConsumerWarps) {
-    if constexpr (kTradesRegisters)
-      growRegisters<L::kOverlapsEpilogue ? 184 : 232>();
+  } else if (L::kFinishers == 0 || warp < 4 + L::kConsumerWarps) {
+    tradeRegisters<L, L::kConsumerRegisters>();
     consume<L>(storage, operands, warp - 4, epilogue);
-  } else if constexpr (L::kOverlapsEpilogue) {
-    if constexpr (kTradesRegisters)
-      shrinkRegisters<104>();
-    drain<L>(storage, operands, warp % 4, epilogue);
+  } else if constexpr (L::kFinishers > 0) {
+    tradeRegisters<L, L::kSpareRegisters / L::kFinishers / 8 * 8>();
+    finish<L>(storage, operands, warp - 4 - L::kConsumerWarps, epilogue);
   }
 }
 

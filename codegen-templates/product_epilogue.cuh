@@ -74,7 +74,7 @@ __device__ __forceinline__ void
 drainRows(typename L::Staging &staging, const ProductTask &task, Index firstRow,
           Index rows, Epilogue epilogue) {
   using Tile = RowTile<float, L::kWidth, L::kLanes, L::kSlots>;
-  constexpr int kTiles = L::kStagedRows * L::kRunsInTile;
+
   static_assert(L::kLanes <= 32 &&
                 L::kLanes * L::kSlots * L::kWidth >= L::kRun);
 
@@ -87,16 +87,14 @@ drainRows(typename L::Staging &staging, const ProductTask &task, Index firstRow,
     int index = base + threadIdx.x % 32 / L::kLanes;
     int row = index / L::kRunsInTile,
         first = task.firstColumn + index % L::kRunsInTile * L::kRun;
-    bool isLive = index < kTiles && row < liveRows && first < columns;
-    if (!isLive) {
+    if (row >= liveRows || first >= columns) {
       row = 0;
       first = task.firstColumn;
     }
     int length = L::kHasShortRuns ? least(L::kRun, columns - first) : L::kRun;
     Tile tile{Index(columns), Index(divideUp(columns, L::kRun)),
               firstRow + row, Index(first / L::kRun),
-              Index(first),   Index(length),
-              isLive};
+              Index(first),   Index(length)};
     epilogue(tile, task.sliceIndex, [&](At at, int part) {
       return load<float, L::kWidth>(staging.at(
           row, int(at.column) - task.firstColumn + part * L::kPartColumns));

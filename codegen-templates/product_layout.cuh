@@ -43,6 +43,20 @@ struct ProductLayout : Config {
   /// Each thread's share of the tile's sums.
   static constexpr int kSums = Config::kTileColumns / 2;
 
+  static constexpr int kWarpgroups = 1 + kConsumers + Config::kFinishers;
+  // Warpgroups start with equal shares of a lane's 512 registers, and trade
+  // them.
+  static constexpr bool kTradesRegisters = kConsumers == 2;
+  static constexpr int kInitialRegisters = 512 / kWarpgroups / 8 * 8;
+  static constexpr int kProducerRegisters = 40;
+  static constexpr int kConsumerRegisters = Config::kFinishers == 0   ? 232
+                                            : Config::kTerms == 2     ? 184
+                                            : Config::kFinishers == 1 ? 160
+                                                                      : 96;
+  static constexpr int kSpareRegisters = kInitialRegisters * kWarpgroups -
+                                         kProducerRegisters -
+                                         kConsumers * kConsumerRegisters;
+
   struct Stage {
     alignas(1024) unsigned char input[Config::kTileRows * kLineBytes];
     alignas(1024) unsigned char weight[Config::kTileColumns * kLineBytes];
@@ -66,12 +80,13 @@ struct ProductLayout : Config {
   };
 
   static_assert(sizeof(Storage) == Config::kSharedBytes);
-  static_assert(Config::kThreads ==
-                128 * (1 + kConsumers + Config::kOverlapsEpilogue));
+  static_assert(Config::kThreads == 128 * kWarpgroups);
   static_assert(kConsumers == 1 || kConsumers == 2);
+  static_assert(Config::kLoadedRows == Config::kTileRows || kClusterSize == 1);
   static_assert(kClusterSize <= 2 && Config::kParts <= 2 && kRunsInTile > 0);
   static_assert(Config::kTileColumns % 32 == 0 && Config::kStages >= 3);
-  static_assert(!Config::kOverlapsEpilogue ||
+  static_assert(Config::kFinishers <= kConsumers);
+  static_assert(Config::kFinishers == 0 ||
                 (Config::kStagedRows == kWarpRows && Config::kSplits == 1));
   static_assert(!Config::kSplitsInput || Config::kTerms == 2);
 };

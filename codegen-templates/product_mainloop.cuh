@@ -28,7 +28,8 @@ public:
     for (int line = task.firstLine; line < task.endLine; ++line) {
       auto &stage = storage.stages[cursor.stage];
       wait(storage.consumed[cursor.stage], cursor.parity ^ 1);
-      arriveAndExpect(storage.loaded[cursor.stage], sizeof(stage));
+      arriveAndExpect(storage.loaded[cursor.stage],
+                      (L::kLoadedRows + L::kTileColumns) * L::kLineBytes);
       loadBoxes<L::kClusterColumns, L::kClusterColumns == 2>(
           stage.input, input, inputRows, line * kInputLine);
       loadBoxes<kWeightBoxes, L::kClusterRows == 2>(stage.weight, weight,

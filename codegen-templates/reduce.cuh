@@ -42,7 +42,7 @@ struct Max {
   }
   template <class T>
   __device__ __forceinline__ T operator()(T lhs, T rhs) const {
-    return lhs > rhs || lhs != lhs ? lhs : rhs;
+    return larger(lhs, rhs);
   }
 };
 
@@ -53,7 +53,7 @@ struct Min {
   }
   template <class T>
   __device__ __forceinline__ T operator()(T lhs, T rhs) const {
-    return lhs < rhs || lhs != lhs ? lhs : rhs;
+    return -larger(-lhs, -rhs);
   }
 };
 
@@ -119,12 +119,14 @@ __device__ __forceinline__ auto amin(const Tile &tile, F f) {
 template <class Tile, class F>
 __device__ __forceinline__ auto mean(const Tile &tile, Index count, F f) {
   using T = typename Tile::Scalar;
-  // The exponent bits of 1 / count alone.
-  T scale = __uint_as_float(__float_as_uint(1.0f / float(count)) & 0x7f800000);
+  int bits = 64 - __clzll(count - 1);
+  T scale = __uint_as_float((127 - bits) << 23);
   auto total = sum(tile, [&](At at) {
     return apply([&](T x) { return x * scale; }, f(at));
   });
-  return apply([&](T x) { return x / (T(count) * scale); }, total);
+  bool isPowerOfTwo = count != 0 && (count & (count - 1)) == 0;
+  return apply([&](T x) { return isPowerOfTwo ? x : x / (T(count) * scale); },
+               total);
 }
 
 template <class Tile, class F>

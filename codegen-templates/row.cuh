@@ -10,8 +10,8 @@ namespace fuser {
 /// computed again by each sweep that needs them. More than a warp of lanes must
 /// be the whole block.
 ///
-/// Threads past the end repeat valid work rather than branch, and store
-/// nothing.
+/// No load waits behind a branch: spare lanes repeat valid work, and a spare
+/// tile is the twin of a real one, down to its stores.
 template <class T, int Width, int Lanes, int Slots>
 struct RowTile {
   static_assert(Lanes <= 32 ? 32 % Lanes == 0 : Lanes % 32 == 0);
@@ -22,7 +22,6 @@ struct RowTile {
   Index row, run;
   /// The run's first column and its length, both multiples of `Width`.
   Index first, length;
-  bool isLive;
 
   template <class F>
   __device__ __forceinline__ auto keep(F f) const {
@@ -85,17 +84,16 @@ struct RowTile {
             apply([](T x) { return x - RoundTo<Stored>{}(x); }, value));
     };
     write(f, [&](At at, const auto &value) { put(at.column, value); });
-    if (isLive)
-      for (Index column = columns + getOffset(0); column < padded;
-           column += Lanes * Width)
-        put(column, T(0));
+    for (Index column = columns + getOffset(0); column < padded;
+         column += Lanes * Width)
+      put(column, T(0));
   }
 
   __device__ __forceinline__ At reducedAt() const { return {row, run, 0}; }
 
   template <class Stored>
   __device__ __forceinline__ void storeReduced(Stored *to, T value) const {
-    if (isLive && threadIdx.x % Lanes == 0)
+    if (threadIdx.x % Lanes == 0)
       fuser::store<1>(to + row * runs + run, value);
   }
 
@@ -129,8 +127,7 @@ private:
   __device__ __forceinline__ void write(F f, Write put) const {
     if constexpr (Slots == 0) {
       writeStream(
-          isLive ? countSteps() : 0, [&](Index step) { return locate(step); },
-          f, put);
+          countSteps(), [&](Index step) { return locate(step); }, f, put);
     } else {
       // No load overtakes a store, so a batch is computed before it is written.
       constexpr int kBatch = Slots < 8 ? Slots : 8;
@@ -143,7 +140,7 @@ private:
             batch[step] = f(locate(done + step));
 #pragma unroll
         for (int step = 0; step < kBatch; ++step)
-          if (done + step < Slots && isLive && holds(done + step))
+          if (done + step < Slots && holds(done + step))
             put(locate(done + step), batch[step]);
       }
     }
@@ -193,14 +190,13 @@ __device__ __forceinline__ void runRows(Index rows, Index columns, Body body) {
 #pragma unroll 1
   for (Index base = blockIdx.x * kTilesInBlock; base < tiles;
        base += gridDim.x * kTilesInBlock) {
-    Index wanted =
-        base + (kTilesInBlock == 1 ? 0 : threadIdx.x / Config::kLanes);
-    Index index = least(wanted, tiles - 1);
+    Index index = kTilesInBlock == 1
+                      ? base
+                      : least(base + threadIdx.x / Config::kLanes, tiles - 1);
     Index run = index % runs, length = columns;
     if constexpr (kRun != 0)
       length = columns % kRun == 0 ? kRun : least(kRun, columns - run * kRun);
-    body(Tile{columns, runs, index / runs, run, run * kRun, length,
-              wanted < tiles});
+    body(Tile{columns, runs, index / runs, run, run * kRun, length});
   }
 }
 

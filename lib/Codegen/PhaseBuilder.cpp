@@ -5,6 +5,7 @@
 #include "fuser/Dialect/Shapes.h"
 #include "mlir/Transforms/RegionUtils.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/xxhash.h"
 
 #include <numeric>
 
@@ -15,7 +16,12 @@ unsigned KernelTable::intern(Kernel kernel, StringRef stem) {
   auto [entry, isNew] =
       indices.try_emplace(kernel.definition, program.kernels.size());
   if (isNew) {
-    kernel.name = (stem + "_" + Twine(entry->second)).str();
+    // A name that depends on the text alone lets programs share compiled
+    // kernels.
+    kernel.name =
+        (stem + "_" +
+         llvm::utohexstr(llvm::xxh3_64bits(kernel.definition) >> 24, true, 10))
+            .str();
     kernel.definition =
         llvm::join(llvm::split(kernel.definition, kKernelName), kernel.name);
     addTemplate(

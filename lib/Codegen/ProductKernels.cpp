@@ -38,7 +38,7 @@ static SmallVector<Variant> chooseVariants(const ProductProblem &problem,
   constexpr int64_t kManyRows = 8192;
   SmallVector<Variant> variants;
   int64_t minRows = 0;
-  for (int64_t limit : {int64_t(64), int64_t(256), int64_t(1024), kUnbounded}) {
+  for (int64_t limit : std::array<int64_t, 5>{16, 64, 256, 1024, kUnbounded}) {
     int64_t maxRows = limit == kUnbounded ? limit : limit / rows.perRow;
     if (maxRows < std::max<int64_t>(minRows, 1))
       continue;
@@ -154,7 +154,8 @@ static KernelConfig printConfig(const ProductProblem &problem,
       .number("kClusterColumns", schedule.clusterColumns)
       .number("kBandRows", schedule.bandRows)
       .number("kSplits", schedule.splits)
-      .flag("kOverlapsEpilogue", schedule.overlapsEpilogue)
+      .number("kFinishers", schedule.finishers)
+      .number("kLoadedRows", schedule.loadedRows)
       .number("kStagedRows", schedule.stagedRows)
       .number("kSharedBytes", schedule.getSharedBytes())
       .number("kRun", schedule.run)
@@ -181,7 +182,7 @@ static std::string summarize(const ProductProblem &problem,
     text += formatv(", inner size in {0} shares", schedule.splits);
   if (problem.splitsInput)
     text += ", input split on chip";
-  return text + (schedule.overlapsEpilogue ? ", overlapped epilogue" : "");
+  return text + (schedule.finishers ? ", overlapped epilogue" : "");
 }
 
 LogicalResult PhaseBuilder::addProduct(GroupOp group, const GroupPlan &plan) {
@@ -212,7 +213,8 @@ LogicalResult PhaseBuilder::addProduct(GroupOp group, const GroupPlan &plan) {
                     shapeOf(matrix).back(), getRowBytes(matrix), boxRows,
                     static_cast<int>(kLineBytes / getByteWidth(type))});
     };
-    passMap("input", input, rows, schedule.tileRows / schedule.clusterColumns);
+    passMap("input", input, rows,
+            schedule.loadedRows / schedule.clusterColumns);
     passMap("weight", weight, shapeOf(weight).front(),
             schedule.tileColumns /
                 std::max(problem.parts, schedule.clusterRows));

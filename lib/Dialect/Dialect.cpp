@@ -10,7 +10,8 @@
 using namespace mlir;
 using namespace fuser;
 
-/// The formulas' `reciprocal`. On the GPU it is one instruction.
+// What the formulas may call beyond <cmath>.
+static double rsqrt(double value) { return 1 / sqrt(value); }
 static double reciprocal(double value) { return 1 / value; }
 
 static LogicalResult verifyBroadcast(Operation *op) {

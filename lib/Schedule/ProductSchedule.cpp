@@ -19,6 +19,9 @@ using llvm::divideCeilSigned;
 constexpr int kLineBytes = 128;
 constexpr int kMaxSharedBytes = 227 << 10;
 constexpr int kMaxStages = 12;
+/// The rows of the input that tiles running together share. They then cover
+/// about a square, which takes the fewest bytes from memory.
+constexpr int kBandRows = 2048;
 
 // Bytes in a cycle of a multiprocessor, on an H100.
 constexpr double kMemoryRate = 1750;
@@ -26,6 +29,8 @@ constexpr double kL2Rate = 4200;
 constexpr double kMultiprocessorRate = 56;
 /// From asking for a stage until it is there, under load.
 constexpr double kLoadCycles = 1600;
+/// TMA takes this much longer to fill a row with zeros than to load one.
+constexpr double kZeroFillCost = 3.4;
 
 int ProductSchedule::getSharedBytes() const {
   int warps = tileRows / 16;
@@ -61,8 +66,17 @@ static std::optional<ProductSchedule> complete(ProductSchedule schedule,
   if (partColumns < problem.run ||
       (problem.terms == 2 && schedule.tileColumns > 128))
     return std::nullopt;
+  // A second finisher serves a second consumer, if the sums leave it registers.
+  if (schedule.finishers == 2 &&
+      (schedule.tileRows == 64 || problem.terms == 2 ||
+       schedule.tileColumns > 128))
+    return std::nullopt;
+  bool hasFewRows =
+      maxRows < schedule.tileRows && schedule.getClusterSize() == 1;
+  schedule.loadedRows =
+      hasFewRows ? std::max<int64_t>(maxRows, 1) : schedule.tileRows;
   schedule.run = problem.run ? problem.run : partColumns;
-  schedule.stagedRows = schedule.overlapsEpilogue    ? 16
+  schedule.stagedRows = schedule.finishers           ? 16
                         : schedule.tileColumns > 128 ? 4
                                                      : 8;
 
@@ -80,15 +94,11 @@ static std::optional<ProductSchedule> complete(ProductSchedule schedule,
   if (schedule.stages < 3)
     return std::nullopt;
 
-  // The tiles that run together form a square, which moves the fewest bytes.
-  double side = std::sqrt(1.0 * target.multiprocessors * schedule.tileRows *
-                          schedule.tileColumns);
-  schedule.bandRows = llvm::PowerOf2Ceil(std::max<int>(
-      0.7 * side / (schedule.tileRows * schedule.clusterRows), 1));
+  schedule.bandRows = kBandRows / (schedule.tileRows * schedule.clusterRows);
 
   if (schedule.splits > 1) {
     int64_t warps = schedule.getClusterSize() * schedule.tileRows / 16;
-    if (schedule.overlapsEpilogue ||
+    if (schedule.finishers ||
         problem.lines / problem.terms < 2 * schedule.splits ||
         maxRows > kSplitCounters * 16 ||
         schedule.countClusters(problem, maxRows) * warps > kSplitCounters)
@@ -115,11 +125,14 @@ static double estimateLineCycles(const ProductSchedule &schedule,
                        (1.0 / schedule.tileRows + 1 / columns);
 
   double inputBytes = std::min<int64_t>(rows, schedule.tileRows) * kLineBytes;
+  double zeroBytes = schedule.loadedRows * kLineBytes - inputBytes;
   double weightBytes = columns * kLineBytes;
   double fromL2 =
       inputBytes / schedule.clusterColumns + weightBytes / schedule.clusterRows;
   return std::max({computing, fromL2 * blocks / kL2Rate,
-                   (inputBytes + weightBytes) / kMultiprocessorRate,
+                   (inputBytes + weightBytes +
+                    kZeroFillCost * zeroBytes / schedule.clusterColumns) /
+                       kMultiprocessorRate,
                    kLoadCycles / (schedule.stages - problem.terms)});
 }
 
@@ -141,11 +154,16 @@ static double estimateCycles(const ProductSchedule &schedule,
                      elements * problem.epilogueBytes * blocks / kL2Rate);
   double combining =
       schedule.splits == 1 ? 0 : 5000 + schedule.splits * (300 + elements / 16);
-  double task = schedule.overlapsEpilogue
-                    ? std::max(mainLoop + 300, 1.3 * epilogue)
-                    : mainLoop + combining + epilogue;
-  double computing =
-      waves * task + (schedule.overlapsEpilogue ? 1.3 * epilogue : 0);
+  double computing = waves * (mainLoop + combining + epilogue);
+  if (schedule.finishers) {
+    // An overlapped epilogue still takes power and shared memory's bandwidth
+    // from the products, and four warps alone cannot hide their own latencies.
+    double alone =
+        epilogue * (schedule.finishers * 64 == schedule.tileRows ? 1.0 : 1.4);
+    computing =
+        (waves - 1) * std::max(mainLoop + 0.55 * epilogue, 1.4 * alone) +
+        mainLoop + alone;
+  }
 
   double columns = 0;
   for (int64_t slice : problem.sliceColumns)
@@ -167,8 +185,8 @@ ProductSchedule fuser::scheduleProduct(const ProductProblem &problem,
     int overlap, band = 0; // SWEEP
     sscanf(forced, "%d,%d,%d,%d,%d,%d,%d", &s.tileRows, &s.tileColumns,
            &s.clusterRows, &s.clusterColumns, &s.splits, &overlap,
-           &band);                // SWEEP
-    s.overlapsEpilogue = overlap; // SWEEP
+           &band);         // SWEEP
+    s.finishers = overlap; // SWEEP
     if (auto done = complete(s, problem, maxRows, target)) {
       if (band)
         done->bandRows = band;
@@ -192,12 +210,12 @@ ProductSchedule fuser::scheduleProduct(const ProductProblem &problem,
       for (auto [clusterRows, clusterColumns] :
            {std::pair(1, 1), {2, 1}, {1, 2}})
         for (int splits : {1, 2, 3, 4, 6, 8, 16})
-          for (bool overlapsEpilogue : {false, true})
+          for (int finishers : {0, 1, 2})
             consider({.tileRows = tileRows,
                       .tileColumns = tileColumns,
                       .clusterRows = clusterRows,
                       .clusterColumns = clusterColumns,
                       .splits = splits,
-                      .overlapsEpilogue = overlapsEpilogue});
+                      .finishers = finishers});
   return best;
 }

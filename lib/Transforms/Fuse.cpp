@@ -1,6 +1,7 @@
 //===- Fuse.cpp - Gathers ops into groups, one for each kernel ------------===//
 
 #include "Partition.h"
+#include "fuser/Dialect/RemarkLock.h"
 #include "fuser/Dialect/Shapes.h"
 #include "fuser/Transforms/KernelPipeline.h"
 #include "mlir/IR/IRMapping.h"
@@ -115,6 +116,7 @@ static void outline(const Partition::Group &group, Block &block) {
 /// Reports each op of the model that starts a kernel, but for products: they
 /// always do, and the ops that feed them their operands share their locations.
 static void reportRefusals(func::FuncOp function, const Partition &partition) {
+  auto lock = lockRemarks();
   DenseSet<Location> reported;
   for (Operation &op : function.getOps())
     if (isa<PackedProductOp, LinearOp, MatmulOp>(op))

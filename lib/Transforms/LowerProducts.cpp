@@ -184,9 +184,7 @@ void ProductLowering::lowerToScaledProduct(int64_t terms) {
 
   // Splitting on chip saves two trips through memory, but every tile across
   // repeats it.
-  bool splitsOnChip =
-      terms == 2 && inner % 4 == 0 &&
-      (columns <= 512 || (rows.isStatic() && rows.constant <= 64));
+  bool splitsOnChip = terms == 2 && inner % 4 == 0 && columns <= 512;
   if (const char *raw = getenv("FUSER_RAW"); raw && *raw)
     splitsOnChip = terms == 2 && inner % 4 == 0 && *raw == '1'; // SWEEP
   if (splitsOnChip) {
@@ -262,6 +260,30 @@ void ProductLowering::multiplyPacked(Value packedInput, Value packedWeight,
     slice.erase();
 }
 
+/// A batch of products with one row or one column is a sum over the inner size.
+static void lowerThinProduct(MatmulOp op) {
+  if (!llvm::is_contained(shapeOf(op).take_back(2), 1))
+    return;
+  OpBuilder builder(op);
+  auto widen = [&](Value matrix, int64_t fromEnd) {
+    Shape shape(shapeOf(matrix));
+    shape.insert(shape.end() - fromEnd, 1);
+    return builder.createOrFold<ReshapeOp>(op.getLoc(), matrix, shape);
+  };
+  Value terms = createElementwise<MulOp>(
+      builder, op.getLoc(), {widen(op.getInput(), 0), widen(op.getOther(), 2)});
+  if (!elementTypeOf(terms).isF64())
+    terms.setType(typeOf(terms).clone(elementTypeOf(op).isF64()
+                                          ? builder.getF64Type()
+                                          : builder.getF32Type()));
+  Value sums = ReduceOp::create(builder, op.getLoc(), ReductionKind::Sum, terms,
+                                typeOf(terms).getRank() - 2);
+  Value result =
+      builder.createOrFold<ReshapeOp>(op.getLoc(), sums, shapeOf(op));
+  op.replaceAllUsesWith(castTo(builder, result, elementTypeOf(op)));
+  op.erase();
+}
+
 namespace {
 
 struct LowerProductsPass
@@ -281,6 +303,9 @@ struct LowerProductsPass
     for (auto [op, hasParameterWeight] : llvm::reverse(products))
       ProductLowering(op, *extents)
           .run({.arch = arch, .precision = precision}, hasParameterWeight);
+    for (MatmulOp op :
+         llvm::make_early_inc_range(getOperation().getOps<MatmulOp>()))
+      lowerThinProduct(op);
   }
 };
 

@@ -161,8 +161,13 @@ __forceinline__ unsigned __float_as_uint(float value) {
   return __builtin_bit_cast(unsigned, value);
 }
 
+__forceinline__ int __clzll(long long value) {
+  return value ? __builtin_clzll(value) : 64;
+}
+
 __forceinline__ float __fadd_rn(float lhs, float rhs) { return lhs + rhs; }
 __forceinline__ double __dadd_rn(double lhs, double rhs) { return lhs + rhs; }
+
 __forceinline__ float __uint_as_float(unsigned bits) {
   return __builtin_bit_cast(float, bits);
 }
@@ -203,6 +208,10 @@ EMULATOR_UNARY(EMULATOR_SAME, log1p)
 EMULATOR_UNARY(EMULATOR_SAME, log2)
 EMULATOR_UNARY(EMULATOR_SAME, rint)
 EMULATOR_UNARY(EMULATOR_SAME, sqrt)
+template <class T>
+__forceinline__ T rsqrt(T value) {
+  return 1 / sqrt(value);
+}
 EMULATOR_UNARY(EMULATOR_SAME, tanh)
 EMULATOR_UNARY(EMULATOR_INT, ilogb)
 EMULATOR_BINARY(copysign, EMULATOR_SAME)

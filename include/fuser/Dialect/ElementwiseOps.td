@@ -2,7 +2,8 @@
 //
 // A record is all that an elementwise op needs. Its formula is the body of a
 // function that is generic in `T`: the host compiles it for the interpreter, and
-// code generation prints it for the GPU. It may call <cmath> and `reciprocal`.
+// code generation prints it for the GPU. It may call <cmath>, `rsqrt` and
+// `reciprocal`, which is fast but takes subnormal numbers for 0.
 //
 //===----------------------------------------------------------------------===//
 
@@ -101,7 +102,7 @@ def Fuser_SquareOp : Fuser_UnaryOp<"square", 1, "return input * input;">;
 def Fuser_ExpOp : Fuser_UnaryOp<"exp", 8, "return exp(input);">;
 def Fuser_LogOp : Fuser_UnaryOp<"log", 22, "return log(input);">;
 def Fuser_SqrtOp : Fuser_UnaryOp<"sqrt", 9, "return sqrt(input);">;
-def Fuser_RsqrtOp : Fuser_UnaryOp<"rsqrt", 18, "return T(1) / sqrt(input);">;
+def Fuser_RsqrtOp : Fuser_UnaryOp<"rsqrt", 5, "return rsqrt(input);">;
 def Fuser_ErfOp : Fuser_UnaryOp<"erf", 24, "return erf(input);">;
 def Fuser_TanhOp : Fuser_UnaryOp<"tanh", 16, "return tanh(input);">;
 def Fuser_SigmoidOp : Fuser_UnaryOp<"sigmoid", 11,

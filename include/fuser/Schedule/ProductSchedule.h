@@ -41,15 +41,17 @@ struct ProductSchedule {
   int bandRows = 1;
   /// The shares into which the inner size is cut.
   int splits = 1;
-  bool overlapsEpilogue = false;
+  /// Warpgroups that run the epilogue while the next tile is multiplied.
+  int finishers = 0;
+  /// The rows of the input that TMA loads: fewer than the tile's if there are
+  /// no more.
+  int loadedRows = 0;
   /// Rows of each warp that pass through shared memory at once.
   int stagedRows = 0;
   /// The epilogue's row tile.
   int run = 0, lanes = 0, slots = 0;
 
-  int getThreads() const {
-    return 128 * (1 + tileRows / 64 + overlapsEpilogue);
-  }
+  int getThreads() const { return 128 * (1 + tileRows / 64 + finishers); }
   int getClusterSize() const { return clusterRows * clusterColumns; }
   int getSharedBytes() const;
   int64_t countClustersAcross(const ProductProblem &problem) const;
