@@ -53,7 +53,11 @@ def measure_all(workloads: list[Workload], options: argparse.Namespace, rows: li
     errors = measure_all_errors(workloads, options.fuser, options.jobs)
     failures = 0
     for workload, error in zip(workloads, errors, strict=True):
-        key: Json = {"suite": workload.suite, "name": workload.name, "precision": workload.precision}
+        key: Json = {
+            "suite": workload.suite,
+            "name": workload.name,
+            "precision": workload.precision,
+        }
         label = f"{workload.suite:12} {workload.name:40.40}"
         same = [index for index, row in enumerate(rows) if key.items() <= row.items()]
         place = slice(same[0], same[0] + 1) if same else slice(len(rows), None)
