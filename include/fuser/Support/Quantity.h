@@ -15,7 +15,8 @@ namespace fuser {
 /// Three digits and a decimal prefix, as in "33.6 MFLOP".
 inline std::string formatQuantity(double amount, llvm::StringRef unit) {
   llvm::StringRef prefix, larger = "kMGTPE";
-  for (; std::abs(amount) >= 999.5 && !larger.empty(); amount /= 1000) {
+  while (std::abs(amount) >= 999.5 && !larger.empty()) {
+    amount /= 1000;
     prefix = larger.take_front();
     larger = larger.drop_front();
   }
