@@ -240,6 +240,12 @@ def test_a_failure_keeps_the_old_file(source, message, tmp_path, capsys):
     assert (tmp_path / "new.py").read_text() == "old"
 
 
+def test_writes_through_a_link(export, tmp_path):
+    (tmp_path / "new.py").symlink_to("target.py")
+    export(POOLED)
+    assert "class ModelNew" in (tmp_path / "target.py").read_text()
+
+
 def test_names_stay_text(fuser, tmp_path):
     names = ["pass", "a'''\"\\\n", "größe.{0}", "forward.try", "__file__"]
     model = {

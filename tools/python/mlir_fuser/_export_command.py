@@ -6,6 +6,9 @@ import traceback
 from collections.abc import Sequence
 from pathlib import Path
 
+from . import _native
+from ._output import replacing
+
 
 def _make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
@@ -28,16 +31,14 @@ def run(arguments: Sequence[str]) -> int:
     parser = _make_parser()
     flags = parser.parse_args(arguments)
 
-    from . import _native
-
     rules = tuple(name for names in flags.disable_rule for name in names.split(","))
     try:
         _native.check_options(flags.arch, rules)
     except _native.Error as error:
         parser.error(str(error))
 
+    # These import PyTorch, which wrong usage need not wait for.
     from ._builder import DTYPES
-    from ._model_file import replacing
     from ._model_new import ExportError
     from ._problem import export_problem
     from ._program import Options

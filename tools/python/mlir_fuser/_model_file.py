@@ -1,9 +1,8 @@
 """From a module to a model file, and back."""
 
 import os
-import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,20 +17,13 @@ from ._capture import Capture, capture
 from ._explain import as_tuple
 from ._graph import is_tensor, is_view, op_name, value_of
 from ._layout import Layout, Size, resolve, shape_of
+from ._output import replacing
 from ._partition import find_obstacle, find_symbols
 from ._program import Options, Source, default_precision, get_program
 from ._spelling import respell
 from ._translation import Refusal, Translation
 
 _ROWS = "batch"
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yields a temporary path, which becomes `path` only if the block succeeds."""
-    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-        yield Path(folder, "new")
-        Path(folder, "new").replace(path)
 
 
 def _layout_of(node: fx.Node, rows: Size) -> Layout:

@@ -117,7 +117,7 @@ def prepared_bytes(model: torch.nn.Module | None = None) -> int:
 
 def _after_optimizer_step(optimizer: torch.optim.Optimizer, *_: object) -> None:
     # Fused optimizers change parameters without changing their versions.
-    if not torch.compiler.is_compiling():
+    if not torch.compiler.is_dynamo_compiling():
         params = (param for group in optimizer.param_groups for param in group["params"])
         for _cache, entry in _find_entries(params):
             entry.stamp = None
