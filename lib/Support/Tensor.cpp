@@ -3,10 +3,12 @@
 #include "fuser/Support/Tensor.h"
 #include "llvm/Support/MathExtras.h"
 
+#include <atomic>
 #include <bit>
 #include <cmath>
 #include <cstdlib>
 #include <cstring>
+#include <sys/sysinfo.h>
 
 using namespace llvm;
 using namespace fuser;
@@ -106,20 +108,43 @@ std::string fuser::formatShape(ArrayRef<int64_t> shape) {
   return text + "]";
 }
 
+/// Memory and swap. Linux grants more than that, and kills the process that
+/// touches it.
+static int64_t getMachineBytes() {
+  static const int64_t bytes = [] {
+    struct sysinfo machine{};
+    sysinfo(&machine);
+    return static_cast<int64_t>((machine.totalram + machine.totalswap) *
+                                machine.mem_unit);
+  }();
+  return bytes;
+}
+
+/// What all tensors of this process hold.
+static std::atomic<int64_t> allocatedBytes;
+
 Expected<Tensor> Tensor::allocate(DType type, ArrayRef<int64_t> shape) {
   auto refuse = [&](const Twine &bytes) {
     return createStringError("not enough host memory: a tensor " +
                              formatShape(shape) + " of " + getName(type) +
-                             " needs " + bytes + " bytes");
+                             " needs " + bytes + " bytes, beside " +
+                             Twine(allocatedBytes.load()) + " in use");
   };
   std::optional<int64_t> count = countElements(shape);
   int64_t bytes = 0;
   if (!count || MulOverflow(*count, getByteWidth(type), bytes))
     return refuse("more than 2^63");
-  void *memory = std::calloc(std::max<int64_t>(bytes, 1), 1);
+  void *memory = bytes <= getMachineBytes() - allocatedBytes
+                     ? std::calloc(std::max<int64_t>(bytes, 1), 1)
+                     : nullptr;
   if (!memory)
     return refuse(Twine(bytes));
-  return wrap(type, shape, memory, std::shared_ptr<void>(memory, std::free));
+  allocatedBytes += bytes;
+  return wrap(type, shape, memory,
+              std::shared_ptr<void>(memory, [bytes](void *owned) {
+                std::free(owned);
+                allocatedBytes -= bytes;
+              }));
 }
 
 Expected<Tensor> Tensor::fromValues(DType type, ArrayRef<int64_t> shape,

@@ -23,11 +23,13 @@ RULES = ROOT / "lib/Transforms/Rules"
 PROGRAMS = ("fuser", "fuser-check-rules", "fuser-opt", "fuser-random")
 RANDOM_MODELS = 2000
 
+# An `if` would capture the `else` after it.
+UNLESS = "for (bool once = !isMutant(@); once; once = false) "
 MUTATIONS = {
-    "guard": (r"\breturn (rewriter\.notifyMatchFailure|passOver)\(", r"if (!isMutant(@)) \g<0>"),
+    "guard": (r"\breturn (rewriter\.notifyMatchFailure|passOver)\(", UNLESS + r"\g<0>"),
     "scale": (
-        r"(?m)(?<=^)( +)([\w.>-]*\b(scale|multiply)\(|[\w.]+\.coefficient [*+/]= )",
-        r"\1if (!isMutant(@)) \2",
+        r"(?m)^( +)([\w.>-]*\b(scale|multiply)\(|[\w.]+\.coefficient [*+/]= )",
+        rf"\1{UNLESS}\2",
     ),
     "result": (r"\bdraft\.replace\(", "replaceWrongly(isMutant(@), draft, "),
 }

@@ -11,6 +11,7 @@
 #include <cmath>
 #include <csignal>
 #include <sys/resource.h>
+#include <sys/sysinfo.h>
 
 using namespace llvm;
 using namespace fuser;
@@ -69,9 +70,20 @@ TEST(Tensor, ConvertsEvery16BitValueAndTieAsAPFloatDoes) {
 TEST(Tensor, SaysHowManyBytesItLacks) {
   EXPECT_EQ(getError(Tensor::allocate(DType::F32, {1 << 30, 1 << 30})),
             "not enough host memory: a tensor [1073741824, 1073741824] of f32 "
-            "needs 4611686018427387904 bytes");
+            "needs 4611686018427387904 bytes, beside 0 in use");
   EXPECT_THAT(getError(Tensor::allocate(DType::F64, {1 << 30, 1 << 30, 4})),
               HasSubstr("more than 2^63 bytes"));
+}
+
+TEST(Tensor, RefusesMoreThanTheMachineHasInAll) {
+  struct sysinfo machine{};
+  ASSERT_EQ(sysinfo(&machine), 0);
+  int64_t count = (machine.totalram + machine.totalswap) * machine.mem_unit / 6;
+  // Untouched, these two thirds of the memory cost nothing.
+  std::optional<Tensor> first =
+      expectedToOptional(Tensor::allocate(DType::F32, count));
+  EXPECT_THAT(getError(Tensor::allocate(DType::F32, count)),
+              HasSubstr("needs " + std::to_string(4 * count) + " bytes"));
 }
 
 TEST(Tensor, GeneratesTheSameDataInRangeFromASeed) {
