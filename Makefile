@@ -49,7 +49,7 @@ test: build-tests
 	lit -sv $(BUILD)/test
 	set -e; for test in $(BUILD)/test/Unit/*; do \
 	  if [ -f $$test -a -x $$test ]; then $$test --gtest_brief=1; fi; done
-	pytest
+	OMP_NUM_THREADS=1 python -m pytest -n auto --dist worksteal
 
 # For the Python on PATH, or the one that made VENV.
 wheel:
@@ -67,12 +67,12 @@ gpu-bundle: build-tests
 lint: build-tests
 	@$(INSTALL) lint
 	$(SOURCES) '*.c' '*.cpp' '*.h' '*.cu' '*.cuh' | xargs clang-format --dry-run --Werror
-	ruff format --check
-	ruff check
-	mypy
+	python -m ruff format --check
+	python -m ruff check
+	python -m mypy
 	$(SOURCES) '*.c' '*.cpp' | xargs -n 1 -P $$(nproc) clang-tidy -p $(BUILD) --quiet
 
 format:
 	@$(INSTALL) lint
 	$(SOURCES) '*.c' '*.cpp' '*.h' '*.cu' '*.cuh' | xargs clang-format -i
-	ruff format
+	python -m ruff format

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: install-missing.sh VENV {build|test|lint|cuda}...
+# Usage: install-missing.sh VENV {build|test|lint|wheel|cuda}...
 #
 # Installs what each group needs and lacks: programs from Debian, and the group
 # of that name in pyproject.toml into the virtual environment VENV. If MLIR_DIR
@@ -11,6 +11,7 @@ shift
 
 debian=()
 groups=()
+needs_cuda=false
 for group in "$@"; do
   case $group in
   build)
@@ -19,10 +20,11 @@ for group in "$@"; do
       nlohmann-json3-dev)
     continue
     ;;
-  lint) debian+=(clang-format-22 clang-tidy-22) ;;
+  lint) debian+=(clang-format-22 clang-tidy-22) ;;&
+  test | lint) groups+=("--group=$group") ;;
+  cuda) needs_cuda=true ;;
   esac
   debian+=(python3-dev python3-venv)
-  groups+=("--group=$group")
 done
 
 if [[ ${MLIR_DIR:-/usr/lib/llvm-22/} == /usr/lib/llvm-22/* ]]; then
@@ -44,17 +46,21 @@ if [[ ${MLIR_DIR:-/usr/lib/llvm-22/} == /usr/lib/llvm-22/* ]]; then
   fi
 fi
 
-((${#groups[@]})) || exit 0
+[[ $* != build ]] || exit 0
 
 # The environment sees the system's packages, so that an installed PyTorch is
 # not downloaded again. pip fetches nothing that is already there.
 [[ -x $venv/bin/pip ]] || python3 -m venv --system-site-packages "$venv"
 "$venv/bin/pip" install --quiet "pip>=25.1"
-"$venv/bin/pip" install --quiet --no-compile "${groups[@]}"
+((${#groups[@]} == 0)) || "$venv/bin/pip" install --quiet "${groups[@]}"
 
-if [[ " $* " == *" cuda "* ]]; then
-  ln -sfn "$("$venv/bin/python" -c 'import importlib.metadata as m
-print(m.distribution("nvidia-cuda-nvcc").locate_file("nvidia/cu13"))')" "$venv/cuda"
-  # The wheels lack the unversioned name that the linker looks for.
-  ln -sf libcudart.so.13 "$venv/cuda/lib/libcudart.so"
+if $needs_cuda && [[ ! -e $venv/cuda ]]; then
+  # In a folder of their own, the wheels make one whole toolkit.
+  "$venv/bin/pip" install --quiet --no-warn-conflicts --upgrade --group=cuda \
+    --target "$venv/cuda-wheels"
+  # They lack the unversioned names that the linker looks for.
+  for library in cudart cublasLt; do
+    ln -sf "lib$library.so.13" "$venv/cuda-wheels/nvidia/cu13/lib/lib$library.so"
+  done
+  ln -s cuda-wheels/nvidia/cu13 "$venv/cuda"
 fi
