@@ -193,12 +193,11 @@ __device__ __forceinline__ void pin(unsigned (&registers)[Count]) {
 #define FUSER_NAMES_64 FUSER_NAMES_48 \
   ", %48, %49, %50, %51, %52, %53, %54, %55" \
   ", %56, %57, %58, %59, %60, %61, %62, %63"
-#define FUSER_NAMES_96 FUSER_NAMES_64 \
+#define FUSER_NAMES_128 FUSER_NAMES_64 \
   ", %64, %65, %66, %67, %68, %69, %70, %71" \
   ", %72, %73, %74, %75, %76, %77, %78, %79" \
   ", %80, %81, %82, %83, %84, %85, %86, %87" \
-  ", %88, %89, %90, %91, %92, %93, %94, %95"
-#define FUSER_NAMES_128 FUSER_NAMES_96 \
+  ", %88, %89, %90, %91, %92, %93, %94, %95" \
   ", %96, %97, %98, %99, %100, %101, %102, %103" \
   ", %104, %105, %106, %107, %108, %109, %110, %111" \
   ", %112, %113, %114, %115, %116, %117, %118, %119" \
@@ -210,7 +209,6 @@ __device__ __forceinline__ void pin(unsigned (&registers)[Count]) {
 #define FUSER_SUMS_32(i) FUSER_SUMS_16(i), FUSER_SUMS_16((i) + 16)
 #define FUSER_SUMS_48(i) FUSER_SUMS_32(i), FUSER_SUMS_16((i) + 32)
 #define FUSER_SUMS_64(i) FUSER_SUMS_32(i), FUSER_SUMS_32((i) + 32)
-#define FUSER_SUMS_96(i) FUSER_SUMS_64(i), FUSER_SUMS_32((i) + 64)
 #define FUSER_SUMS_128(i) FUSER_SUMS_64(i), FUSER_SUMS_64((i) + 64)
 
 #define FUSER_WGMMA_TEXT(N, COUNT, TYPE, FLAG, OPERANDS) \
@@ -242,7 +240,6 @@ FUSER_WGMMA(32, 16, "%16", "%17", "%18", "%19, %20, %21")
 FUSER_WGMMA(64, 32, "%32", "%33", "%34", "%35, %36, %37")
 FUSER_WGMMA(96, 48, "%48", "%49", "%50", "%51, %52, %53")
 FUSER_WGMMA(128, 64, "%64", "%65", "%66", "%67, %68, %69")
-FUSER_WGMMA(192, 96, "%96", "%97", "%98", "%99, %100, %101")
 FUSER_WGMMA(256, 128, "%128", "%129", "%130", "%131, %132, %133")
 // clang-format on
 

@@ -9,8 +9,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdio>  // SWEEP
-#include <cstdlib> // SWEEP
 #include <optional>
 
 using namespace fuser;
@@ -130,8 +128,7 @@ static double estimateLineCycles(const ProductSchedule &schedule,
   double fromL2 =
       inputBytes / schedule.clusterColumns + weightBytes / schedule.clusterRows;
   return std::max({computing, fromL2 * blocks / kL2Rate,
-                   (inputBytes + weightBytes +
-                    kZeroFillCost * zeroBytes / schedule.clusterColumns) /
+                   (inputBytes + weightBytes + kZeroFillCost * zeroBytes) /
                        kMultiprocessorRate,
                    kLoadCycles / (schedule.stages - problem.terms)});
 }
@@ -150,16 +147,18 @@ static double estimateCycles(const ProductSchedule &schedule,
   double elements = 1.0 * std::min<int64_t>(rows, schedule.tileRows) *
                     schedule.tileColumns / problem.parts;
   double epilogue =
-      500 + std::max(elements / 128 * (problem.instructions + 6) * 1.4,
+      800 + std::max(elements / 128 * (problem.instructions + 6) * 1.4,
                      elements * problem.epilogueBytes * blocks / kL2Rate);
   double combining =
       schedule.splits == 1 ? 0 : 5000 + schedule.splits * (300 + elements / 16);
-  double computing = waves * (mainLoop + combining + epilogue);
+  // Four warps alone cannot hide their own latencies.
+  int warpgroups =
+      schedule.finishers ? schedule.finishers : schedule.tileRows / 64;
+  double alone = epilogue * (warpgroups == 2 ? 1.0 : 1.4);
+  double computing = waves * (mainLoop + combining + 1.5 * alone);
   if (schedule.finishers) {
     // An overlapped epilogue still takes power and shared memory's bandwidth
-    // from the products, and four warps alone cannot hide their own latencies.
-    double alone =
-        epilogue * (schedule.finishers * 64 == schedule.tileRows ? 1.0 : 1.4);
+    // from the products.
     computing =
         (waves - 1) * std::max(mainLoop + 0.55 * epilogue, 1.4 * alone) +
         mainLoop + alone;
@@ -180,19 +179,6 @@ ProductSchedule fuser::scheduleProduct(const ProductProblem &problem,
                                        int64_t rows, int64_t maxRows,
                                        const Target &target) {
   rows = std::max<int64_t>(rows, 1);
-  if (const char *forced = getenv("FUSER_SCHED"); forced && *forced) { // SWEEP
-    ProductSchedule s;
-    int overlap, band = 0; // SWEEP
-    sscanf(forced, "%d,%d,%d,%d,%d,%d,%d", &s.tileRows, &s.tileColumns,
-           &s.clusterRows, &s.clusterColumns, &s.splits, &overlap,
-           &band);         // SWEEP
-    s.finishers = overlap; // SWEEP
-    if (auto done = complete(s, problem, maxRows, target)) {
-      if (band)
-        done->bandRows = band;
-      return *done;
-    } // SWEEP
-  } // SWEEP
   ProductSchedule best;
   double fewestCycles = HUGE_VAL;
   auto consider = [&](const ProductSchedule &choice) {
@@ -206,7 +192,7 @@ ProductSchedule fuser::scheduleProduct(const ProductProblem &problem,
     }
   };
   for (int tileRows : {128, 64})
-    for (int tileColumns : {256, 192, 128, 96, 64, 32})
+    for (int tileColumns : {256, 128, 96, 64, 32})
       for (auto [clusterRows, clusterColumns] :
            {std::pair(1, 1), {2, 1}, {1, 2}})
         for (int splits : {1, 2, 3, 4, 6, 8, 16})

@@ -49,8 +49,6 @@ public:
     int64_t fewRows = !suitsTensorCores ? kFewLines
                       : isNarrow || target.precision == Precision::Fp32 ? 1
                                                                         : 0;
-    if (getenv("FUSER_NOGEMV"))
-      fewRows = 0; // SWEEP
     if (ShapedType::isStatic(columns) &&
         (columns <= kFewLines || (rows.isStatic() && rows.constant <= fewRows)))
       lowerToSums();
@@ -185,8 +183,6 @@ void ProductLowering::lowerToScaledProduct(int64_t terms) {
   // Splitting on chip saves two trips through memory, but every tile across
   // repeats it.
   bool splitsOnChip = terms == 2 && inner % 4 == 0 && columns <= 512;
-  if (const char *raw = getenv("FUSER_RAW"); raw && *raw)
-    splitsOnChip = terms == 2 && inner % 4 == 0 && *raw == '1'; // SWEEP
   if (splitsOnChip) {
     if (int64_t missing = llvm::alignTo(inner, PackOp::kLineElements) - inner) {
       Value zeros = ConstantOp::create(builder, op.getLoc(),

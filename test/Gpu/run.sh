@@ -6,5 +6,5 @@ set -euo pipefail
 
 cd "$(dirname "$0")/../.."
 export OMP_NUM_THREADS=1 PYTHONUNBUFFERED=1
-exec python3 -m pytest -n "$(nproc)" --dist worksteal --device cuda -m "not without_gpu" \
+exec python3 -m pytest -n "$(nproc --all)" --dist worksteal --device cuda -m "not without_gpu" \
   -o "testpaths=test/Gpu test/Accuracy" -q --tb=short "$@"
