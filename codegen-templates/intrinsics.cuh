@@ -34,11 +34,12 @@ __device__ __forceinline__ unsigned roundPair(BFloat, float low, float high) {
   return pair;
 }
 
-/// 1 / value, within one unit in the last place. Subnormal numbers count as 0.
+/// 1 / value within one unit in the last place, for a magnitude of 2^-124 or
+/// more. The instruction flushes subnormal results, hence the scaling.
 __device__ __forceinline__ float reciprocal(float value) {
   float result;
-  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(value));
-  return result;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(value * 0.25f));
+  return result * 0.25f;
 }
 
 __device__ __forceinline__ double reciprocal(double value) { return 1 / value; }

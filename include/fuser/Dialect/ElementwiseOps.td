@@ -3,7 +3,7 @@
 // A record is all that an elementwise op needs. Its formula is the body of a
 // function that is generic in `T`: the host compiles it for the interpreter, and
 // code generation prints it for the GPU. It may call <cmath>, `rsqrt` and
-// `reciprocal`, which is fast but takes subnormal numbers for 0.
+// `reciprocal`, which is fast but needs a magnitude of 2^-124 or more.
 //
 //===----------------------------------------------------------------------===//
 
