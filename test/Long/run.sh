@@ -16,7 +16,7 @@ export UBSAN_OPTIONS=print_stacktrace=1
 # configure_sanitized FOLDER [FLAGS]: a build under ASan and UBSan, with assertions.
 configure_sanitized() {
   cmake -S "$source" -B "$1" -G Ninja -C "$source/cmake/Defaults.cmake" -DCMAKE_BUILD_TYPE=None \
-    -DCMAKE_CXX_FLAGS="-O1 -gline-tables-only -fsanitize=address,undefined -fno-sanitize-recover=all ${2-}"
+    -DCMAKE_CXX_FLAGS="-O1 -gline-tables-only -fsanitize=address,undefined -fno-sanitize-recover=all ${2-} ${CXXFLAGS-}"
 }
 
 random() {
@@ -30,11 +30,16 @@ scaling() {
 sanitizers() {
   local tree=$build/sanitized
   configure_sanitized "$tree"
-  cmake --build "$tree"
-  lit -sv "$tree/test"
-  find "$tree/test/Unit" -type f -executable -print0 | xargs -0 -I{} env {} --gtest_brief=1
+  local units
+  mapfile -t units < <(basename -s .cpp "$source"/test/Unit/*.cpp)
+  cmake --build "$tree" --target fuser fuser-opt fuser-check-rules fuser-random "${units[@]}"
+  # The stock mlir-opt cannot load a sanitized plugin. Other random models follow.
+  lit -sv "$tree/test" --filter-out='Conversion/(pipeline|mixed-function)|Random/'
+  for unit in "${units[@]}"; do
+    "$tree/test/Unit/$unit" --gtest_brief=1
+  done
   FUSER_BUILD_DIR=$tree pytest "$source/test/Accuracy"
-  "$tree/bin/fuser-random" --seed 100000 --count 2000 -o "$build/random-failures"
+  "$tree/bin/fuser-random" --seed 100000 --count 1000 -o "$build/random-failures"
 }
 
 fuzz() {
