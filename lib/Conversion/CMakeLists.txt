@@ -1,4 +1,5 @@
 add_fuser_library(FuserConversion
+  AbsorbCasts.cpp
   Contraction.cpp
   FoldConstants.cpp
   Formula.cpp

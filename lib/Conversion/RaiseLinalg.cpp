@@ -109,7 +109,8 @@ private:
   using Replacements = SmallVector<std::pair<Value, Value>>;
 
   void raise(Raiser &raiser, Operation *op, Replacements &replacements);
-  void raiseAll(const DeadCodeSweeper &sweeper);
+  /// Returns whether it understood any op.
+  bool raiseAll(const DeadCodeSweeper &sweeper);
 };
 
 } // namespace
@@ -145,7 +146,7 @@ void RaiseLinalgPass::raise(Raiser &raiser, Operation *op,
   ++numRaised;
 }
 
-void RaiseLinalgPass::raiseAll(const DeadCodeSweeper &sweeper) {
+bool RaiseLinalgPass::raiseAll(const DeadCodeSweeper &sweeper) {
   Raiser raiser(getOperation(), equalRows);
   Replacements replacements;
   SmallVector<Operation *> provenChecks;
@@ -179,11 +180,13 @@ void RaiseLinalgPass::raiseAll(const DeadCodeSweeper &sweeper) {
   }
   for (Operation *check : provenChecks)
     check->erase();
+  return !replacements.empty();
 }
 
 void RaiseLinalgPass::runOnOperation() {
   DeadCodeSweeper sweeper(getOperation());
-  raiseAll(sweeper);
+  if (!raiseAll(sweeper))
+    return sweeper.sweep();
   auto inEachBlock = [&](function_ref<void(Block &)> step) {
     sweeper.sweep();
     getOperation().walk([&](Block *block) { step(*block); });
@@ -192,5 +195,6 @@ void RaiseLinalgPass::runOnOperation() {
   inEachBlock(
       [&](Block &block) { numRecognized += recognizeSpellings(block); });
   inEachBlock(reassembleProducts);
+  inEachBlock(absorbCasts);
   sweeper.sweep();
 }

@@ -50,17 +50,13 @@ static StringRef getFormula(arith::CmpFPredicate predicate) {
 /// number that the narrow type holds too.
 static void compareInOwnType(TensorBuilder &builder, Value &value,
                              Value &other) {
-  auto cast = value.getDefiningOp<CastOp>();
+  Value narrow = getWidened(value);
   std::optional<double> number = getScalarNumber(other);
-  if (!cast || !number)
+  if (!narrow || !number ||
+      roundToType(*number, elementTypeOf(narrow)) != *number)
     return;
-  Type narrow = elementTypeOf(cast.getInput());
-  if (narrow.getIntOrFloatBitWidth() >=
-          elementTypeOf(value).getIntOrFloatBitWidth() ||
-      roundToType(*number, narrow) != *number)
-    return;
-  value = cast.getInput();
-  other = builder.number(*number, narrow);
+  value = narrow;
+  other = builder.number(*number, elementTypeOf(narrow));
 }
 
 static Value raiseComparison(TensorBuilder &builder, arith::CmpFOp op,

@@ -40,6 +40,8 @@ private:
   Value readOperand(OpOperand &operand);
   Value readWindows(Value value, Axes &axes, int64_t dim, AffineExpr index);
   Value readGather(tensor::ExtractOp gather);
+  DenseIntElementsAttr getTable(Value index);
+  bool isReshapeByTables(tensor::ExtractOp gather);
   Value place(Value value, ArrayRef<int64_t> axes);
 
   Value readReduction(Operation *combiner, Value term);
@@ -169,10 +171,67 @@ Value BodyReader::readOperand(OpOperand &operand) {
   return place(value, axes);
 }
 
+/// Returns the constant with the loops' shape from which `index` is read, as
+/// far as its elements are not negative.
+DenseIntElementsAttr BodyReader::getTable(Value index) {
+  if (auto cast = index.getDefiningOp<arith::IndexCastOp>())
+    index = cast.getIn();
+  if (auto wrap = index.getDefiningOp<arith::SelectOp>()) {
+    auto test = wrap.getCondition().getDefiningOp<arith::CmpIOp>();
+    index = wrap.getFalseValue();
+    if (!test || test.getPredicate() != arith::CmpIPredicate::slt ||
+        test.getLhs() != index || !matchPattern(test.getRhs(), m_Zero()))
+      return {};
+  }
+  auto argument = dyn_cast<BlockArgument>(index);
+  if (!argument || argument.getOwner() != op.getBlock() ||
+      !argument.getType().isInteger(64))
+    return {};
+  OpOperand *operand = op.getMatchingOpOperand(argument);
+  ElementsAttr table;
+  if (!op.isDpsInput(operand) ||
+      !op.getMatchingIndexingMap(operand).isIdentity() ||
+      !matchPattern(operand->get(), m_Constant(&table)))
+    return {};
+  auto resource = dyn_cast<DenseResourceElementsAttr>(table);
+  bool isSplat = false;
+  if (resource && DenseElementsAttr::isValidRawBuffer(
+                      resource.getType(), resource.getData(), isSplat))
+    table = DenseElementsAttr::getFromRawBuffer(resource.getType(),
+                                                resource.getData());
+  return dyn_cast<DenseIntElementsAttr>(table);
+}
+
+/// torch-mlir spells `as_strided`, which a group norm decomposes into, with a
+/// table of indices for each dimension. These may list each element in order.
+bool BodyReader::isReshapeByTables(tensor::ExtractOp gather) {
+  RankedTensorType source = typeOf(gather.getTensor());
+  if (!source.hasStaticShape() || source.getRank() == 0 ||
+      !isReshapable(source.getShape(), extents))
+    return false;
+  int64_t stride = source.getNumElements();
+  for (auto [index, size] : llvm::zip(gather.getIndices(), source.getShape())) {
+    DenseIntElementsAttr table = getTable(index);
+    if (!table || size == 0)
+      return false;
+    stride /= size;
+    int64_t position = 0;
+    for (int64_t entry : table.getValues<int64_t>())
+      if (entry != position++ / stride % size)
+        return false;
+  }
+  return true;
+}
+
 /// torch-mlir broadcasts a dynamic size by reading at `size == 1 ? 0 : index`.
 /// If that size is the loop's, this is a plain read.
 Value BodyReader::readGather(tensor::ExtractOp gather) {
   Value source = gather.getTensor();
+  if (source.getParentBlock() == op.getBlock())
+    return raiser.refuse("its body makes tensors");
+  if (isReshapeByTables(gather))
+    return place(builder.reshape(raiser.getWhole(source), extents),
+                 llvm::to_vector(llvm::seq(std::ssize(extents))));
   Axes axes;
   for (auto [dim, position] : llvm::enumerate(gather.getIndices())) {
     AffineExpr size = raiser.sizes.getSize(source, static_cast<int64_t>(dim));
@@ -189,8 +248,7 @@ Value BodyReader::readGather(tensor::ExtractOp gather) {
       return raiser.refuse("it reads at places that are computed");
     axes.push_back(axis);
   }
-  if (source.getParentBlock() == op.getBlock())
-    return raiser.refuse("its body makes tensors");
+
   return place(raiser.getMeaning(source), axes);
 }
 
@@ -227,20 +285,13 @@ Value BodyReader::reduce(StringRef formula, Value x, Value y) {
                          elementTypeOf(init->get()), reducedDims);
 }
 
-/// Returns what `value` was before it was widened to the accumulator's type.
-static Value getUnwidened(Value value) {
-  auto cast = value.getDefiningOp<CastOp>();
-  bool widens = cast && elementTypeOf(cast.getInput()).getIntOrFloatBitWidth() <
-                            elementTypeOf(value).getIntOrFloatBitWidth();
-  return widens ? cast.getInput() : value;
-}
-
 Value BodyReader::readSum(Value term) {
   auto contract = [&](Value lhs, Value rhs, Contraction::Kind least) -> Value {
     if (!lhs || !rhs || getScalarNumber(lhs) || getScalarNumber(rhs))
       return {};
-    if (elementTypeOf(getUnwidened(lhs)) == elementTypeOf(getUnwidened(rhs)))
-      std::tie(lhs, rhs) = std::pair(getUnwidened(lhs), getUnwidened(rhs));
+    Value narrowLhs = builder.unwiden(lhs), narrowRhs = builder.unwiden(rhs);
+    if (elementTypeOf(narrowLhs) == elementTypeOf(narrowRhs))
+      std::tie(lhs, rhs) = std::tie(narrowLhs, narrowRhs);
     Value a = spanReducedDims(lhs), b = spanReducedDims(rhs);
     if (!a || !b || hasWindows)
       return {};

@@ -77,6 +77,10 @@ unsigned recognizeSpellings(mlir::Block &block);
 /// that it had to shed to be a `linalg.matmul`.
 void reassembleProducts(mlir::Block &block);
 
+/// Drops the casts between 16 bits and f32 around the ops of `block`, which
+/// compute in f32 anyway.
+void absorbCasts(mlir::Block &block);
+
 } // namespace fuser
 
 #endif // FUSER_LIB_CONVERSION_RAISING_H

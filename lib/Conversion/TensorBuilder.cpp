@@ -10,6 +10,13 @@ std::optional<double> fuser::getScalarNumber(Value value) {
                                                : std::nullopt;
 }
 
+Value fuser::getWidened(Value value) {
+  auto cast = value.getDefiningOp<CastOp>();
+  bool widens = cast && typeOf(cast.getInput()).getElementTypeBitWidth() <
+                            typeOf(value).getElementTypeBitWidth();
+  return widens ? cast.getInput() : Value();
+}
+
 double fuser::roundToType(double number, Type type) {
   return FloatAttr::get(type, number).getValueAsDouble();
 }
@@ -133,6 +140,20 @@ Value TensorBuilder::reshape(Value value, ArrayRef<int64_t> shape) {
   if (!value || !isReshapable(shapeOf(value), shape))
     return {};
   return createOrFold<ReshapeOp>(value, shape);
+}
+
+Value TensorBuilder::unwiden(Value value) {
+  if (Value narrow = getWidened(value))
+    return narrow;
+  Operation *view = value.getDefiningOp();
+  if (!isa_and_present<ReshapeOp, PermuteOp>(view))
+    return value;
+  Value input = unwiden(view->getOperand(0));
+  if (input == view->getOperand(0))
+    return value;
+  if (auto permute = dyn_cast<PermuteOp>(view))
+    return createOrFold<PermuteOp>(input, permute.getDims());
+  return reshape(input, shapeOf(value));
 }
 
 Value TensorBuilder::withRank(Value value, int64_t rank) {

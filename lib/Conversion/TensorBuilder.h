@@ -20,6 +20,10 @@ inline constexpr int64_t kNoAxis = -1;
 /// Returns the number that `value` is, if it is a constant of rank 0.
 std::optional<double> getScalarNumber(mlir::Value value);
 
+/// Returns the input of the cast that makes `value`, if that is a narrower
+/// type.
+mlir::Value getWidened(mlir::Value value);
+
 /// Rounds to the nearest value of a float type.
 double roundToType(double number, mlir::Type type);
 
@@ -50,6 +54,9 @@ public:
                       mlir::Type type, llvm::ArrayRef<int64_t> dims = {});
 
   mlir::Value reshape(mlir::Value value, llvm::ArrayRef<int64_t> shape);
+
+  /// Returns `value`, or a view of it, as it was before a cast widened it.
+  mlir::Value unwiden(mlir::Value value);
 
   /// Adds leading dimensions of size 1.
   mlir::Value withRank(mlir::Value value, int64_t rank);

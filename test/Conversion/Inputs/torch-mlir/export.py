@@ -1,11 +1,11 @@
 """Exports the modules below to linalg with torch-mlir, into this folder.
 
-    pip install torch torch-mlir && python export.py
+    pip install ml_dtypes torch torch-mlir && python export.py
 
 The files were made by torch 2.16.0 and torch-mlir 20261001.
 
   full/   The core and layer examples at their own sizes; weights are elided resources.
-  small/  The same and more, small and with open rows; weights are arguments.
+  small/  The same and more, small and mostly with open rows; weights are arguments.
   timed/  The model that the CPU benchmark runs.
 """
 
@@ -156,6 +156,15 @@ def shapes() -> tuple[nn.Module, Shapes]:
     ), [(6, 4, 16)]
 
 
+def group_norm() -> tuple[nn.Module, Shapes]:
+    return nn.GroupNorm(2, 4), [(3, 4)]
+
+
+def in_bf16() -> tuple[nn.Module, Shapes]:
+    layers = nn.Linear(16, 24), nn.Linear(24, 8), nn.LayerNorm(8), nn.Softmax(-1)
+    return nn.Sequential(*layers).bfloat16(), [(6, 5, 16)]
+
+
 # Each model's builder, with its full and its small sizes.
 MODELS: dict[str, tuple[Callable[..., tuple[nn.Module, Shapes]], tuple[int, ...], tuple[int, ...]]]
 MODELS = {
@@ -179,13 +188,13 @@ def write(name: str, module: nn.Module, arguments: tuple[object, ...], rows: obj
     exported = fx.export_and_import(program, output_type="linalg-on-tensors", func_name="forward")
     path = Path(__file__).parent / f"{name}.mlir"
     path.parent.mkdir(exist_ok=True)
-    text = exported.operation.get_asm(large_elements_limit=16, large_resource_limit=0)
-    path.write_text(text.partition("{-#")[0].rstrip() + "\n")
+    text = exported.operation.get_asm(large_resource_limit=1000)
+    path.write_text(text.rstrip() + "\n")
 
 
 def write_with_arguments(name: str, module: nn.Module, sizes: Shapes, open_rows: bool) -> None:
-    inputs = tuple(torch.randn(shape) for shape in sizes)
     weights = tuple(weight.detach() for weight in module.parameters())
+    inputs = tuple(torch.randn(shape).to(weights[0].dtype if weights else None) for shape in sizes)
     rows = ({0: torch.export.Dim.DYNAMIC},) * len(inputs), (None,) * len(weights)
     write(name, WeightsAsArguments(module), (inputs, weights), rows if open_rows else None)
 
@@ -195,8 +204,9 @@ def main() -> None:
         module, sizes = build(*full)
         write(f"full/{name}", module, tuple(torch.empty(shape) for shape in sizes))
         write_with_arguments(f"small/{name}", *build(*small), open_rows=True)
-    for ops in activations, reductions, shapes:
+    for ops in activations, reductions, shapes, in_bf16:
         write_with_arguments(f"small/{ops.__name__}", *ops(), open_rows=True)
+    write_with_arguments("small/group_norm", *group_norm(), open_rows=False)
     write_with_arguments("timed/051", *model_051(256, 1024), open_rows=False)
 
 

@@ -31,3 +31,7 @@ module {
     return %8 : tensor<1024x1xf32>
   }
 }
+
+{-#
+
+#-}

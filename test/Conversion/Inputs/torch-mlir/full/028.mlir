@@ -118,3 +118,7 @@ module {
     return %27 : tensor<1024x8192xf32>
   }
 }
+
+{-#
+
+#-}

@@ -84,3 +84,7 @@ module {
     return %18 : tensor<1024x8192xf32>
   }
 }
+
+{-#
+
+#-}

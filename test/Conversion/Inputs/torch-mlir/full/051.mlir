@@ -119,3 +119,7 @@ module {
     return %26 : tensor<2048x8192xf32>
   }
 }
+
+{-#
+
+#-}

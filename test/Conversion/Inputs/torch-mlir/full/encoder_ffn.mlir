@@ -156,3 +156,7 @@ module {
     return %36 : tensor<64x128x768xf32>
   }
 }
+
+{-#
+
+#-}

@@ -43,3 +43,7 @@ module {
     return %13 : tensor<2048x4096xf32>
   }
 }
+
+{-#
+
+#-}

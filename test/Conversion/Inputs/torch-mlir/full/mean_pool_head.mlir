@@ -44,3 +44,7 @@ module {
     return %10 : tensor<64x768xf32>
   }
 }
+
+{-#
+
+#-}

@@ -154,3 +154,7 @@ module {
     return %28, %expanded_14, %expanded_16 : tensor<64x128x768xf32>, tensor<64x128x768xf32>, tensor<64x128x768xf32>
   }
 }
+
+{-#
+
+#-}

@@ -43,3 +43,7 @@ module {
     return %11 : tensor<4096x1024xf32>
   }
 }
+
+{-#
+
+#-}

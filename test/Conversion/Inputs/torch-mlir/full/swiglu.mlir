@@ -94,3 +94,7 @@ module {
     return %23 : tensor<4x512x4096xf32>
   }
 }
+
+{-#
+
+#-}

@@ -148,3 +148,7 @@ module {
     return %35 : tensor<2048x50257xf32>
   }
 }
+
+{-#
+
+#-}
