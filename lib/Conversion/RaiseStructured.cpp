@@ -104,11 +104,12 @@ LogicalResult BodyReader::readLoops() {
 }
 
 AffineExpr BodyReader::getLoopSize(int64_t loop) {
-  Value operand;
-  unsigned dim = 0;
-  if (failed(op.mapIterationSpaceDimToOperandDim(loop, operand, dim)))
-    return {};
-  return raiser.sizes.getSize(operand, dim);
+  for (OpOperand &operand : op->getOpOperands())
+    if (std::optional<unsigned> dim =
+            op.getMatchingIndexingMap(&operand).getResultPosition(
+                builder.getAffineDimExpr(loop)))
+      return raiser.sizes.getSize(operand.get(), *dim);
+  llvm_unreachable("linalg verifies that an operand bounds each loop");
 }
 
 Value BodyReader::place(Value value, ArrayRef<int64_t> axes) {
