@@ -11,14 +11,15 @@ using namespace fuser;
 // Elementwise ops
 //===----------------------------------------------------------------------===//
 
-static bool isNumber(const Step &step, StringRef key) {
+static bool isNumber(const ModelStep &step, StringRef key) {
   const Json *value = step.find(key);
   if (value && (value->string == "inf" || value->string == "-inf"))
     return !step.reader.isTensor(value->string);
   return value && value->kind == Json::Kind::Number;
 }
 
-static Value importElementwise(Step &step, const ScalarFunction &function) {
+static Value importElementwise(ModelStep &step,
+                               const ScalarFunction &function) {
   using Operand = ScalarFunction::Operand;
   bool takesSeveralTensors =
       llvm::count_if(function.operands, [](const Operand &operand) {
@@ -52,7 +53,7 @@ static Value importElementwise(Step &step, const ScalarFunction &function) {
                            ("fuser." + function.name).str(), operands);
 }
 
-static Value importGelu(Step &step) {
+static Value importGelu(ModelStep &step) {
   const Json *form = step.find("approximate");
   if (form && form->string != "none" && form->string != "tanh")
     return step.fail("approximate",
@@ -62,13 +63,13 @@ static Value importGelu(Step &step) {
                                      : GeluOp::getFunction());
 }
 
-static Value importClamp(Step &step) {
+static Value importClamp(ModelStep &step) {
   if (!step.find("min") && !step.find("max"))
     return step.fail("min", "needs 'min' or 'max'");
   return importElementwise(step, ClampOp::getFunction());
 }
 
-static Value importHardtanh(Step &step) {
+static Value importHardtanh(ModelStep &step) {
   Value result = importElementwise(step, HardtanhOp::getFunction());
   if (!result)
     return nullptr;
@@ -78,7 +79,7 @@ static Value importHardtanh(Step &step) {
   return result;
 }
 
-static Value importCast(Step &step) {
+static Value importCast(ModelStep &step) {
   Value input = step.readInput();
   Type type = step.reader.readElementType(step.require("dtype"));
   if (step.hasFailed() || elementTypeOf(input) == type)
@@ -95,7 +96,7 @@ void fuser::addElementwiseOperators(Operators &operators,
     for (const ScalarFunction::Operand &operand :
          function->operands.drop_front())
       entry.keys.push_back(operand.name);
-    entry.import = [function](Step &step) {
+    entry.import = [function](ModelStep &step) {
       return importElementwise(step, *function);
     };
   }
@@ -110,7 +111,7 @@ void fuser::addElementwiseOperators(Operators &operators,
 // Products
 //===----------------------------------------------------------------------===//
 
-static bool expectSameType(Step &step, Value input, StringRef key,
+static bool expectSameType(ModelStep &step, Value input, StringRef key,
                            Value other) {
   if (other && elementTypeOf(other) != elementTypeOf(input))
     step.fail(key, "a product needs one type, but 'input' is " +
@@ -120,20 +121,22 @@ static bool expectSameType(Step &step, Value input, StringRef key,
   return !step.hasFailed();
 }
 
-static Value failProduct(Step &step, Value input, StringRef key, Value other) {
+static Value failProduct(ModelStep &step, Value input, StringRef key,
+                         Value other) {
   return step.fail(key, "the shapes " + step.formatShapeOf(input) +
                             " of 'input' and " + step.formatShapeOf(other) +
                             " of " + quote(key) + " do not fit");
 }
 
 /// The product with a vector drops the dimension that it sums.
-static Value createDot(Step &step, Value input, Value vector, Type type) {
+static Value createDot(ModelStep &step, Value input, Value vector, Type type) {
   Value weight = step.reshape(vector, {1, shapeOf(vector).front()});
-  Value product = Step::withType(step.create<LinearOp>(input, weight), type);
+  Value product =
+      ModelStep::withType(step.create<LinearOp>(input, weight), type);
   return step.reshape(product, shapeOf(input).drop_back());
 }
 
-static Value importLinear(Step &step) {
+static Value importLinear(ModelStep &step) {
   Value input = step.readInput();
   Value weight = step.readTensor("weight");
   Value bias = step.readOptionalTensor("bias");
@@ -151,10 +154,10 @@ static Value importLinear(Step &step) {
 
   Type type = elementTypeOf(input);
   Type productType = bias ? step.builder.getF32Type() : type;
-  Value product =
-      matrix.size() == 1
-          ? createDot(step, input, weight, productType)
-          : Step::withType(step.create<LinearOp>(input, weight), productType);
+  Value product = matrix.size() == 1
+                      ? createDot(step, input, weight, productType)
+                      : ModelStep::withType(
+                            step.create<LinearOp>(input, weight), productType);
   if (!bias)
     return product;
   if (broadcastShapes(shapeOf(product), shapeOf(bias)) !=
@@ -166,7 +169,7 @@ static Value importLinear(Step &step) {
   return step.apply<AddOp>(type, {product, bias});
 }
 
-static Value importMatmul(Step &step) {
+static Value importMatmul(ModelStep &step) {
   Value input = step.readInput();
   Value other = step.readTensor("other");
   if (step.hasFailed() || !expectSameType(step, input, "other", other))

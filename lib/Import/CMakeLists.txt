@@ -3,6 +3,6 @@ add_fuser_library(FuserImport
   Import.cpp
   Reader.cpp
   Reductions.cpp
-  Step.cpp
+  ModelStep.cpp
   Views.cpp
   USES FuserDialect FuserSupport)

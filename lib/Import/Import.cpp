@@ -38,7 +38,7 @@ private:
 
   const Operator *findOperator(const Json &object);
   bool importStep(const Json &object);
-  bool checkResult(Step &step, Operation &op);
+  bool checkResult(ModelStep &step, Operation &op);
   void importOutputs();
 
   NamedAttribute getNameAttribute(StringRef name) {
@@ -179,7 +179,7 @@ const Operator *Importer::findOperator(const Json &object) {
 }
 
 /// Checks what any op can get wrong: its size, and its use of the open size.
-bool Importer::checkResult(Step &step, Operation &op) {
+bool Importer::checkResult(ModelStep &step, Operation &op) {
   Value result = op.getResult(0);
   if (auto reshape = dyn_cast<ReshapeOp>(op);
       reshape && !isReshapable(shapeOf(reshape.getInput()), shapeOf(result))) {
@@ -200,7 +200,7 @@ bool Importer::importStep(const Json &object) {
     loc = NameLoc::get(builder.getStringAttr(name->string), loc);
 
   Operation *before = body->empty() ? nullptr : &body->back();
-  Step step(reader, shapes, builder, object, loc, previous);
+  ModelStep step(reader, shapes, builder, object, loc, previous);
   previous = entry->import(step);
   if (reader.hasFailed())
     return false;

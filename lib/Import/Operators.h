@@ -3,7 +3,7 @@
 #ifndef FUSER_LIB_IMPORT_OPERATORS_H
 #define FUSER_LIB_IMPORT_OPERATORS_H
 
-#include "Step.h"
+#include "ModelStep.h"
 
 #include <functional>
 #include <map>
@@ -14,7 +14,7 @@ struct Operator {
   /// Its keys beside `op`, `name` and `input`.
   llvm::SmallVector<llvm::StringRef> keys;
   /// Returns the result, or null after an error.
-  std::function<mlir::Value(Step &)> import;
+  std::function<mlir::Value(ModelStep &)> import;
 };
 
 using Operators = std::map<llvm::StringRef, Operator>;

@@ -15,7 +15,7 @@ using namespace mlir;
 using namespace fuser;
 
 /// PyTorch reduces a tensor of rank 0 as if it had one dimension.
-static Value withRank(Step &step, Value input) {
+static Value withRank(ModelStep &step, Value input) {
   return shapeOf(input).empty() ? step.reshape(input, 1) : input;
 }
 
@@ -24,9 +24,9 @@ static bool isOpen(Value input, ArrayRef<int64_t> dims) {
       dims, [&](int64_t dim) { return typeOf(input).isDynamicDim(dim); });
 }
 
-static Value createReduce(Step &step, Type type, ReductionKind kind,
+static Value createReduce(ModelStep &step, Type type, ReductionKind kind,
                           Value input, ArrayRef<int64_t> dims) {
-  return Step::withType(step.create<ReduceOp>(kind, input, dims), type);
+  return ModelStep::withType(step.create<ReduceOp>(kind, input, dims), type);
 }
 
 //===----------------------------------------------------------------------===//
@@ -35,7 +35,7 @@ static Value createReduce(Step &step, Type type, ReductionKind kind,
 
 /// Reads `dim` and `keepdim` around `reduce`, which keeps its dimensions.
 static Value
-importReducing(Step &step,
+importReducing(ModelStep &step,
                function_ref<Value(Value, ArrayRef<int64_t>)> reduce) {
   Value input = step.readInput();
   if (!input)
@@ -56,7 +56,7 @@ importReducing(Step &step,
 }
 
 template <ReductionKind Kind>
-static Value importReduce(Step &step) {
+static Value importReduce(ModelStep &step) {
   return importReducing(
       step, [&](Value input, ArrayRef<int64_t> dims) -> Value {
         for (int64_t dim : dims)
@@ -71,7 +71,7 @@ static Value importReduce(Step &step) {
 
 /// `fuser.var` needs a static count. This counts at run time, by summing x⁰,
 /// which is 1 for every x.
-static Value createOpenVar(Step &step, Value input, ArrayRef<int64_t> dims,
+static Value createOpenVar(ModelStep &step, Value input, ArrayRef<int64_t> dims,
                            double correction) {
   Type wide = step.builder.getF32Type();
   auto sum = [&](Value terms) {
@@ -88,7 +88,7 @@ static Value createOpenVar(Step &step, Value input, ArrayRef<int64_t> dims,
                            {squares, step.apply<ReluOp>(wide, freedom)});
 }
 
-static Value importVar(Step &step) {
+static Value importVar(ModelStep &step) {
   double correction = step.readNumber("correction", 1);
   return importReducing(step, [&](Value input, ArrayRef<int64_t> dims) {
     if (isOpen(input, dims))
@@ -100,7 +100,7 @@ static Value importVar(Step &step) {
 }
 
 template <typename Op>
-static Value importSoftmax(Step &step) {
+static Value importSoftmax(ModelStep &step) {
   Value input = step.readInput();
   if (!input)
     return nullptr;
@@ -115,7 +115,7 @@ static Value importSoftmax(Step &step) {
 //===----------------------------------------------------------------------===//
 
 template <ReductionKind Kind>
-static Value importPool(Step &step) {
+static Value importPool(ModelStep &step) {
   Value input = step.readInput();
   int64_t size = step.readInteger("kernel_size");
   int64_t stride = step.readInteger("stride", size);
@@ -174,7 +174,7 @@ namespace {
 /// What the norms share: `eps`, and a weight and a bias that may be absent.
 class Norm {
 public:
-  explicit Norm(Step &step, double defaultEps = 1e-5)
+  explicit Norm(ModelStep &step, double defaultEps = 1e-5)
       : step(step), input(step.readInput()),
         eps(step.readNumber("eps", defaultEps)) {}
 
@@ -256,7 +256,7 @@ public:
         step.apply<AddOp>(wide, {variance, step.createNumber(eps, wide)}));
   }
 
-  Step &step;
+  ModelStep &step;
   Value input;
   double eps;
   Type wide = step.builder.getF32Type();
@@ -279,13 +279,13 @@ static bool isOneValue(ArrayRef<int64_t> shape) {
   return llvm::all_of(shape, [](int64_t size) { return size == 1; });
 }
 
-static Value failOneValue(Step &step, Value input) {
+static Value failOneValue(ModelStep &step, Value input) {
   return step.fail("input", "needs more than one value for each statistic, but "
                             "the input is " +
                                 step.formatShapeOf(input));
 }
 
-static Value importLayerNorm(Step &step) {
+static Value importLayerNorm(ModelStep &step) {
   Norm norm(step);
   if (!norm.spanTrailingDims())
     return nullptr;
@@ -294,7 +294,7 @@ static Value importLayerNorm(Step &step) {
       mergeDims(shape, shape.size() - norm.span.size(), shape.size() - 1));
 }
 
-static Value importRmsNorm(Step &step) {
+static Value importRmsNorm(ModelStep &step) {
   Norm norm(step, std::numeric_limits<float>::epsilon());
   if (!norm.spanTrailingDims())
     return nullptr;
@@ -307,7 +307,7 @@ static Value importRmsNorm(Step &step) {
       step.apply<MulOp>(norm.getTypeBeforeAffine(), {norm.input, scale}));
 }
 
-static Value importGroupNorm(Step &step) {
+static Value importGroupNorm(ModelStep &step) {
   Norm norm(step);
   int64_t groups = step.readInteger("num_groups");
   if (!norm.spanChannels(2))
@@ -326,7 +326,7 @@ static Value importGroupNorm(Step &step) {
   return norm.normalizeLastDim(mergeDims(shape, 2, shape.size() - 1));
 }
 
-static Value importInstanceNorm(Step &step) {
+static Value importInstanceNorm(ModelStep &step) {
   Norm norm(step);
   if (!norm.spanChannels(3))
     return nullptr;
@@ -336,7 +336,7 @@ static Value importInstanceNorm(Step &step) {
   return norm.normalizeLastDim(mergeDims(shape, 2, shape.size() - 1));
 }
 
-static Value importBatchNorm(Step &step) {
+static Value importBatchNorm(ModelStep &step) {
   Norm norm(step);
   bool isTraining = step.readFlag("training");
   if (!norm.spanChannels(2))

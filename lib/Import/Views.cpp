@@ -18,7 +18,7 @@ static std::optional<Extent> divide(Extent total, Extent known) {
                                                : Extent(quotient);
 }
 
-static Value importReshape(Step &step) {
+static Value importReshape(ModelStep &step) {
   Value input = step.readInput();
   Extents shape = step.reader.readShape(step.require("shape"));
   if (step.hasFailed())
@@ -55,7 +55,7 @@ static Value importReshape(Step &step) {
   return step.reshape(input, toTypeShape(shape));
 }
 
-static Value importTranspose(Step &step) {
+static Value importTranspose(ModelStep &step) {
   Value input = step.readInput();
   if (!input)
     return nullptr;
@@ -69,7 +69,7 @@ static Value importTranspose(Step &step) {
   return step.create<PermuteOp>(input, dims);
 }
 
-static Value importPermute(Step &step) {
+static Value importPermute(ModelStep &step) {
   Value input = step.readInput();
   if (!input)
     return nullptr;
@@ -80,7 +80,7 @@ static Value importPermute(Step &step) {
   return step.create<PermuteOp>(input, dims);
 }
 
-static Value importSqueeze(Step &step) {
+static Value importSqueeze(ModelStep &step) {
   Value input = step.readInput();
   if (!input)
     return nullptr;
@@ -98,7 +98,7 @@ static Value importSqueeze(Step &step) {
   return step.reshape(input, dropDims(shape, dims));
 }
 
-static Value importUnsqueeze(Step &step) {
+static Value importUnsqueeze(ModelStep &step) {
   Value input = step.readInput();
   if (!input)
     return nullptr;
@@ -107,7 +107,7 @@ static Value importUnsqueeze(Step &step) {
   return step.reshape(input, shape);
 }
 
-static Value importFlatten(Step &step) {
+static Value importFlatten(ModelStep &step) {
   Value input = step.readInput();
   if (!input)
     return nullptr;
@@ -120,7 +120,7 @@ static Value importFlatten(Step &step) {
       input, rank == 0 ? Shape{1} : mergeDims(shapeOf(input), first, last));
 }
 
-static Value importNarrow(Step &step) {
+static Value importNarrow(ModelStep &step) {
   Value input = step.readInput();
   if (!input)
     return nullptr;
@@ -141,7 +141,7 @@ static Value importNarrow(Step &step) {
   return step.create<NarrowOp>(input, dim, first, length);
 }
 
-static Value importCat(Step &step) {
+static Value importCat(ModelStep &step) {
   const Json &names = step.require("tensors");
   if (names.kind != Json::Kind::Array || names.elements.empty() ||
       step.find("input"))
@@ -167,7 +167,7 @@ static Value importCat(Step &step) {
   return tensors.size() == 1 ? first : step.create<ConcatOp>(tensors, dim);
 }
 
-static Value importDropout(Step &step) {
+static Value importDropout(ModelStep &step) {
   double probability = step.readNumber("p", 0.5);
   if (probability < 0 || probability > 1)
     return step.fail("p", "'p' must be from 0 to 1");
@@ -183,6 +183,6 @@ void fuser::addShapeOperators(Operators &operators) {
   operators["flatten"] = {{"start_dim", "end_dim"}, importFlatten};
   operators["narrow"] = {{"dim", "start", "length"}, importNarrow};
   operators["cat"] = {{"tensors", "dim"}, importCat};
-  operators["clone"] = {{}, [](Step &step) { return step.readInput(); }};
+  operators["clone"] = {{}, [](ModelStep &step) { return step.readInput(); }};
   operators["dropout"] = {{"p"}, importDropout};
 }

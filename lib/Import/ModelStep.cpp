@@ -1,6 +1,6 @@
-//===- Step.cpp - One entry of a model's `ops` ----------------------------===//
+//===- ModelStep.cpp - One entry of a model's `ops` -----------------------===//
 
-#include "Step.h"
+#include "ModelStep.h"
 #include "fuser/Support/Spelling.h"
 
 using namespace mlir;
@@ -13,24 +13,24 @@ Extents OpenShapes::of(Value value) const {
   return shape;
 }
 
-std::nullptr_t Step::fail(StringRef key, const Twine &message) {
+std::nullptr_t ModelStep::fail(StringRef key, const Twine &message) {
   const Json *value = find(key);
   return reader.fail(value ? *value : object, getOpName() + ": " + message);
 }
 
-std::nullptr_t Step::failOpen(StringRef key, const Twine &what) {
+std::nullptr_t ModelStep::failOpen(StringRef key, const Twine &what) {
   return fail(key, "cannot " + what + " the size " +
                        quote(reader.getOpenSize()) +
                        ", which --dynamic leaves open; only a size that counts "
                        "rows can stay open");
 }
 
-const Json *Step::find(StringRef key) const {
+const Json *ModelStep::find(StringRef key) const {
   const Json *value = object.find(key);
   return value && value->kind != Json::Kind::Null ? value : nullptr;
 }
 
-const Json &Step::require(StringRef key) {
+const Json &ModelStep::require(StringRef key) {
   static const Json absent;
   if (const Json *value = find(key))
     return *value;
@@ -38,15 +38,15 @@ const Json &Step::require(StringRef key) {
   return absent;
 }
 
-Value Step::readTensor(StringRef key) {
+Value ModelStep::readTensor(StringRef key) {
   return reader.readTensor(require(key));
 }
 
-Value Step::readOptionalTensor(StringRef key) {
+Value ModelStep::readOptionalTensor(StringRef key) {
   return find(key) ? readTensor(key) : nullptr;
 }
 
-Value Step::readInput() {
+Value ModelStep::readInput() {
   if (find("input"))
     return readTensor("input");
   return previous ? previous
@@ -54,11 +54,12 @@ Value Step::readInput() {
                                   "op needs the key 'input'");
 }
 
-double Step::readNumber(StringRef key, std::optional<double> otherwise) {
+double ModelStep::readNumber(StringRef key, std::optional<double> otherwise) {
   return otherwise && !find(key) ? *otherwise : reader.readNumber(require(key));
 }
 
-int64_t Step::readInteger(StringRef key, std::optional<int64_t> otherwise) {
+int64_t ModelStep::readInteger(StringRef key,
+                               std::optional<int64_t> otherwise) {
   if (otherwise && !find(key))
     return *otherwise;
   // A list is no product here: PyTorch would take it for several values.
@@ -68,13 +69,13 @@ int64_t Step::readInteger(StringRef key, std::optional<int64_t> otherwise) {
   return reader.readInteger(value);
 }
 
-bool Step::readFlag(StringRef key) {
+bool ModelStep::readFlag(StringRef key) {
   const Json *value = find(key);
   return value && reader.expect(*value, Json::Kind::Boolean, "true or false") &&
          value->boolean;
 }
 
-int64_t Step::wrapDim(StringRef key, int64_t dim, int64_t rank) {
+int64_t ModelStep::wrapDim(StringRef key, int64_t dim, int64_t rank) {
   rank = std::max<int64_t>(rank, 1);
   if (dim >= -rank && dim < rank)
     return dim < 0 ? dim + rank : dim;
@@ -83,12 +84,12 @@ int64_t Step::wrapDim(StringRef key, int64_t dim, int64_t rank) {
   return 0;
 }
 
-int64_t Step::readDim(StringRef key, int64_t rank,
-                      std::optional<int64_t> otherwise) {
+int64_t ModelStep::readDim(StringRef key, int64_t rank,
+                           std::optional<int64_t> otherwise) {
   return wrapDim(key, readInteger(key, otherwise), rank);
 }
 
-Shape Step::readDims(StringRef key, int64_t rank) {
+Shape ModelStep::readDims(StringRef key, int64_t rank) {
   const Json &value = require(key);
   if (value.kind != Json::Kind::Array)
     return {readDim(key, rank)};

@@ -1,7 +1,7 @@
-//===- Step.h - One entry of a model's `ops` --------------------*- C++ -*-===//
+//===- ModelStep.h - One entry of a model's `ops` ---------------*- C++ -*-===//
 
-#ifndef FUSER_LIB_IMPORT_STEP_H
-#define FUSER_LIB_IMPORT_STEP_H
+#ifndef FUSER_LIB_IMPORT_MODELSTEP_H
+#define FUSER_LIB_IMPORT_MODELSTEP_H
 
 #include "Reader.h"
 #include "fuser/Dialect/Ops.h"
@@ -20,10 +20,10 @@ struct OpenShapes {
 
 /// Reads the keys of one op, and builds at its location. As with `Reader`, what
 /// is read means nothing once `hasFailed`.
-class Step {
+class ModelStep {
 public:
-  Step(Reader &reader, const OpenShapes &shapes, mlir::OpBuilder &builder,
-       const Json &object, mlir::Location loc, mlir::Value previous)
+  ModelStep(Reader &reader, const OpenShapes &shapes, mlir::OpBuilder &builder,
+            const Json &object, mlir::Location loc, mlir::Value previous)
       : reader(reader), shapes(shapes), builder(builder), object(object),
         loc(loc), previous(previous) {}
 
@@ -106,4 +106,4 @@ Shape dropDims(llvm::ArrayRef<int64_t> shape, llvm::ArrayRef<int64_t> dims);
 
 } // namespace fuser
 
-#endif // FUSER_LIB_IMPORT_STEP_H
+#endif // FUSER_LIB_IMPORT_MODELSTEP_H
