@@ -5,16 +5,16 @@ set(CMAKE_BUILD_TYPE Release CACHE STRING "")
 # Assertions stay on: stopping is better than a wrong answer.
 set(CMAKE_CXX_FLAGS_RELEASE -O2 CACHE STRING "")
 
-if(NOT DEFINED ENV{CXX})
-  set(llvm_tools /usr/lib/llvm-22/bin)
-  if(DEFINED ENV{MLIR_DIR})
-    list(PREPEND llvm_tools $ENV{MLIR_DIR}/../../../bin)
-  endif()
-  find_program(FUSER_CLANG clang HINTS ${llvm_tools} NO_DEFAULT_PATH)
-  if(FUSER_CLANG)
-    set(CMAKE_C_COMPILER ${FUSER_CLANG} CACHE FILEPATH "")
-    set(CMAKE_CXX_COMPILER ${FUSER_CLANG}++ CACHE FILEPATH "")
-  endif()
+# MLIR's own clang comes before CXX, which a wheel's build always sets. For
+# another compiler, define CMAKE_C_COMPILER and CMAKE_CXX_COMPILER.
+set(mlir_dir /usr/lib/llvm-22/lib/cmake/mlir)
+if(DEFINED ENV{MLIR_DIR})
+  set(mlir_dir $ENV{MLIR_DIR})
+endif()
+find_program(FUSER_CLANG clang HINTS ${mlir_dir}/../../../bin NO_DEFAULT_PATH)
+if(FUSER_CLANG)
+  set(CMAKE_C_COMPILER ${FUSER_CLANG} CACHE FILEPATH "")
+  set(CMAKE_CXX_COMPILER ${FUSER_CLANG}++ CACHE FILEPATH "")
 endif()
 
 find_program(FUSER_CCACHE ccache)
