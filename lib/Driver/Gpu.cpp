@@ -2,6 +2,10 @@
 
 #include "fuser/Driver/Gpu.h"
 
+#include "llvm/ADT/StringSet.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/MemoryBuffer.h"
+
 #include <cstdlib>
 #include <dlfcn.h>
 #include <optional>
@@ -41,7 +45,33 @@ static std::optional<Target> askNvml(StringRef gpu) {
   return Target{arch, int(cores) / getCoresPerMultiprocessor(arch)};
 }
 
+/// Knows the common Hoppers by their PCI ids, if all GPUs are of one kind.
+static std::optional<Target> recognizeByPciId() {
+  static constexpr std::pair<StringLiteral, int> kMultiprocessors[] = {
+      {"0x2321", 132}, // H100 NVL
+      {"0x2324", 132}, // H800
+      {"0x2330", 132}, // H100
+      {"0x2331", 114}, // H100 PCIe
+      {"0x2335", 132}, // H200
+      {"0x233b", 132}, // H200 NVL
+      {"0x2342", 132}, // GH200
+  };
+  StringSet<> ids;
+  std::error_code error;
+  for (sys::fs::directory_iterator entry("/sys/bus/pci/drivers/nvidia", error),
+       end;
+       !error && entry != end; entry.increment(error))
+    if (auto file = MemoryBuffer::getFileAsStream(entry->path() + "/device"))
+      ids.insert((*file)->getBuffer().trim());
+  for (auto [id, multiprocessors] : kMultiprocessors)
+    if (ids.size() == 1 && ids.contains(id))
+      return Target{90, multiprocessors};
+  return std::nullopt;
+}
+
 Target fuser::findPresentTarget() {
+  if (std::optional<Target> target = recognizeByPciId())
+    return *target;
   const char *visible = std::getenv("CUDA_VISIBLE_DEVICES");
   if (std::optional<Target> target =
           askNvml(visible ? StringRef(visible).split(',').first : "0"))
