@@ -14,13 +14,21 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   set(CMAKE_CXX_VISIBILITY_PRESET hidden)
   set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
   add_link_options(-B${LLVM_TOOLS_BINARY_DIR} -fuse-ld=lld)
-  # Lets ccache reuse the precompiled header.
+  # These let ccache serve what uses the precompiled header. CMake's own flags
+  # also name the header's source, by a path that differs between trees.
+  set(CMAKE_CXX_COMPILE_OPTIONS_USE_PCH -Xclang -include-pch -Xclang <PCH_FILE>)
   add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:SHELL:-Xclang -fno-pch-timestamp>")
 endif()
 
 add_library(FuserPrecompiled OBJECT ${PROJECT_SOURCE_DIR}/cmake/Precompiled.cpp)
-target_precompile_headers(FuserPrecompiled PRIVATE
-  ${PROJECT_SOURCE_DIR}/cmake/Precompiled.h)
+file(STRINGS ${PROJECT_SOURCE_DIR}/cmake/Precompiled.h precompiled REGEX "^#include")
+list(TRANSFORM precompiled REPLACE "#include \"(.*)\"" "<\\1>")
+target_precompile_headers(FuserPrecompiled PRIVATE ${precompiled})
+# A precompiled header holds its tree's paths. So each tree makes its own, and
+# ccache knows it by the .sum file, which is the same in all.
+set_target_properties(FuserPrecompiled PROPERTIES CXX_COMPILER_LAUNCHER "")
+file(CONFIGURE OUTPUT CMakeFiles/FuserPrecompiled.dir/cmake_pch.hxx.pch.sum
+  CONTENT "${LLVM_PACKAGE_VERSION} ${precompiled}")
 
 # add_fuser_library(<name> <source>... [NO_MLIR] [USES <library>...])
 #
