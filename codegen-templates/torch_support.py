@@ -1,3 +1,4 @@
+import functools
 import hashlib
 import inspect
 import weakref
@@ -79,6 +80,12 @@ def dense(tensor):
     return tensor.clone() if tensor.data_ptr() % 16 else tensor
 
 
+@functools.lru_cache
+def resolve(shape, rows):
+    """In a shape, -n stands for n times the row count."""
+    return tuple(-size * rows if size < 0 else size for size in shape)
+
+
 def addresses(tensors):
     return [tensor.data_ptr() for tensor in tensors]
 
@@ -101,7 +108,7 @@ class Prepared:
     @classmethod
     def stamp_of(cls, params):
         """Changes whenever the parameters do. Inference tensors keep no version."""
-        if any(p.is_inference() for p in params):
+        if any(map(torch.is_inference, params)):
             return None
         return cls.optimizer_steps, [(id(p), p.data_ptr(), p._version) for p in params]
 
@@ -110,7 +117,7 @@ register_optimizer_step_post_hook(Prepared.count_optimizer_step)
 
 
 class Kernels:
-    """One CUDA program, built on first use. In a shape, -n stands for n times the row count."""
+    """One CUDA program, built on first use."""
 
     def __init__(self, source, arch, gencode, inputs, params, outputs):
         self.source, self.arch, self.gencode = source, arch, gencode
@@ -147,7 +154,7 @@ class Kernels:
             prepared = None
         if prepared is not None and stamp is not None and prepared.stamp == stamp:
             if prepared.stream != stream and not torch.cuda.is_current_stream_capturing():
-                prepared.ready.wait(stream)
+                prepared.ready.wait()
             return prepared.buffer
 
         self.check_tensors(self.params, params, 0, device)
@@ -160,23 +167,19 @@ class Kernels:
         workspace = torch.empty(size, dtype=torch.uint8, device=device)
         sources = [dense(param) for param in params]
         self.extension.prepare(
-            addresses(sources), prepared.buffer.data_ptr(), workspace.data_ptr(), stream.cuda_stream
+            addresses(sources), prepared.buffer.data_ptr(), workspace.data_ptr(), stream
         )
         if keeps:
-            prepared.ready.record(stream)
+            prepared.ready.record()
             # While the parameters and their memory live, no others can have their stamp.
             prepared.params = [(param, param.detach()) for param in params]
             prepared.stream, prepared.stamp = stream, stamp
             self.prepared[module] = prepared
         return prepared.buffer
 
-    @staticmethod
-    def sizes(shape, rows):
-        return tuple(-size * rows if size < 0 else size for size in shape)
-
     def check_tensors(self, specs, tensors, rows, device):
         for index, (name, dtype, shape) in enumerate(specs):
-            check_tensor(name, tensors[index], dtype, self.sizes(shape, rows))
+            check_tensor(name, tensors[index], dtype, resolve(shape, rows))
             if tensors[index].device != device:
                 raise ValueError(f"{name} is on {tensors[index].device}, but must be on {device}")
 
@@ -185,24 +188,28 @@ class Kernels:
         self.check_tensors(self.inputs, inputs, rows, device)
         if device not in self.usable_devices:
             self.check_device(device)
-        with torch.cuda.device(device):
-            stream = torch.cuda.current_stream(device)
-            prepared = self.prepare(module, params, device, stream)
-            inputs = [dense(tensor) for tensor in inputs]
-            outputs = [
-                torch.empty(self.sizes(shape, rows), dtype=dtype, device=device)
-                for _, dtype, shape in self.outputs
-            ]
-            size = self.extension.forward_workspace_bytes(rows)
-            workspace = torch.empty(size, dtype=torch.uint8, device=device)
-            self.extension.forward(
-                addresses(inputs),
-                addresses(outputs),
-                prepared.data_ptr(),
-                workspace.data_ptr(),
-                rows,
-                stream.cuda_stream,
-            )
+        if device.index != torch.cuda.current_device():
+            with torch.cuda.device(device):
+                return self(module, rows, inputs, params)
+
+        # torch.cuda.current_stream() takes longer than some of these programs do.
+        stream = torch._C._cuda_getCurrentRawStream(device.index)
+        prepared = self.prepare(module, params, device, stream)
+        inputs = [dense(tensor) for tensor in inputs]
+        outputs = [
+            torch.empty(resolve(shape, rows), dtype=dtype, device=device)
+            for _, dtype, shape in self.outputs
+        ]
+        size = self.extension.forward_workspace_bytes(rows)
+        workspace = torch.empty(size, dtype=torch.uint8, device=device) if size else prepared
+        self.extension.forward(
+            addresses(inputs),
+            addresses(outputs),
+            prepared.data_ptr(),
+            workspace.data_ptr(),
+            rows,
+            stream,
+        )
         return outputs
 
 

@@ -132,7 +132,7 @@ void fuser::printTorchFile(const Program &program,
 
 def draw(specs, ranges):
     return [
-        torch.empty(Kernels.sizes(shape, ROWS), dtype=dtype).uniform_(*ranges[index])
+        torch.empty(resolve(shape, ROWS), dtype=dtype).uniform_(*ranges[index])
         for index, (_, dtype, shape) in enumerate(specs)
     ]
 

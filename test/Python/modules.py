@@ -34,9 +34,8 @@ class Example(nn.Module):
             self.steps.append((step["op"], step.get("name"), names, keys))
 
     def forward(self, *inputs):
-        values = dict(
-            zip(self.input_names + self.param_names, [*inputs, *self.params], strict=True)
-        )
+        values = {name: inputs[index] for index, name in enumerate(self.input_names)}
+        values.update({name: self.params[index] for index, name in enumerate(self.param_names)})
         last = inputs[0]
         for op, name, names, keys in self.steps:
             keys = {**keys, **{key: values[operand] for key, operand in names.items()}}

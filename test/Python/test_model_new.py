@@ -13,6 +13,7 @@ import sys
 import pytest
 import torch
 from mlir_fuser import _export_command, _model_new
+from mlir_fuser._layout import resolve
 from modules import EXAMPLES, assert_contract
 
 POOLED = '''
@@ -88,7 +89,7 @@ def export(tmp_path, device, monkeypatch):
     def interpret(kernels, module, rows, inputs, params):
         kernels.check_tensors(kernels.inputs, inputs, rows, inputs[0].device)
         kernels.check_tensors(kernels.params, params, 0, inputs[0].device)
-        shapes = [kernels.sizes(shape, rows) for _, _, shape in kernels.outputs]
+        shapes = [resolve(shape, rows) for _, _, shape in kernels.outputs]
         return kernels.program.run(inputs, params, rows, shapes, live=True)
 
     def run(source, *flags):

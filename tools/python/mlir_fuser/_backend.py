@@ -21,13 +21,14 @@ from ._spelling import DECOMPOSITIONS, SUBSTITUTES
 
 
 def _warn(message: str, category: type[Warning] | None = None, stacklevel: int = 1) -> None:
-    warnings.warn(message, category, stacklevel + 1)
+    if not torch.compiler.is_dynamo_compiling():
+        warnings.warn(message, category, stacklevel + 1)
 
 
 # InstanceNorm warns if its unused number of features is wrong, and that would break the graph.
-# Dynamo now skips that module's warnings alone. Eager calls still give them.
+# `reorderable_logging_functions` refuses its `stacklevel` in newer versions, so that module
+# gets a `warn` that is silent under Dynamo. Eager calls still warn.
 vars(torch.nn.modules.instancenorm)["warnings"] = types.SimpleNamespace(warn=_warn)
-torch._dynamo.config.ignore_logging_functions.add(_warn)
 
 NEEDS_GRADIENTS = (
     "it needs gradients; call the model under torch.no_grad() or torch.inference_mode(), "
