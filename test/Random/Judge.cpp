@@ -299,8 +299,10 @@ Finding Judge::judge(ArrayRef<Tensor> results, bool isFromKernels) {
       if (run == std::ssize(runs))
         runs.emplace_back(*this, run, isFromKernels);
       peers.push_back(runs[run].results[index]);
-      if (llvm::isPowerOf2_32(run + 1) &&
-          (problem = compare(result, exact[index], peers)).empty())
+      if (!llvm::isPowerOf2_32(run + 1))
+        continue;
+      problem = compare(result, exact[index], peers);
+      if (problem.empty())
         break;
     }
     Verdict verdict = problem.empty()             ? Verdict::WithinConditioning

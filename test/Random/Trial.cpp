@@ -68,7 +68,7 @@ private:
   }
 
   /// Returns whether the results are right.
-  bool record(StringRef stage, Finding finding) {
+  bool record(StringRef stage, const Finding &finding) {
     if (finding.verdict > outcome.finding.verdict)
       outcome.finding = {finding.verdict, stage.str() + ": " + finding.message};
     return finding.verdict < Verdict::Wrong;

@@ -99,7 +99,7 @@ TEST_F(Interpreter, RefusesWhatDoesNotFit) {
     %2 = arith.negf %1 : tensor<?x2xf32>
     return
   })";
-  for (auto [x, y, message] :
+  for (const auto &[x, y, message] :
        {std::tuple(makeRandom({2, 2}), makeRandom(2),
                    "shape [2, 2] does not fit"),
         std::tuple(makeRandom(2), makeRandom(4), "open sizes"),
