@@ -165,10 +165,12 @@ Value BodyReader::readOperand(OpOperand &operand) {
   Axes axes = llvm::map_to_vector(indices, [](AffineExpr index) {
     return getAxis(index).value_or(kNoAxis);
   });
-  for (auto [dim, index] : llvm::enumerate(indices))
-    if (!getAxis(index) &&
-        !(value = readWindows(value, axes, static_cast<int64_t>(dim), index)))
+  for (auto [dim, index] : llvm::enumerate(indices)) {
+    if (!getAxis(index))
+      value = readWindows(value, axes, static_cast<int64_t>(dim), index);
+    if (!value)
       return raiser.refuse("it has an indexing map that fuser lacks");
+  }
   return place(value, axes);
 }
 
