@@ -15,21 +15,21 @@ CALLS = 9
 
 
 def measure_seconds(module, tensors):
-    """Returns the median time of a call."""
+    """Returns the median processor time of a call, which other programs do not add to."""
     takes, [gives] = get_signatures(module)["forward"]
     arguments = [f"%in{i}" for i in range(len(takes))]
     call = f"""
-        %start_N = call @rtclock() : () -> f64
+        %start_N = call @clock() : () -> i64
         %out_N = call @forward({", ".join(arguments)}) : ({", ".join(takes)}) -> {gives}
         call @keep(%out_N) : ({gives}) -> ()
-        %end_N = call @rtclock() : () -> f64
-        %seconds_N = arith.subf %end_N, %start_N : f64
-        call @printF64(%seconds_N) : (f64) -> ()
+        %end_N = call @clock() : () -> i64
+        %microseconds_N = arith.subi %end_N, %start_N : i64
+        call @printI64(%microseconds_N) : (i64) -> ()
         call @printNewline() : () -> ()"""
     output = execute(
         module,
-        f"""func.func private @rtclock() -> f64
-        func.func private @printF64(f64)
+        f"""func.func private @clock() -> i64
+        func.func private @printI64(i64)
         func.func private @printNewline()
         func.func private @printMemrefShapeF32(tensor<*xf32> {{bufferization.access = "read"}})
           attributes {{llvm.emit_c_interface}}
@@ -46,7 +46,7 @@ def measure_seconds(module, tensors):
         }}""",
         "-O3",
     )
-    return statistics.median(float(line) for line in output.splitlines() if line[0].isdigit())
+    return statistics.median(int(line) / 1e6 for line in output.splitlines() if line[0].isdigit())
 
 
 def main():
