@@ -10,6 +10,7 @@
 #include "fuser/Runtime/HostRun.h"
 #include "fuser/Transforms/KernelPipeline.h"
 #include "fuser/Transforms/Passes.h"
+#include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
 using namespace fuser;
