@@ -40,7 +40,7 @@ __device__ __forceinline__ void
 consume(typename L::Storage &storage,
         const ProductOperands<SliceCount> &operands, int warp,
         Epilogue epilogue) {
-  Consumer<L> consumer(storage, warp / 4, operands.balance);
+  Consumer<L> consumer(storage, warp / 4, operands.scales, operands.rows);
   typename L::Staging &staging = storage.staging[warp];
   unsigned parity = 0;
   forEachTask<L>(operands, [&](const ProductTask &task) {

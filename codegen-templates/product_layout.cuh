@@ -20,8 +20,9 @@ struct ProductOperands {
   const TensorMap &input, &weight;
   Index rows;
   Slice slices[SliceCount];
-  /// With `kSplitsInput`: the factor of each of the input's columns.
-  const float *balance;
+  /// The factor of each of the input's columns, with `kSplitsInput`, or of each
+  /// 64 terms of each of its rows, with `kScalesBlocks`.
+  const float *scales;
   /// With `kSplits`: room for every tile's sums, and zeroed counters of
   /// arrivals.
   float *partials;
@@ -88,7 +89,7 @@ struct ProductLayout : Config {
   static_assert(Config::kFinishers <= kConsumers);
   static_assert(Config::kFinishers == 0 ||
                 (Config::kStagedRows == kWarpRows && Config::kSplits == 1));
-  static_assert(!Config::kSplitsInput || Config::kTerms == 2);
+  static_assert(Config::kSplitsInput + Config::kScalesBlocks < Config::kTerms);
 };
 
 /// A place in the ring of stages.

@@ -76,8 +76,8 @@ public:
   using Sums = float[L::kSums];
 
   __device__ Consumer(typename L::Storage &storage, int index,
-                      const float *balance)
-      : storage(storage), index(index), balance(balance) {
+                      const float *scales, Index rows)
+      : storage(storage), index(index), scales(scales), rows(rows) {
     if (index == 1)
       passTurn();
   }
@@ -95,7 +95,7 @@ public:
         if constexpr (L::kSplitsInput)
           splitAndAddLines(line, sums);
         else
-          addLines(sums);
+          addLines(task.firstRow, line, sums);
       }
     }
   }
@@ -118,6 +118,11 @@ private:
     constexpr Descriptor kFields =
         1ull << 62 | (1024ull >> 4) << 32 | 1ull << 16;
     return kFields | (toSharedAddress(lines) & 0x3ffff) >> 4;
+  }
+
+  /// A thread has two of the warpgroup's rows: this one, and the one 8 below.
+  static __device__ __forceinline__ int getRow() {
+    return threadIdx.x % 128 / 32 * 16 + threadIdx.x % 32 / 4;
   }
 
   __device__ __forceinline__ const unsigned char *getInput(int stage) const {
@@ -211,43 +216,54 @@ private:
     startLine(block, hi, lo, stage, accumulates);
   }
 
+  /// Adds the block to the sums, each of the thread's two rows times its unit.
   __device__ __forceinline__ void finishLines(Sums &block, int first,
-                                              int second) {
+                                              int second,
+                                              const float (&units)[2],
+                                              Sums &sums) {
     passTurn();
     waitForProducts<1>();
     release(first);
     waitForProducts<0>();
     pin(block);
     release(second);
+#pragma unroll
+    for (int i = 0; i < L::kSums; ++i)
+      sums[i] += block[i] * units[i / 2 % 2];
   }
 
   /// Adds 64 terms. The tensor cores truncate as they accumulate, so each such
   /// block starts from zero and joins the sums in rounded arithmetic.
-  __device__ __forceinline__ void addLines(Sums &sums) {
+  __device__ __forceinline__ void addLines(int firstRow, int line, Sums &sums) {
+    float units[2] = {1, 1};
+    if constexpr (L::kScalesBlocks) {
+#pragma unroll
+      for (int half = 0; half < 2; ++half) {
+        Index row =
+            least<Index>(firstRow + index * 64 + getRow() + half * 8, rows - 1);
+        units[half] = scales[row * (L::kLines / 2) + line / 2];
+      }
+    }
     Sums block;
     int first = acquire();
     awaitTurn();
     startLine(block, first, false);
     int second = acquire();
     startLine(block, second, true);
-    finishLines(block, first, second);
-#pragma unroll
-    for (int i = 0; i < L::kSums; ++i)
-      sums[i] += block[i];
+    finishLines(block, first, second, units, sums);
   }
 
   /// Like `addLines` for an input in f32, which is scaled and split in
   /// registers. Each block of each row has its own scale. The sums come out
   /// divided by 2^14, which undoes the weight's move to the top of f16's range.
   __device__ __forceinline__ void splitAndAddLines(int line, Sums &sums) {
-    // A thread has two rows, 8 apart, and of every 8 columns two adjacent ones.
-    int row = threadIdx.x % 128 / 32 * 16 + threadIdx.x % 32 / 4,
-        column = threadIdx.x % 4 * 2;
+    // Of every 8 columns, a thread has two adjacent ones.
+    int row = getRow(), column = threadIdx.x % 4 * 2;
     Vector<float, 2> pairs[8][2];
 #pragma unroll
     for (int eighth = 0; eighth < 8; ++eighth)
       pairs[eighth][0] = pairs[eighth][1] =
-          load<float, 2>(balance + line * 32 + eighth * 8 + column);
+          load<float, 2>(scales + line * 32 + eighth * 8 + column);
 
     int stages[2];
     float top[2] = {};
@@ -301,15 +317,13 @@ private:
     awaitTurn();
     startLine(block, hi[0], lo[0], stages[0], false);
     startLine(block, hi[1], lo[1], stages[1], true);
-    finishLines(block, stages[0], stages[1]);
-#pragma unroll
-    for (int i = 0; i < L::kSums; ++i)
-      sums[i] += block[i] * units[i / 2 % 2];
+    finishLines(block, stages[0], stages[1], units, sums);
   }
 
   typename L::Storage &storage;
   int index;
-  const float *balance;
+  const float *scales;
+  Index rows;
   RingCursor<L::kStages> cursor;
 };
 

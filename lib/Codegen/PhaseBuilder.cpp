@@ -32,25 +32,32 @@ unsigned KernelTable::intern(Kernel kernel, StringRef stem) {
   return entry->second;
 }
 
+static std::string describeOp(Operation *op) {
+  if (auto reduce = dyn_cast<ReduceOp>(op))
+    return stringifyReductionKind(reduce.getKind()).str();
+  if (auto reduce = dyn_cast<PartialReduceOp>(op))
+    return "partial " + stringifyReductionKind(reduce.getKind()).str();
+  if (auto pack = dyn_cast<PackOp>(op))
+    return pack.getTerms() == 2 ? "operand split" : "operand packing";
+  return op->getName().stripDialect().str();
+}
+
 /// Lists the ops that a group computes, with runs of one op counted.
 static std::string describeOps(GroupOp group) {
-  SmallVector<std::pair<StringRef, int>> runs;
+  SmallVector<std::pair<std::string, int>> runs;
   for (Operation &op : group.getBody()->without_terminator()) {
-    if (isFree(&op) ||
-        isa<PackedProductOp, LinearOp, MatmulOp, CastOp, MagnitudeOp, BinadeOp>(
-            op))
+    if (isFree(&op) || op.hasAttr(kScalingAttr) ||
+        isa<PackedProductOp, LinearOp, MatmulOp, CastOp>(op))
       continue;
-    StringRef name = op.getName().stripDialect();
-    if (auto reduce = dyn_cast<ReduceOp>(op))
-      name = stringifyReductionKind(reduce.getKind());
+    std::string name = describeOp(&op);
     if (runs.empty() || runs.back().first != name)
       runs.emplace_back(name, 0);
     ++runs.back().second;
   }
   return llvm::join(
       llvm::map_range(runs,
-                      [](auto run) {
-                        return run.first.str() +
+                      [](const auto &run) {
+                        return run.first +
                                (run.second > 1 ? " x" + llvm::itostr(run.second)
                                                : "");
                       }),

@@ -68,7 +68,8 @@ static ProductProblem describeProblem(GroupOp group, const GroupPlan &plan,
                          .lines = llvm::divideCeilSigned(
                              getRowBytes(product.getWeight()), kLineBytes),
                          .terms = static_cast<int>(product.getTerms()),
-                         .splitsInput = product.getBalance() != nullptr};
+                         .splitsInput = product.splitsInput(),
+                         .scalesBlocks = product.scalesBlocks()};
   if (plan.reduction)
     problem.run = plan.reduction->run ? plan.reduction->run
                                       : plan.reduction->length.constant;
@@ -145,6 +146,7 @@ static KernelConfig printConfig(const ProductProblem &problem,
   config.type("Element", element)
       .number("kTerms", problem.terms)
       .flag("kSplitsInput", problem.splitsInput)
+      .flag("kScalesBlocks", problem.scalesBlocks)
       .number("kLines", problem.lines)
       .number("kParts", problem.parts)
       .number("kTileRows", schedule.tileRows)
@@ -218,9 +220,9 @@ LogicalResult PhaseBuilder::addProduct(GroupOp group, const GroupPlan &plan) {
     passMap("weight", weight, shapeOf(weight).front(),
             schedule.tileColumns /
                 std::max(problem.parts, schedule.clusterRows));
-    std::string balance =
-        problem.splitsInput ? interface.read(skipReshapes(product.getBalance()))
-                            : "nullptr";
+    std::string scales = product.getScales()
+                             ? interface.read(skipReshapes(product.getScales()))
+                             : "nullptr";
 
     std::string splitting = "nullptr, nullptr";
     if (schedule.splits > 1) {
@@ -248,7 +250,7 @@ LogicalResult PhaseBuilder::addProduct(GroupOp group, const GroupPlan &plan) {
                 "  runProduct<Config>(operands, [&](auto tile, int slice, auto "
                 "product) {{\n{5}  })",
                 plan.slices.size(), printExtent(rows), printSlices(plan),
-                balance, splitting,
+                scales, splitting,
                 printEpilogue(group, plan, extents, problem, rows, interface));
     Kernel kernel = interface.finish(
         "product.cuh", printConfig(problem, schedule, element),

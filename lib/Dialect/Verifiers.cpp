@@ -183,6 +183,16 @@ LogicalResult PackedProductOp::verify() {
   RankedTensorType weight = typeOf(getWeight());
   if (weight.getRank() != 2 || !weight.hasStaticShape())
     return emitOpError("needs a static matrix as its weight");
+  if (getScales() && getTerms() != 2)
+    return emitOpError("takes scales only with two terms");
+  if (scalesBlocks()) {
+    Shape blocks(shapeOf(getInput()));
+    blocks.back() /= 2 * kBlockTerms;
+    blocks.push_back(1);
+    if (shapeOf(getInput()).back() % (2 * kBlockTerms) != 0 ||
+        shapeOf(getScales()) != ArrayRef(blocks))
+      return emitOpError("needs whole blocks, and a scale for each");
+  }
   if (getStarts().size() != getNumResults())
     return emitOpError("needs a start for each result");
   for (auto [start, slice] : llvm::zip(getStarts(), getSlices())) {

@@ -461,7 +461,7 @@ private:
   Expected<Tensor> packInput(PackedProductOp product) {
     Shape shape(operands[0].getShape());
     if (operands[2].getElementCount() < shape.back())
-      return createStringError("the balance is shorter than the input's rows");
+      return createStringError("the scales are shorter than the input's rows");
     size_t length =
         llvm::alignTo(shape.back() * product.getTerms(), PackOp::kLineElements);
     shape.back() = static_cast<int64_t>(length);
@@ -491,6 +491,18 @@ private:
     return packed;
   }
 
+  /// The packed input in f64, with each block multiplied by its scale.
+  Expected<Tensor> scaleBlocks() {
+    Expected<Tensor> scaled =
+        Tensor::allocate(DType::F64, operands[0].getShape());
+    if (scaled)
+      for (int64_t index : llvm::seq(scaled->getElementCount()))
+        scaled->set(index, operands[0].get(index) *
+                               operands[2].get(
+                                   index / (2 * PackedProductOp::kBlockTerms)));
+    return scaled;
+  }
+
   /// hi·hi + hi·lo + lo·hi is the plain product of (hi, lo) with (hi + lo, hi).
   static Expected<Tensor> crossTerms(const Tensor &weight) {
     Expected<Tensor> crossed = Tensor::allocate(DType::F64, weight.getShape());
@@ -508,8 +520,10 @@ private:
 
   Error run(PackedProductOp product) {
     Tensor input = operands[0], weight = operands[1];
-    if (product.getBalance())
-      if (Error error = packInput(product).moveInto(input))
+    if (product.getScales())
+      if (Error error =
+              (product.splitsInput() ? packInput(product) : scaleBlocks())
+                  .moveInto(input))
         return error;
     if (product.getTerms() == 2)
       if (Error error = crossTerms(weight).moveInto(weight))

@@ -264,8 +264,10 @@ StringRef Planner::checkEpilogue() {
   if (run * static_cast<int64_t>(parts) > kMaxEpilogueRun)
     return "it needs more of a row at once than a tile holds";
   bool isWholeRow = length == columns;
-  if (!isWholeRow && (columns % run != 0 || length % run != 0 ||
-                      llvm::any_of(members, llvm::IsaPred<PackOp>)))
+  // Only the end of a row has room for a pack's padding.
+  bool pads = llvm::any_of(members, llvm::IsaPred<PackOp>) &&
+              length % PackOp::kLineElements != 0;
+  if (!isWholeRow && (columns % run != 0 || length % run != 0 || pads))
     return "its groups do not divide the product's rows";
   return {};
 }

@@ -10,7 +10,9 @@
 #include "fuser/Dialect/Ops.h"
 #include "fuser/Dialect/Parameters.h"
 #include "fuser/Dialect/Shapes.h"
+#include "fuser/Schedule/Group.h"
 #include "fuser/Transforms/KernelPipeline.h"
+#include "llvm/ADT/SetVector.h"
 
 namespace fuser {
 #define GEN_PASS_DEF_LOWERPRODUCTSPASS
@@ -24,6 +26,9 @@ using namespace fuser;
 constexpr int64_t kFewLines = 4;
 /// Every slice takes whole tiles, so many narrow ones are better stored as one.
 constexpr size_t kMaxSlices = 8;
+/// Splitting the input on chip saves two trips through memory, but every tile
+/// across repeats it.
+constexpr int64_t kMaxColumnsToSplitOnChip = 512;
 /// Scaled rows have their largest value in [2^14, 2^15), just within f16.
 constexpr double kScaledSize = 0x1p14;
 
@@ -70,7 +75,7 @@ private:
   void lowerToPlainProduct();
   void lowerToNarrowProduct();
   void lowerToScaledProduct(int64_t terms);
-  void multiplyPacked(Value packedInput, Value packedWeight, Value balance,
+  void multiplyPacked(Value packedInput, Value packedWeight, Value scales,
                       int64_t terms, Unscale unscale);
 
   /// Returns the packed rows, and for each the factor that undoes its scaling.
@@ -114,10 +119,32 @@ private:
     return result;
   }
 
+  Value markAsScaling(Value value) {
+    value.getDefiningOp()->setAttr(kScalingAttr, builder.getUnitAttr());
+    return value;
+  }
+
+  template <typename Op, typename... Operands>
+  Value scale(Operands... operands) {
+    return markAsScaling(apply<Op>(operands...));
+  }
+
   /// The largest power of two up to the largest finite value along `dim`, or 0.
   Value measure(Value matrix, int64_t dim) {
-    return apply<BinadeOp>(
-        reduce(ReductionKind::Max, apply<MagnitudeOp>(matrix), dim));
+    return scale<BinadeOp>(markAsScaling(
+        reduce(ReductionKind::Max, scale<MagnitudeOp>(matrix), dim)));
+  }
+
+  Value padToBlocks(Value vector) {
+    int64_t missing =
+        llvm::alignTo(inner, PackedProductOp::kBlockTerms) - inner;
+    if (missing == 0)
+      return vector;
+    Value zeros =
+        ConstantOp::create(builder, op.getLoc(), typeOf(vector).clone(missing),
+                           builder.getF64FloatAttr(0));
+    return markAsScaling(
+        ConcatOp::create(builder, op.getLoc(), {vector, zeros}, 0));
   }
 
   LinearOp op;
@@ -162,53 +189,78 @@ void ProductLowering::lowerToNarrowProduct() {
 std::pair<Value, Value> ProductLowering::scaleAndPack(Value matrix,
                                                       int64_t terms) {
   // The floor keeps both the unit and its inverse normal floats.
-  Value size = apply<MaximumOp>(measure(matrix, typeOf(matrix).getRank() - 1),
+  Value size = scale<MaximumOp>(measure(matrix, typeOf(matrix).getRank() - 1),
                                 number(0x1p-112));
-  Value unit = apply<MulOp>(size, number(1 / kScaledSize));
-  Value scaled = apply<MulOp>(matrix, apply<DivOp>(number(1), unit));
+  Value unit = scale<MulOp>(size, number(1 / kScaledSize));
+  Value scaled = scale<MulOp>(matrix, scale<DivOp>(number(1), unit));
   return {
       PackOp::create(builder, op.getLoc(), scaled, terms, builder.getF16Type()),
       unit};
 }
 
+/// Whether a few elementwise ops, and no reduction, lead from a product to
+/// `value`.
+static bool comesFromEpilogue(Value value) {
+  constexpr size_t kMaxSearched = 64;
+  bool hasProduct = false;
+  llvm::SmallSetVector<Value, 8> sources;
+  sources.insert(value);
+  for (size_t next = 0; next < sources.size() && next < kMaxSearched; ++next) {
+    Operation *op = sources[next].getDefiningOp();
+    if (isa_and_present<ReduceOp>(op))
+      return false;
+    if (isa_and_present<ElementwiseOpInterface, ReshapeOp, NarrowOp>(op)) {
+      // Vectors such as a bias say nothing of where the rows come from.
+      for (Value operand : op->getOperands())
+        if (typeOf(operand).getRank() > 1)
+          sources.insert(operand);
+    }
+    hasProduct |= isa_and_present<LinearOp>(op);
+  }
+  return hasProduct;
+}
+
 void ProductLowering::lowerToScaledProduct(int64_t terms) {
   Value size = measure(weight, 0);
-  Value divisor = apply<MaximumOp>(size, number(0x1p-126));
+  Value divisor = scale<MaximumOp>(size, number(0x1p-126));
   // The divisor, but 0 for a column of zeros.
   Value balance = reshape(
-      apply<MinimumOp>(divisor, apply<MulOp>(size, number(0x1p100))), inner);
+      scale<MinimumOp>(divisor, scale<MulOp>(size, number(0x1p100))), inner);
   auto [packedWeight, weightUnit] = scaleAndPack(
-      apply<MulOp>(weight, apply<DivOp>(number(1), divisor)), terms);
+      scale<MulOp>(weight, scale<DivOp>(number(1), divisor)), terms);
 
-  // Splitting on chip saves two trips through memory, but every tile across
-  // repeats it.
-  bool splitsOnChip = terms == 2 && inner % 4 == 0 && columns <= 512;
-  if (splitsOnChip) {
-    if (int64_t missing = llvm::alignTo(inner, PackOp::kLineElements) - inner) {
-      Value zeros = ConstantOp::create(builder, op.getLoc(),
-                                       typeOf(balance).clone(missing),
-                                       builder.getF64FloatAttr(0));
-      balance = ConcatOp::create(builder, op.getLoc(), {balance, zeros}, 0);
-    }
-    Value units =
-        reshape(apply<MulOp>(weightUnit, number(kScaledSize)), columns);
-    return multiplyPacked(castTo(builder, input, computeType), packedWeight,
-                          balance, terms, [&](Value slice, int64_t start) {
-                            return apply<MulOp>(
-                                slice, takeColumns(units, start, slice));
-                          });
+  Value scales, inputUnit, packedInput;
+  if (terms == 2 && inner % PackedProductOp::kBlockTerms == 0 &&
+      comesFromEpilogue(input)) {
+    // An epilogue never sees a whole row, but it can scale each block of one.
+    Shape shape(shapeOf(input));
+    shape.back() /= PackedProductOp::kBlockTerms;
+    shape.push_back(PackedProductOp::kBlockTerms);
+    auto [blocks, units] =
+        scaleAndPack(reshape(scale<MulOp>(input, balance), shape), terms);
+    shape.pop_back();
+    shape.back() = terms * inner;
+    packedInput = reshape(blocks, shape);
+    scales = scale<MulOp>(units, number(1 / kScaledSize));
+  } else if (terms == 2 && inner % 4 == 0 &&
+             columns <= kMaxColumnsToSplitOnChip) {
+    packedInput = castTo(builder, input, computeType);
+    scales = padToBlocks(balance);
+  } else {
+    std::tie(packedInput, inputUnit) =
+        scaleAndPack(scale<MulOp>(input, balance), terms);
   }
 
-  auto [packedInput, inputUnit] =
-      scaleAndPack(apply<MulOp>(input, balance), terms);
+  if (scales)
+    weightUnit = scale<MulOp>(weightUnit, number(kScaledSize));
   Value units = reshape(weightUnit, columns);
-  multiplyPacked(packedInput, packedWeight, nullptr, terms,
+  multiplyPacked(packedInput, packedWeight, scales, terms,
                  [&](Value slice, int64_t start) {
-                   // The weight's unit is below 1, so this order cannot
+                   // The weight's unit is at most 1, so this order cannot
                    // overflow early.
-                   return apply<MulOp>(
-                       apply<MulOp>(slice, takeColumns(units, start, slice)),
-                       inputUnit);
+                   slice =
+                       scale<MulOp>(slice, takeColumns(units, start, slice));
+                   return inputUnit ? scale<MulOp>(slice, inputUnit) : slice;
                  });
 }
 
@@ -233,7 +285,7 @@ static SmallVector<NarrowOp> getSlices(LinearOp op) {
 }
 
 void ProductLowering::multiplyPacked(Value packedInput, Value packedWeight,
-                                     Value balance, int64_t terms,
+                                     Value scales, int64_t terms,
                                      Unscale unscale) {
   SmallVector<NarrowOp> slices = getSlices(op);
   SmallVector<Value> results(slices.begin(), slices.end());
@@ -248,7 +300,7 @@ void ProductLowering::multiplyPacked(Value packedInput, Value packedWeight,
   });
   auto product =
       PackedProductOp::create(builder, op.getLoc(), types, packedInput,
-                              packedWeight, balance, terms, starts);
+                              packedWeight, scales, terms, starts);
   for (auto [result, slice, start] :
        llvm::zip(results, product.getSlices(), starts))
     finish(result, unscale(slice, start), start);

@@ -143,6 +143,10 @@ private:
     // Reducing and merging static dimensions keep every size a valid multiple.
     if (Operation *defining = value.getDefiningOp())
       (void)extents.update(defining);
+    if (isa_and_present<ReduceOp, PartialReduceOp>(value.getDefiningOp()) &&
+        value != op.getInput())
+      value.getDefiningOp()->setDiscardableAttrs(
+          op->getDiscardableAttrDictionary());
     return value;
   }
 

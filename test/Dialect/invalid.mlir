@@ -239,3 +239,19 @@ func.func @f(%a: tensor<2xf32>) {
   } : tensor<2xf16>
   return
 }
+
+// -----
+
+func.func @f(%a: tensor<2x128xf16>, %b: tensor<4x128xf16>, %s: tensor<2x1x1xf32>) {
+  // expected-error @+1 {{takes scales only with two terms}}
+  %0 = fuser.packed_product %a, %b, %s terms 1 starts [0] : (tensor<2x128xf16>, tensor<4x128xf16>, tensor<2x1x1xf32>) -> tensor<2x4xf32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<2x256xf16>, %b: tensor<4x256xf16>, %s: tensor<2x1x1xf32>) {
+  // expected-error @+1 {{needs whole blocks, and a scale for each}}
+  %0 = fuser.packed_product %a, %b, %s terms 2 starts [0] : (tensor<2x256xf16>, tensor<4x256xf16>, tensor<2x1x1xf32>) -> tensor<2x4xf32>
+  return
+}

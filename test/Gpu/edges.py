@@ -33,6 +33,11 @@ def gated(rows, depth, columns, dtype="f32"):
     )
 
 
+def chained(rows, depth, hidden, columns):
+    ops = [{"op": "linear", "weight": "up"}, "exp", {"op": "linear", "weight": "down"}]
+    return chain([rows, depth], *ops, params={"up": [hidden, depth], "down": [columns, hidden]})
+
+
 def along(op, dim):
     return {"op": op, "dim": dim}
 
@@ -64,6 +69,7 @@ EDGES = {
     "product-group-norm": (linear(150, 128, 288, GROUP_NORM), scheduled_for(2)),
     "product-reduced": (linear(150, 128, 301, "tanh", along("logsumexp", 1)), scheduled_for(2)),
     "product-gated": (gated(150, 192, 200), scheduled_for(2)),
+    "product-chained": (chained(70, 40, 192, 520), scheduled_for(2)),
 }
 
 # The cost model picks the schedules. For each pattern, the tests take the first candidate whose

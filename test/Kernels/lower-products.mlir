@@ -46,3 +46,14 @@ func.func @slices(%x: tensor<64x128xbf16>, %w: tensor<100x128xbf16> {fuser.param
   %left = fuser.narrow %y dim 1 start 0 : tensor<64x100xbf16> -> tensor<64x40xbf16>
   return %right, %left : tensor<64x60xbf16>, tensor<64x40xbf16>
 }
+
+// With a scale for each block, the first product's epilogue can split the result.
+// CHECK-LABEL: func @chained
+// FP32:        fuser.pack {{.*}} tensor<64x2x64xf32> -> tensor<64x2x128xf16>
+// FP32:        fuser.packed_product {{.*}} (tensor<64x256xf16>, tensor<1024x256xf16>, tensor<64x2x1xf32>)
+func.func @chained(%x: tensor<64x100xf32>, %v: tensor<128x100xf32> {fuser.param}, %w: tensor<1024x128xf32> {fuser.param}) -> tensor<64x1024xf32> {
+  %h = fuser.linear %x, %v : (tensor<64x100xf32>, tensor<128x100xf32>) -> tensor<64x128xf32>
+  %a = fuser.relu %h : (tensor<64x128xf32>) -> tensor<64x128xf32>
+  %y = fuser.linear %a, %w : (tensor<64x128xf32>, tensor<1024x128xf32>) -> tensor<64x1024xf32>
+  return %y : tensor<64x1024xf32>
+}

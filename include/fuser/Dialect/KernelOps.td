@@ -53,18 +53,31 @@ def Fuser_PackedProductOp : Fuser_Op<"packed_product"> {
     `hi·hi + hi·lo + lo·hi`. Result `i` is the columns of the product from
     `starts[i]`.
 
-    With `balance`, `input` is plain f32 and not packed: the kernel multiplies
-    its columns by `balance`, which is padded to a multiple of 64, then scales
-    and splits it on chip. The results are then divided by 2^14, the size that
-    the weight's rows were scaled to, so that they cannot overflow.
+    Two terms may come with `scales`, in one of two ways:
+
+    - If `input` is packed, `scales` is `[..., P / 128, 1]`, and multiplies each
+      block of 64 terms of each row.
+    - If `input` is plain f32, `scales` is padded to a multiple of 64 and
+      multiplies its columns. The kernel then scales and splits the input on
+      chip, and divides the results by 2^14, the size that the weight's rows were
+      scaled to, so that they cannot overflow.
   }];
   let arguments = (ins Fuser_Tensor:$input, Fuser_Tensor:$weight,
-                       Optional<Fuser_Tensor>:$balance, I64Attr:$terms,
+                       Optional<Fuser_Tensor>:$scales, I64Attr:$terms,
                        DenseI64ArrayAttr:$starts);
   let results = (outs Variadic<Fuser_Tensor>:$slices);
   let assemblyFormat = [{
     operands `terms` $terms `starts` $starts attr-dict `:`
     functional-type(operands, results)
+  }];
+  let extraClassDeclaration = [{
+    /// The terms that the kernel adds up at a time.
+    static constexpr int64_t kBlockTerms = 64;
+
+    bool splitsInput() {
+      return getScales() && getInput().getType().getElementType().isF32();
+    }
+    bool scalesBlocks() { return getScales() && !splitsInput(); }
   }];
   let hasVerifier = 1;
 }

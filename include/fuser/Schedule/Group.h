@@ -25,6 +25,10 @@ inline constexpr int kMaxRearrangements = 4;
 /// The views other than reshapes that `value` is made by.
 int countRearrangements(mlir::Value value);
 
+/// Marks an op that only scales a product's operands or undoes that. Reports of
+/// the model's kernels leave it out.
+inline constexpr llvm::StringLiteral kScalingAttr = "scaling";
+
 /// A tensor seen as `outer` x `length` x `inner`, and reduced along its middle.
 struct Reduction {
   Extent outer, length, inner;
