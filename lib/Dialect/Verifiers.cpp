@@ -38,6 +38,53 @@ static LogicalResult verifyStaticLastDim(Operation *op) {
   return verifyStaticDims(op, typeOf(op->getOperand(0)).getRank() - 1);
 }
 
+static LogicalResult verifyAttribute(Operation *op, NamedAttribute attribute,
+                                     ArrayRef<StringRef> allowed) {
+  StringRef name = attribute.getName();
+  if (!llvm::is_contained(allowed, name))
+    return op->emitOpError("cannot have the attribute ")
+           << name << " here; it can have " << allowed;
+  Attribute value = attribute.getValue();
+  auto range = dyn_cast<DenseF64ArrayAttr>(value);
+
+  auto expect = [&](bool holds, StringRef what) {
+    return holds ? success()
+                 : op->emitOpError("needs ") << name << " to be " << what;
+  };
+  if (name == FuserDialect::NameAttrHelper::getNameStr())
+    return expect(isa<StringAttr>(value), "a string");
+  if (name == FuserDialect::ParamAttrHelper::getNameStr())
+    return expect(isa<UnitAttr>(value), "given without a value");
+  if (name == FuserDialect::RangeAttrHelper::getNameStr())
+    return expect(range && range.size() == 2, "array<f64: lo, hi>");
+  if (name == FuserDialect::RowsHintAttrHelper::getNameStr())
+    return expect(isa<IntegerAttr>(value), "an integer");
+  return expect(isa<FlatSymbolRefAttr>(value), "a function's symbol");
+}
+
+LogicalResult FuserDialect::verifyOperationAttribute(Operation *op,
+                                                     NamedAttribute attribute) {
+  return verifyAttribute(op, attribute,
+                         {NameAttrHelper::getNameStr(),
+                          RowsHintAttrHelper::getNameStr(),
+                          PrepareAttrHelper::getNameStr()});
+}
+
+LogicalResult FuserDialect::verifyRegionArgAttribute(Operation *op, unsigned,
+                                                     unsigned,
+                                                     NamedAttribute attribute) {
+  return verifyAttribute(op, attribute,
+                         {NameAttrHelper::getNameStr(),
+                          ParamAttrHelper::getNameStr(),
+                          RangeAttrHelper::getNameStr()});
+}
+
+LogicalResult
+FuserDialect::verifyRegionResultAttribute(Operation *op, unsigned, unsigned,
+                                          NamedAttribute attribute) {
+  return verifyAttribute(op, attribute, {NameAttrHelper::getNameStr()});
+}
+
 LogicalResult LinearOp::verify() {
   ArrayRef<int64_t> input = shapeOf(getInput()), weight = shapeOf(getWeight());
   if (input.empty() || weight.size() != 2 || input.back() != weight[1])

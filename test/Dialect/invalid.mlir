@@ -255,3 +255,51 @@ func.func @f(%a: tensor<2x256xf16>, %b: tensor<4x256xf16>, %s: tensor<2x1x1xf32>
   %0 = fuser.packed_product %a, %b, %s terms 2 starts [0] : (tensor<2x256xf16>, tensor<4x256xf16>, tensor<2x1x1xf32>) -> tensor<2x4xf32>
   return
 }
+
+// -----
+
+// expected-error @+1 {{cannot have the attribute fuser.parma here}}
+func.func @f(%a: tensor<2xf32> {fuser.parma}) -> (tensor<2xf32>) {
+  %0 = fuser.neg %a : (tensor<2xf32>) -> tensor<2xf32>
+  return %0 : tensor<2xf32>
+}
+
+// -----
+
+// expected-error @+1 {{needs fuser.param to be given without a value}}
+func.func @f(%a: tensor<2xf32> {fuser.param = false}) -> (tensor<2xf32>) {
+  %0 = fuser.neg %a : (tensor<2xf32>) -> tensor<2xf32>
+  return %0 : tensor<2xf32>
+}
+
+// -----
+
+// expected-error @+1 {{needs fuser.range to be array<f64: lo, hi>}}
+func.func @f(%a: tensor<2xf32> {fuser.range = array<f64: 1.0>}) -> (tensor<2xf32>) {
+  %0 = fuser.neg %a : (tensor<2xf32>) -> tensor<2xf32>
+  return %0 : tensor<2xf32>
+}
+
+// -----
+
+// expected-error @+1 {{needs fuser.name to be a string}}
+func.func @f(%a: tensor<2xf32>) -> (tensor<2xf32> {fuser.name = 1}) {
+  %0 = fuser.neg %a : (tensor<2xf32>) -> tensor<2xf32>
+  return %0 : tensor<2xf32>
+}
+
+// -----
+
+// expected-error @+1 {{needs fuser.rows_hint to be an integer}}
+func.func @f(%a: tensor<2xf32>) -> (tensor<2xf32>) attributes {fuser.rows_hint = "many"} {
+  %0 = fuser.neg %a : (tensor<2xf32>) -> tensor<2xf32>
+  return %0 : tensor<2xf32>
+}
+
+// -----
+
+// expected-error @+1 {{needs fuser.prepare to be a function's symbol}}
+func.func @f(%a: tensor<2xf32>) -> (tensor<2xf32>) attributes {fuser.prepare = "g"} {
+  %0 = fuser.neg %a : (tensor<2xf32>) -> tensor<2xf32>
+  return %0 : tensor<2xf32>
+}

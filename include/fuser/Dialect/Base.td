@@ -36,6 +36,9 @@ def Fuser_Dialect : Dialect {
     "::mlir::IntegerAttr":$rows_hint,
     "::mlir::FlatSymbolRefAttr":$prepare);
   let hasConstantMaterializer = 1;
+  let hasOperationAttrVerify = 1;
+  let hasRegionArgAttrVerify = 1;
+  let hasRegionResultAttrVerify = 1;
 }
 
 def Fuser_Tensor : RankedTensorOf<[F16, BF16, F32, F64]>;
