@@ -38,6 +38,26 @@ enum ExitStatus : uint8_t { kSuccess, kRefused, kWrongUsage };
 
 enum class DeviceKind : uint8_t { Present, Cpu, Cuda };
 
+/// Lists the choices when it refuses a value.
+template <typename Enum>
+struct ChoiceParser : cl::parser<Enum> {
+  using cl::parser<Enum>::parser;
+
+  bool parse(cl::Option &option, StringRef name, StringRef text, Enum &value) {
+    if (this->findOption(text) != this->getNumOptions())
+      return cl::parser<Enum>::parse(option, name, text, value);
+    errs() << "fuser: error: --" << option.ArgStr << " takes ";
+    interleave(
+        seq(this->getNumOptions()), errs(),
+        [&](unsigned index) { errs() << this->getOption(index); }, "|");
+    errs() << ", not " << quote(text) << '\n';
+    return true;
+  }
+};
+
+template <typename Enum>
+using Choice = cl::opt<Enum, /*ExternalStorage=*/false, ChoiceParser<Enum>>;
+
 struct Flags {
   cl::SubCommand compile{"compile", "Write the program"};
   cl::SubCommand explain{"explain", "Show what the compiler did, and why"};
@@ -53,7 +73,7 @@ struct Flags {
   cl::opt<std::string> dynamic{
       "dynamic", cl::sub(all), cl::value_desc("NAME"),
       cl::desc("Leave a size that counts rows open until run time")};
-  cl::opt<Precision> precision{
+  Choice<Precision> precision{
       "precision", cl::sub(all), cl::init(Precision::Fp32),
       cl::desc("How f32 products are computed"),
       cl::values(clEnumValN(Precision::Fp32, "fp32",
@@ -73,7 +93,7 @@ struct Flags {
   cl::opt<std::string> output{"o", cl::sub(compile), cl::sub(run),
                               cl::value_desc("FILE"),
                               cl::desc("Write the result to a file")};
-  cl::opt<Format> format{
+  Choice<Format> format{
       "emit", cl::sub(compile), cl::init(Format::Cuda),
       cl::desc("What to write"),
       cl::values(
@@ -92,7 +112,7 @@ struct Flags {
   cl::opt<std::string> inputs{
       "inputs", cl::sub(withData), cl::value_desc("FILE"),
       cl::desc("Safetensors of the inputs (default: generated)")};
-  cl::opt<DeviceKind> device{
+  Choice<DeviceKind> device{
       "device",
       cl::sub(withData),
       cl::sub(bench),
@@ -149,7 +169,8 @@ static Error runCommand(const Flags &flags, const Settings &settings) {
   ErrorOr<std::unique_ptr<MemoryBuffer>> file =
       MemoryBuffer::getFileOrSTDIN(flags.model);
   if (!file)
-    return createFileError(flags.model, file.getError());
+    return createStringError(flags.model +
+                             ": cannot read: " + file.getError().message());
   RunOptions run{.inputsPath = flags.inputs, .weightsPath = flags.weights};
   if (Error error = chooseDevice(flags).moveInto(run.device))
     return error;
