@@ -59,7 +59,9 @@ Value TensorBuilder::adopt(Operation *op) {
     if (other->getName() == op->getName() &&
         llvm::equal(other->getOperands(), op->getOperands()) &&
         other->getResultTypes() == op->getResultTypes() &&
-        other->getAttrDictionary() == op->getAttrDictionary()) {
+        op->getName().compareOpProperties(other->getPropertiesStorage(),
+                                          op->getPropertiesStorage()) &&
+        other->getRawDictionaryAttrs() == op->getRawDictionaryAttrs()) {
       op->erase();
       return other->getResult(0);
     }
