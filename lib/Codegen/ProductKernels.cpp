@@ -38,13 +38,17 @@ static SmallVector<Variant> chooseVariants(const ProductProblem &problem,
   constexpr int64_t kManyRows = 8192;
   SmallVector<Variant> variants;
   int64_t minRows = 0;
-  for (int64_t limit : std::array<int64_t, 5>{16, 64, 256, 1024, kUnbounded}) {
+  // Only a bounded range can split tiles, so the hint gets one of its own.
+  int64_t nearHint = llvm::PowerOf2Ceil(rows.at(hint));
+  for (int64_t limit :
+       std::array<int64_t, 6>{16, 64, 256, 1024, nearHint, kUnbounded}) {
     int64_t maxRows = limit == kUnbounded ? limit : limit / rows.perRow;
     if (maxRows < std::max<int64_t>(minRows, 1))
       continue;
-    int64_t usualRows = minRows <= hint && hint <= maxRows
-                            ? rows.at(hint)
-                            : std::min(limit, kManyRows);
+    int64_t usualRows =
+        minRows <= hint && hint <= maxRows
+            ? rows.at(hint)
+            : std::min(limit, std::max(kManyRows, 2 * nearHint));
     ProductSchedule schedule =
         scheduleProduct(problem, usualRows, limit, target);
     if (variants.empty() || variants.back().schedule != schedule)

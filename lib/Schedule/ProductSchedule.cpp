@@ -21,9 +21,10 @@ constexpr int kMaxStages = 12;
 /// about a square, which takes the fewest bytes from memory.
 constexpr int kBandRows = 2048;
 
-// Bytes in a cycle of a multiprocessor, on an H100.
+// Bytes in a cycle of a multiprocessor, fitted on an H200.
 constexpr double kMemoryRate = 1750;
-constexpr double kL2Rate = 4200;
+constexpr double kL2Rate = 6000;
+constexpr double kEpilogueRate = 4200;
 constexpr double kMultiprocessorRate = 56;
 /// From asking for a stage until it is there, under load.
 constexpr double kLoadCycles = 1600;
@@ -118,9 +119,11 @@ static double estimateLineCycles(const ProductSchedule &schedule,
                       ? 0
                       : 60 + columns / 2 + (problem.splitsInput ? 300 : 0);
   double computing = std::max(consumers * multiplying, multiplying + adding);
-  // Smaller tiles move more data for a product, which costs power and so clock.
-  computing *= 1 + (problem.terms == 1 ? 16 : 8) *
-                       (1.0 / schedule.tileRows + 1 / columns);
+  // Moving data, within a multiprocessor and from L2, costs power and so clock.
+  double perRow = 1.0 / schedule.tileRows, perColumn = 1 / columns;
+  computing *=
+      1 + 12.0 / problem.terms * (perRow + perColumn) +
+      4 * (perRow / schedule.clusterRows + perColumn / schedule.clusterColumns);
 
   double inputBytes = std::min<int64_t>(rows, schedule.tileRows) * kLineBytes;
   double zeroBytes = schedule.loadedRows * kLineBytes - inputBytes;
@@ -148,7 +151,7 @@ static double estimateCycles(const ProductSchedule &schedule,
                     schedule.tileColumns / problem.parts;
   double epilogue =
       800 + std::max(elements / 128 * (problem.instructions + 6) * 1.4,
-                     elements * problem.epilogueBytes * blocks / kL2Rate);
+                     elements * problem.epilogueBytes * blocks / kEpilogueRate);
   double combining =
       schedule.splits == 1 ? 0 : 5000 + schedule.splits * (300 + elements / 16);
   // Four warps alone cannot hide their own latencies.

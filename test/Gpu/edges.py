@@ -90,6 +90,9 @@ def list_candidates(dtype):
     for shape in shapes:
         for multiprocessors in (2, 4, 8, 32, 132):
             yield linear(*shape, "mish", dtype=dtype), scheduled_for(multiprocessors)
+    # The widest tile pays only with a long inner size and a light epilogue.
+    yield linear(250, 8200, 250, dtype=dtype), scheduled_for(2)
+    yield linear(250, 16392, 500, dtype=dtype), scheduled_for(4)
 
 
 ROW_COUNTS = "--rows=0,1,2,63,64,65,256,257,1024,1025"
