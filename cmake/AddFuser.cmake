@@ -5,6 +5,11 @@ include_directories(SYSTEM
   ${PROJECT_BINARY_DIR}/include ${MLIR_INCLUDE_DIRS} ${LLVM_INCLUDE_DIRS})
 add_compile_options(-Wall -Wextra -Wno-unused-parameter
   -Wno-missing-field-initializers -ffunction-sections -fdata-sections)
+# NDEBUG decides the layout of a pass's statistics, which MLIR's library
+# constructs, so it must be as that library saw it.
+if(NOT LLVM_ENABLE_ASSERTIONS)
+  add_compile_definitions(NDEBUG)
+endif()
 if(FUSER_WERROR)
   add_compile_options(-Werror)
 endif()

@@ -2,7 +2,6 @@
 # same ones, so that ccache serves the one build from the other.
 
 set(CMAKE_BUILD_TYPE Release CACHE STRING "")
-# Assertions stay on: stopping is better than a wrong answer.
 set(CMAKE_CXX_FLAGS_RELEASE -O2 CACHE STRING "")
 
 # MLIR's own clang comes before CXX, which a wheel's build always sets. For

@@ -1,15 +1,5 @@
 // Upstream headers that most of fuser's sources include.
 
-// NDEBUG decides a pass statistic's layout, and MLIR's library constructs it.
-// So it must be as that library saw it, though fuser's own assertions are on.
-#include "llvm/Config/abi-breaking.h"
-#if !LLVM_ENABLE_ABI_BREAKING_CHECKS && !defined(NDEBUG)
-#define NDEBUG
-#include "llvm/ADT/Statistic.h"
-#undef NDEBUG
-#include <cassert>
-#endif
-
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/Builders.h"
