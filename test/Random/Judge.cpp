@@ -126,18 +126,6 @@ private:
     });
   }
 
-  /// A sum that is no larger than its error may come out as exactly 0.
-  Tensor cancel(Operation &op, const Tensor &noisy) {
-    auto operands = llvm::map_to_vector(
-        op.getOperands(), [&](Value operand) { return values[operand]; });
-    Tensor clean = evaluate(&op, operands, Rounding::None)->front();
-    return map(noisy, [&](double value, int64_t index) {
-      return std::fabs(value - clean.get(index)) > std::fabs(clean.get(index))
-                 ? 0
-                 : value;
-    });
-  }
-
   /// Whether an infinity meets a product here, or would after a fold.
   bool mayMixUpInfinities(Operation &op, ArrayRef<Tensor> operands,
                           const Tensor &result) {
@@ -192,8 +180,6 @@ private:
       });
     if (op.hasTrait<View>() || isa<ConcatOp>(op))
       return result;
-    if (run % 2 && (isa<LinearOp, MatmulOp, ReduceOp>(op)))
-      result = cancel(op, result);
     if (isa<LinearOp>(op) && isFromKernels &&
         model.target.precision != Precision::Ieee)
       result = loseSmallTerms(result, operands[0], operands[1]);
