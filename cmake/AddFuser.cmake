@@ -35,6 +35,8 @@ set_target_properties(FuserPrecompiled PROPERTIES CXX_COMPILER_LAUNCHER "")
 file(CONFIGURE OUTPUT CMakeFiles/FuserPrecompiled.dir/cmake_pch.hxx.pch.sum
   CONTENT "${LLVM_PACKAGE_VERSION} ${precompiled}")
 
+add_library(FuserGlibcCompat OBJECT ${PROJECT_SOURCE_DIR}/cmake/GlibcCompat.c)
+
 # add_fuser_library(<name> <source>... [NO_MLIR] [USES <library>...])
 #
 # The library links no part of MLIR: programs take MLIR's archives, and the
@@ -77,7 +79,7 @@ function(fuser_link_mlir_static target)
   endwhile()
   target_link_libraries(${target} PRIVATE
     -Wl,--start-group ${archives} -Wl,--end-group)
-  target_sources(${target} PRIVATE ${PROJECT_SOURCE_DIR}/cmake/GlibcCompat.c)
+  target_link_libraries(${target} PRIVATE FuserGlibcCompat)
   target_link_options(${target} PRIVATE -static-libstdc++ -Wl,--exclude-libs,ALL)
 endfunction()
 

@@ -5,8 +5,10 @@
 #include "host_product.cuh"
 
 #include <ATen/Context.h>
+#include <ATen/ops/addmm.h>
 #include <ATen/ops/bmm.h>
 #include <ATen/ops/from_blob.h>
+#include <torch/version.h>
 
 namespace fuser::host {
 namespace {
@@ -20,21 +22,34 @@ void multiply(Queue &queue, const Product &product) {
 
   const at::ScalarType types[] = {at::kHalf, at::kBFloat16, at::kFloat,
                                   at::kDouble};
-  auto options = at::TensorOptions()
-                     .dtype(types[int(product.element)])
-                     .device(at::Device(at::kCUDA, at::DeviceIndex(device)));
-  auto view = [&](const Matrices &of, int64_t rows, int64_t columns) {
+  auto view = [&](const Matrices &of, Element element, int64_t rows,
+                  int64_t columns) {
     return at::from_blob(of.data, {product.batch, rows, columns},
                          {of.shared ? 0 : rows * columns,
                           of.transposed ? 1 : columns,
                           of.transposed ? rows : 1},
-                         options);
+                         at::device({at::kCUDA, at::DeviceIndex(device)})
+                             .dtype(types[int(element)]));
   };
+  at::Tensor lhs = view(product.lhs, product.element, product.m, product.k);
+  at::Tensor rhs = view(product.rhs, product.element, product.k, product.n);
+  at::Tensor result = view({product.result, false, false},
+                           product.getResultElement(), product.m, product.n);
   auto run = [&] {
-    at::Tensor result =
-        view({product.result, false, false}, product.m, product.n);
-    at::bmm_out(result, view(product.lhs, product.m, product.k),
-                view(product.rhs, product.k, product.n));
+    if (product.bias) {
+      at::Tensor matrix = result[0];
+      at::addmm_out(matrix,
+                    at::from_blob(product.bias, product.n, result.options()),
+                    lhs[0], rhs[0]);
+    } else if (product.widensResult) {
+#if TORCH_VERSION_MAJOR * 100 + TORCH_VERSION_MINOR >= 208
+      at::bmm_out(result, lhs, rhs, at::kFloat);
+#else
+      at::bmm_out(result, lhs.to(at::kFloat), rhs.to(at::kFloat));
+#endif
+    } else {
+      at::bmm_out(result, lhs, rhs);
+    }
   };
   if (product.allowsTf32) {
     run();

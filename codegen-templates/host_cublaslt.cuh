@@ -86,17 +86,22 @@ void multiplySome(Queue &queue, const Product &product, int64_t first,
   Owner<cublasLtMatmulDesc_t, cublasLtMatmulDescDestroy> operation;
   call(queue, cublasLtMatmulDescCreate, &operation.handle, compute,
        isDouble ? CUDA_R_64F : CUDA_R_32F);
-  auto transpose = [&](cublasLtMatmulDescAttributes_t operand, bool flips) {
-    int32_t value = flips ? CUBLAS_OP_T : CUBLAS_OP_N;
-    call(queue, cublasLtMatmulDescSetAttribute, operation.handle, operand,
-         &value, sizeof value);
+  auto set = [&](cublasLtMatmulDescAttributes_t what, auto value) {
+    call(queue, cublasLtMatmulDescSetAttribute, operation.handle, what, &value,
+         sizeof value);
   };
-  transpose(CUBLASLT_MATMUL_DESC_TRANSA, product.rhs.transposed);
-  transpose(CUBLASLT_MATMUL_DESC_TRANSB, product.lhs.transposed);
+  set(CUBLASLT_MATMUL_DESC_TRANSA,
+      product.rhs.transposed ? CUBLAS_OP_T : CUBLAS_OP_N);
+  set(CUBLASLT_MATMUL_DESC_TRANSB,
+      product.lhs.transposed ? CUBLAS_OP_T : CUBLAS_OP_N);
+  if (product.bias) {
+    set(CUBLASLT_MATMUL_DESC_EPILOGUE, CUBLASLT_EPILOGUE_BIAS);
+    set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, product.bias);
+  }
   Layout a(queue, element, product.rhs, product.k, product.n, first, count);
   Layout b(queue, element, product.lhs, product.m, product.k, first, count);
-  Layout c(queue, element, {product.result, false, false}, product.m, product.n,
-           first, count);
+  Layout c(queue, product.getResultElement(), {product.result, false, false},
+           product.m, product.n, first, count);
 
   // The choice of algorithm, and so the result's bits, must not depend on where
   // the caller's buffers lie: claim only the room and alignment that any has.

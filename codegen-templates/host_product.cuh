@@ -15,15 +15,24 @@ struct Matrices {
   bool transposed, shared;
 };
 
-/// `batch` times m x k by k x n, with sums of at least f32.
+/// `batch` times m x k by k x n, with sums of at least f32 that are rounded
+/// once.
 struct Product {
   Element element;
+  /// Whether 16-bit operands give an f32 result.
+  bool widensResult;
   bool allowsTf32;
   int64_t batch, m, n, k;
   Matrices lhs, rhs;
   char *result;
+  /// Null, or a value for each column of a batch of one that is not widened.
+  char *bias;
   char *scratch;
   int64_t scratchBytes;
+
+  Element getResultElement() const {
+    return widensResult ? Element::f32 : element;
+  }
 };
 
 } // namespace

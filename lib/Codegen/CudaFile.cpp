@@ -326,9 +326,9 @@ void FilePrinter::printStep(const Clear &clear, indent margin) {
 
 void FilePrinter::printStep(const LibraryProduct &product, indent margin) {
   os << margin
-     << formatv("multiply(queue, {{host::Element::{0}, "
-                "/*allowsTf32=*/{1},\n",
-                getName(product.type), product.allowsTf32)
+     << formatv("multiply(queue, {{host::Element::{0}, /*widensResult=*/{1}, "
+                "/*allowsTf32=*/{2},\n",
+                getName(product.type), product.widensResult, product.allowsTf32)
      << margin + 4
      << formatv("/*batch=*/{0}, /*m=*/{1}, /*n=*/{2}, /*k=*/{3},\n",
                 print(product.batch), print(product.m), print(product.n),
@@ -336,7 +336,8 @@ void FilePrinter::printStep(const LibraryProduct &product, indent margin) {
      << margin + 4 << print(product.lhs) << ",\n"
      << margin + 4 << print(product.rhs) << ",\n"
      << margin + 4
-     << formatv("{0}, {1}, {2}});\n", print(product.result),
+     << formatv("{0}, /*bias=*/{1}, {2}, {3}});\n", print(product.result),
+                product.bias ? print(*product.bias) : "nullptr",
                 print(product.scratch), product.scratchBytes);
 }
 

@@ -46,7 +46,8 @@ MemoryPlan::MemoryPlan(func::FuncOp function, const ExtentAnalysis &extents,
                slot.bytes.perRow >= bytes.perRow &&
                extents.estimate(slot.bytes) <= 4 * extents.estimate(bytes);
       });
-      Slot slot = reused == vacant.end() ? Slot{append(bytes), bytes} : *reused;
+      Slot slot =
+          reused == vacant.end() ? Slot{reserve(bytes), bytes} : *reused;
       if (reused != vacant.end())
         vacant.erase(reused);
       addresses[output] = slot.address;
@@ -66,7 +67,7 @@ Address MemoryPlan::getAddress(Value value) const {
   return addresses.at(skipReshapes(value));
 }
 
-Address MemoryPlan::append(Extent bytes) {
+Address MemoryPlan::reserve(Extent bytes) {
   Address address{Address::Space::Workspace, 0, workspaceBytes};
   workspaceBytes =
       workspaceBytes + Extent(llvm::alignTo(bytes.constant, kBufferAlignment),
@@ -74,12 +75,10 @@ Address MemoryPlan::append(Extent bytes) {
   return address;
 }
 
-Address MemoryPlan::reserve(int64_t bytes) { return append(bytes); }
-
 Address MemoryPlan::getScratch(int64_t bytes) {
   if (bytes > scratchBytes) {
     scratchBytes = llvm::PowerOf2Ceil(bytes);
-    scratch = append(scratchBytes);
+    scratch = reserve(scratchBytes);
   }
   return scratch;
 }

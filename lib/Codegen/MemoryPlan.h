@@ -27,7 +27,7 @@ public:
   /// Memory for one step's own use, which the next step may reuse.
   Address getScratch(int64_t bytes);
   /// Memory that nothing else will use.
-  Address reserve(int64_t bytes);
+  Address reserve(Extent bytes);
 
   Extent getWorkspaceBytes() const { return workspaceBytes; }
 
@@ -35,8 +35,6 @@ public:
   llvm::ArrayRef<Copy> getCopies() const { return copies; }
 
 private:
-  Address append(Extent bytes);
-
   llvm::DenseMap<mlir::Value, Address> addresses;
   std::vector<Copy> copies;
   Extent workspaceBytes;

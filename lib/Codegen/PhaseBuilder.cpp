@@ -46,8 +46,8 @@ static std::string describeOp(Operation *op) {
 static std::string describeOps(GroupOp group) {
   SmallVector<std::pair<std::string, int>> runs;
   for (Operation &op : group.getBody()->without_terminator()) {
-    if (isFree(&op) || op.hasAttr(kScalingAttr) ||
-        isa<PackedProductOp, LinearOp, MatmulOp, CastOp>(op))
+    if (isFree(&op) || op.hasAttr(kScalingAttr) || isProduct(&op) ||
+        isa<CastOp>(op))
       continue;
     std::string name = describeOp(&op);
     if (runs.empty() || runs.back().first != name)

@@ -87,16 +87,22 @@ void PhaseBuilder::addLibraryProduct(GroupOp group, const GroupPlan &plan) {
             isLinear ||
             multiply(ArrayRef(extents.getShape(operand)).drop_back(2)) == 1};
   };
-  phase.steps.push_back(
-      {LibraryProduct{.lhs = describe(0),
-                      .rhs = describe(1),
-                      .result = memory.getAddress(group.getResult(0)),
-                      .type = getDType(group.getResult(0).getType()),
-                      .batch = multiply(sizes.batch),
-                      .m = sizes.rows,
-                      .n = sizes.columns,
-                      .k = sizes.inner,
-                      .allowsTf32 = target.precision == Precision::Tf32,
-                      .scratch = memory.getScratch(kLibraryScratchBytes),
-                      .scratchBytes = kLibraryScratchBytes}});
+  std::optional<Address> bias;
+  if (isLinear && cast<LinearOp>(plan.product).getBias())
+    bias = memory.getAddress(cast<LinearOp>(plan.product).getBias());
+  DType type = getDType(plan.product->getOperand(0).getType());
+  phase.steps.push_back({LibraryProduct{
+      .lhs = describe(0),
+      .rhs = describe(1),
+      .result = memory.getAddress(group.getResult(0)),
+      .bias = bias,
+      .type = type,
+      .widensResult = type != getDType(group.getResult(0).getType()),
+      .batch = multiply(sizes.batch),
+      .m = sizes.rows,
+      .n = sizes.columns,
+      .k = sizes.inner,
+      .allowsTf32 = target.precision == Precision::Tf32,
+      .scratch = memory.getScratch(kLibraryScratchBytes),
+      .scratchBytes = kLibraryScratchBytes}});
 }

@@ -65,6 +65,7 @@ struct Describer {
 /// A batch of row-major matrices, which cuBLASLt sees transposed.
 struct Matrices {
   char *data;
+  DType type;
   int64_t rows, columns, stride;
 };
 } // namespace
@@ -80,21 +81,19 @@ Expected<void *> cublas::createHandle() {
 }
 
 static Matrices getMatrices(const LibraryProduct::Operand &operand, char *data,
-                            int64_t rows, int64_t columns) {
+                            DType type, int64_t rows, int64_t columns) {
   if (operand.transposed)
     std::swap(rows, columns);
-  return {data, rows, columns, operand.shared ? 0 : rows * columns};
+  return {data, type, rows, columns, operand.shared ? 0 : rows * columns};
 }
 
 /// Computes the transposed result, `rhs' * lhs'`, as cuBLASLt is column-major.
 static int multiplyBatch(const Api &api, void *handle,
                          const LibraryProduct &product,
                          const std::array<Matrices, 3> &matrices, int32_t batch,
-                         char *scratch, void *stream) {
+                         char *bias, char *scratch, void *stream) {
   bool isDouble = product.type == DType::F64;
   bool usesTf32 = product.allowsTf32 && product.type == DType::F32;
-  int type = std::array{kFloat16, kBFloat16, kFloat32,
-                        kFloat64}[static_cast<int>(product.type)];
   int narrowCompute = usesTf32 ? kComputeTf32 : kCompute32;
 
   Describer describer{api};
@@ -106,7 +105,16 @@ static int multiplyBatch(const Api &api, void *handle,
   describer.set(api.cublasLtMatmulDescSetAttribute, operation,
                 kMatmulTransposeB, int32_t{product.lhs.transposed});
 
+  if (bias) {
+    describer.set(api.cublasLtMatmulDescSetAttribute, operation,
+                  kMatmulEpilogue, kEpilogueBias);
+    describer.set(api.cublasLtMatmulDescSetAttribute, operation,
+                  kMatmulBiasPointer, bias);
+  }
+
   auto describe = [&](const Matrices &of) {
+    int type = std::array{kFloat16, kBFloat16, kFloat32,
+                          kFloat64}[static_cast<int>(of.type)];
     Descriptor layout = describer.create(api.cublasLtMatrixLayoutCreate,
                                          api.cublasLtMatrixLayoutDestroy, type,
                                          of.columns, of.rows, of.columns);
@@ -139,7 +147,7 @@ static int multiplyBatch(const Api &api, void *handle,
   int attribute = kPreferAlignmentA;
   for (const Matrices &of : {a, b, c, c}) {
     uint64_t offsets = reinterpret_cast<uintptr_t>(of.data) |
-                       (batch > 1 ? of.stride * getByteWidth(product.type) : 0);
+                       (batch > 1 ? of.stride * getByteWidth(of.type) : 0);
     prefer(attribute++, uint32_t(MinAlign(offsets, kPointerAlignment)));
   }
   if (describer.status != 0)
@@ -178,17 +186,19 @@ Error cublas::multiply(void *handle, const LibraryProduct &product,
   if (m == 0 || n == 0)
     return Error::success();
 
+  DType resultType = product.widensResult ? DType::F32 : product.type;
   const Api &api = cantFail(getLoaded<Api>());
   for (int64_t first = 0; first < batch; first += kMaxBatch) {
-    std::array matrices = {getMatrices(product.rhs, pointers.rhs, k, n),
-                           getMatrices(product.lhs, pointers.lhs, m, k),
-                           Matrices{pointers.result, m, n, m * n}};
+    std::array matrices = {
+        getMatrices(product.rhs, pointers.rhs, product.type, k, n),
+        getMatrices(product.lhs, pointers.lhs, product.type, m, k),
+        Matrices{pointers.result, resultType, m, n, m * n}};
     for (Matrices &of : matrices)
-      of.data += first * of.stride * getByteWidth(product.type);
+      of.data += first * of.stride * getByteWidth(of.type);
     auto count = static_cast<int32_t>(std::min(batch - first, kMaxBatch));
     if (Error error =
             api.check(multiplyBatch(api, handle, product, matrices, count,
-                                    pointers.scratch, stream),
+                                    pointers.bias, pointers.scratch, stream),
                       "multiply " + Twine(m) + " x " + Twine(k) + " by " +
                           Twine(k) + " x " + Twine(n) + " with cuBLASLt"))
       return error;

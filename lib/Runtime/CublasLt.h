@@ -25,6 +25,9 @@ inline constexpr int kComputeTf32 = 77;
 
 inline constexpr int kMatmulTransposeA = 3;
 inline constexpr int kMatmulTransposeB = 4;
+inline constexpr int kMatmulEpilogue = 7;
+inline constexpr int kMatmulBiasPointer = 8;
+inline constexpr uint32_t kEpilogueBias = 4;
 inline constexpr int kLayoutBatchCount = 5;
 inline constexpr int kLayoutBatchStride = 6;
 inline constexpr int kPreferMaxWorkspace = 1;
@@ -64,7 +67,7 @@ llvm::Expected<void *> createHandle();
 
 /// Where a product's addresses lie in one call.
 struct Pointers {
-  char *lhs, *rhs, *result, *scratch;
+  char *lhs, *rhs, *result, *bias, *scratch;
 };
 
 llvm::Error multiply(void *handle, const LibraryProduct &product,

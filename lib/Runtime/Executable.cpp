@@ -250,6 +250,7 @@ Error Executable::Call::run(const LibraryProduct &product) const {
   return cublas::multiply(executable.productLibrary, product,
                           {locate(product.lhs.address),
                            locate(product.rhs.address), locate(product.result),
+                           product.bias ? locate(*product.bias) : nullptr,
                            locate(product.scratch)},
                           rows, stream);
 }

@@ -42,6 +42,22 @@ bool fuser::isFree(Operation *op) {
   return op->hasTrait<View>() || isa<ConstantOp>(op);
 }
 
+bool fuser::isProduct(Operation *op) {
+  return isa<PackedProductOp, LinearOp, MatmulOp>(op);
+}
+
+bool fuser::needsWholeLines(Operation *op) {
+  return isa<ReduceOp, PartialReduceOp, PackOp>(op);
+}
+
+bool fuser::libraryTakesBias(LinearOp op) {
+  Type type = elementTypeOf(op);
+  return !type.isF64() && shapeOf(op.getWeight()).back() > 0 &&
+         llvm::all_of(op->getOperands(), [&](Value operand) {
+           return elementTypeOf(operand) == type;
+         });
+}
+
 Value fuser::skipViews(Value value) {
   while (value.getDefiningOp() && value.getDefiningOp()->hasTrait<View>())
     value = value.getDefiningOp()->getOperand(0);
@@ -73,6 +89,17 @@ bool fuser::visitUsers(Value value, function_ref<bool(Operation *)> visit) {
   return true;
 }
 
+SmallVector<Value> fuser::getOutputs(ArrayRef<Operation *> members) {
+  llvm::SmallPtrSet<Operation *, 32> isMember(llvm::from_range, members);
+  SmallVector<Value> outputs;
+  for (Operation *op : members)
+    for (Value result : op->getResults())
+      if (!visitUsers(result,
+                      [&](Operation *user) { return isMember.contains(user); }))
+        outputs.push_back(result);
+  return outputs;
+}
+
 int fuser::estimateInstructions(Operation *op) {
   if (auto elementwise = dyn_cast<ElementwiseOpInterface>(op))
     return elementwise.getFunction().cost;
@@ -80,10 +107,9 @@ int fuser::estimateInstructions(Operation *op) {
   return partial && partial.getKind() == ReductionKind::LogSumExp ? 16 : 4;
 }
 
-/// A `pack` needs whole rows, just as a reduction along them does.
 static std::optional<Reduction> getReduction(Operation *op,
                                              const ExtentAnalysis &extents) {
-  if (!isa<ReduceOp, PartialReduceOp, PackOp>(op))
+  if (!needsWholeLines(op))
     return std::nullopt;
   Extents shape = extents.getShape(op->getOperand(0));
   if (auto reduce = dyn_cast<ReduceOp>(op))
@@ -98,14 +124,16 @@ static std::optional<Reduction> getReduction(Operation *op,
 /// Whether a library can multiply the operands as they lie in memory.
 static bool suitsLibrary(Operation *product, const ExtentAnalysis &extents) {
   Value result = product->getResult(0);
-  if (elementTypeOf(result).isF64() ||
+  Type type = elementTypeOf(product->getOperand(0));
+  if (type.isF64() ||
+      (elementTypeOf(result) != type && !elementTypeOf(result).isF32()) ||
       shapeOf(product->getOperand(0)).back() < 1)
     return false;
   auto countMatrices = [&](Value value) {
     return multiply(ArrayRef(extents.getShape(value)).drop_back(2));
   };
   return llvm::all_of(product->getOperands(), [&](Value operand) {
-    return elementTypeOf(operand) == elementTypeOf(result) &&
+    return elementTypeOf(operand) == type &&
            (isa<LinearOp>(product) || countMatrices(operand) == 1 ||
             countMatrices(operand) == countMatrices(result));
   });
@@ -136,11 +164,6 @@ private:
 
   Extent count(Value value) const { return extents.getElementCount(value); }
 
-  bool isStored(Value value) const {
-    return !visitUsers(
-        value, [&](Operation *user) { return isMember.contains(user); });
-  }
-
   /// Whether `op` spreads `operand` back over just what was reduced.
   bool undoesReduction(Operation *op, Value operand) const {
     Extents shape = extents.getShape(op->getResult(0));
@@ -165,7 +188,7 @@ StringRef Planner::chooseTemplate() {
     return "the kernel would be too large";
   int reductions = 0;
   for (Operation *op : members) {
-    if (isa<PackedProductOp, LinearOp, MatmulOp>(op)) {
+    if (isProduct(op)) {
       if (plan.product)
         return "a kernel runs one product";
       plan.product = op;
@@ -208,7 +231,7 @@ StringRef Planner::traceResidents() {
       continue;
     }
     Value result = op->getResult(0);
-    bool reduces = isa<ReduceOp, PartialReduceOp, PackOp>(op);
+    bool reduces = needsWholeLines(op);
     std::optional<unsigned> slice;
     for (Value operand : op->getOperands()) {
       Value source = skipViews(operand);
@@ -294,24 +317,26 @@ StringRef Planner::checkEvaluations() {
            evaluation.place;
   };
   constexpr StringLiteral kRepeated = "it would be computed more than once";
-  int outputs = 0;
+  SmallVector<Value> outputs = getOutputs(members);
+  int outputCount = 0;
   double repeatedInstructions = 0;
   for (Operation *op : llvm::reverse(members)) {
     if (op == plan.product)
       continue;
     Value result = op->getResult(0);
     bool isResident = plan.resident.contains(result);
-    bool reduces = isa<ReduceOp, PartialReduceOp, PackOp>(op);
-    if (isStored(result)) {
+    bool reduces = needsWholeLines(op);
+    bool isStored = llvm::is_contained(outputs, result);
+    if (isStored) {
       bool fits =
           count(result) == plan.elements ||
           (plan.reduction && count(result) == plan.reduction->getResultCount());
       if (!isResident && (plan.product || !fits))
         return "its operand is needed in memory, in another shape";
-      if (++outputs > kMaxOutputs)
+      if (++outputCount > kMaxOutputs)
         return "the kernel would have too many results";
     }
-    if ((isResident || isStored(result)) &&
+    if ((isResident || isStored) &&
         !record(op, inPlace(count(reduces ? op->getOperand(0) : result))))
       return kRepeated;
 

@@ -15,6 +15,13 @@ namespace fuser {
 using namespace mlir;
 using namespace fuser;
 
+static bool hasKernel(Operation *op) {
+  if (auto linear = dyn_cast<LinearOp>(op))
+    return !linear.getBias() || libraryTakesBias(linear);
+  return isFree(op) || isProduct(op) || needsWholeLines(op) ||
+         isa<ElementwiseOpInterface, ConcatOp, func::ReturnOp>(op);
+}
+
 static void eraseDeadOps(Block &block) {
   for (Operation &op : llvm::make_early_inc_range(llvm::reverse(block)))
     if (isOpTriviallyDead(&op))
@@ -36,7 +43,7 @@ static bool isTransposeInMemory(Value operand) {
 /// Puts a copy in front of each user that needs a view or a number in memory.
 static void copyViews(Block &block) {
   for (Operation &op : block) {
-    if (!isa<PackedProductOp, LinearOp, MatmulOp, func::ReturnOp>(op))
+    if (!isProduct(&op) && !isa<func::ReturnOp>(op))
       continue;
     for (OpOperand &use : op.getOpOperands()) {
       Value value = use.get();
@@ -88,14 +95,7 @@ static void useOwnFreeOps(Operation *op, IRMapping &repeated) {
 
 /// Moves the members into a new group at the end of their block.
 static void outline(const Partition::Group &group, Block &block) {
-  llvm::SmallPtrSet<Operation *, 32> isMember(llvm::from_range, group.members);
-  SmallVector<Value> outputs;
-  for (Operation *op : group.members)
-    for (Value result : op->getResults())
-      if (!visitUsers(result,
-                      [&](Operation *user) { return isMember.contains(user); }))
-        outputs.push_back(result);
-
+  SmallVector<Value> outputs = getOutputs(group.members);
   OpBuilder builder(block.getTerminator());
   Location loc = group.members.front()->getLoc();
   auto groupOp =
@@ -119,7 +119,7 @@ static void reportRefusals(func::FuncOp function, const Partition &partition) {
   auto lock = lockRemarks();
   DenseSet<Location> reported;
   for (Operation &op : function.getOps())
-    if (isa<PackedProductOp, LinearOp, MatmulOp>(op))
+    if (isProduct(&op))
       reported.insert(op.getLoc());
   for (auto [op, refusal] : partition.refusals)
     if (reported.insert(op->getLoc()).second)
@@ -137,11 +137,7 @@ struct FusePass : fuser::impl::FusePassBase<FusePass> {
     if (function.isExternal())
       return;
     for (Operation &op : function.getOps()) {
-      auto linear = dyn_cast<LinearOp>(op);
-      auto reduce = dyn_cast<ReduceOp>(op);
-      if (!isFree(&op) && !reduce && !(linear && !linear.getBias()) &&
-          !isa<ElementwiseOpInterface, ConcatOp, PartialReduceOp, PackOp,
-               PackedProductOp, MatmulOp, func::ReturnOp>(op)) {
+      if (!hasKernel(&op)) {
         op.emitOpError("has no kernel");
         return signalPassFailure();
       }

@@ -167,10 +167,16 @@ void ProductLowering::lowerToSums() {
 }
 
 void ProductLowering::lowerToPlainProduct() {
-  Type type = isWide ? computeType : elementTypeOf(weight);
-  Value operand = isWide ? input : castTo(builder, input, type);
-  finish(op, LinearOp::create(builder, op.getLoc(), op.getType().clone(type),
-                              operand, weight, Value()));
+  Value operand =
+      isWide ? input : castTo(builder, input, elementTypeOf(weight));
+  auto product = LinearOp::create(builder, op.getLoc(), op.getType(), operand,
+                                  weight, op.getBias());
+  if (libraryTakesBias(product))
+    return op.replaceAllUsesWith(product.getResult());
+  // The sums keep their digits until the bias has joined them.
+  product.getBiasMutable().clear();
+  product.getResult().setType(op.getType().clone(computeType));
+  finish(op, product);
 }
 
 void ProductLowering::lowerToNarrowProduct() {

@@ -70,15 +70,10 @@ private:
   }
 
   int64_t countStoredBytes(ArrayRef<Operation *> members) const {
-    llvm::SmallPtrSet<Operation *, 32> isMember(llvm::from_range, members);
     int64_t bytes = 0;
-    for (Operation *op : members)
-      for (Value result : op->getResults())
-        if (!visitUsers(result, [&](Operation *user) {
-              return isMember.contains(user);
-            }))
-          bytes += extents.estimate(extents.getElementCount(result)) *
-                   typeOf(result).getElementTypeBitWidth() / 8;
+    for (Value output : getOutputs(members))
+      bytes += extents.estimate(extents.getElementCount(output)) *
+               typeOf(output).getElementTypeBitWidth() / 8;
     return bytes;
   }
 
@@ -109,7 +104,7 @@ void Partitioner::place(Operation *op) {
   groups.emplace_back();
   assign(groups.size() - 1, {op},
          std::get<GroupPlan>(planGroup(op, extents)).kind);
-  if (isa<PackedProductOp, LinearOp, MatmulOp>(op))
+  if (isProduct(op))
     return;
 
   Members producers;
@@ -125,11 +120,9 @@ void Partitioner::place(Operation *op) {
     return lhsIsProduct != rhsIsProduct ? lhsIsProduct
                                         : rhs->isBeforeInBlock(lhs);
   });
-  bool hasJoined = false;
   for (Operation *producer : producers) {
     std::optional<Refusal> refusal = merge(groupOf[op], groupOf[producer]);
-    hasJoined |= !refusal;
-    if (refusal && !hasJoined && producer == producers.front())
+    if (refusal && producer == producers.front())
       refusals.push_back({op, producer, *refusal});
   }
 }
@@ -162,11 +155,10 @@ bool Partitioner::reachesIndirectly(unsigned from, unsigned to) const {
 /// Of the elementwise ops that only `into` needs, moves it the last few, so
 /// that `from` stores the least.
 void Partitioner::handOn(unsigned from, unsigned into) {
-  Members kept = groups[from].members, moved, bestKept, bestMoved;
-  int64_t fewestBytes = countStoredBytes(kept);
-  GroupKind bestKind = groups[into].kind;
   if (groups[from].kind == GroupKind::Elementwise)
     return;
+  Members kept = groups[from].members, moved, bestKept, bestMoved;
+  int64_t fewestBytes = countStoredBytes(kept);
   for (Operation *op : llvm::reverse(groups[from].members)) {
     if (!isa<ElementwiseOpInterface>(op) ||
         !visitUsers(op->getResult(0), [&](Operation *user) {
@@ -188,7 +180,7 @@ void Partitioner::handOn(unsigned from, unsigned into) {
   }
   if (bestMoved.empty())
     return;
-  assign(into, join(bestMoved, groups[into].members), bestKind);
+  assign(into, join(bestMoved, groups[into].members), groups[into].kind);
   groups[from].members = std::move(bestKept);
 }
 

@@ -82,6 +82,22 @@ def test_ops_on_other_rows_than_the_hint(run, name):
     assert_contract(*run(MODELS[name], flags=["--dynamic", "batch", "--size", "batch=500"]))
 
 
+@pytest.mark.emulated
+@pytest.mark.parametrize("arch", ["sm_80", "sm_90"])
+@pytest.mark.parametrize("dtype", ["f16", "bf16"])
+@pytest.mark.parametrize("shift", [[], [{"op": "add", "other": 0.25}]], ids=["own", "folded"])
+def test_bias_joins_the_sums_before_they_are_rounded(run, arch, dtype, shift):
+    model = {
+        "inputs": {"x": {"shape": [16, 64], "range": [0.99, 1.01]}},
+        "params": {
+            "w": {"shape": [24, 64], "range": [0.99, 1.01]},
+            "b": {"shape": [24], "range": [-64.01, -64]},
+        },
+        "ops": [{"op": "linear", "weight": "w", "bias": "b"}, *shift],
+    }
+    assert_contract(*run(reference.with_dtype(model, dtype), flags=["--arch", arch]))
+
+
 def test_mixed_types(run):
     assert_contract(*run(MIXED_TYPES))
 

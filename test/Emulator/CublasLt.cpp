@@ -1,6 +1,7 @@
 //===- CublasLt.cpp - A stand-in for libcublasLt --------------------------===//
 //
-// It knows column-major matrices of one type, and no epilogue.
+// It knows column-major matrices of one type, f32 results of 16-bit operands,
+// and the epilogue that adds a bias.
 //
 //===----------------------------------------------------------------------===//
 
@@ -88,9 +89,11 @@ cublasStatus_t
 cublasLtMatmulDescSetAttribute(cublasLtMatmulDesc_t operation,
                                cublasLtMatmulDescAttributes_t attribute,
                                const void *value, size_t bytes) {
-  return setAttribute(
-      operation, attribute, value, bytes,
-      {{CUBLASLT_MATMUL_DESC_TRANSA, 4}, {CUBLASLT_MATMUL_DESC_TRANSB, 4}});
+  return setAttribute(operation, attribute, value, bytes,
+                      {{CUBLASLT_MATMUL_DESC_TRANSA, 4},
+                       {CUBLASLT_MATMUL_DESC_TRANSB, 4},
+                       {CUBLASLT_MATMUL_DESC_EPILOGUE, 4},
+                       {CUBLASLT_MATMUL_DESC_BIAS_POINTER, 8}});
 }
 
 cublasStatus_t cublasLtMatmulDescDestroy(cublasLtMatmulDesc_t operation) {
@@ -224,7 +227,13 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle,
   const Descriptor &b = open(bLayout);
   const Descriptor &d = open(dLayout);
   // The emulator's own limits.
-  REQUIRE(algo && cLayout == dLayout && a.type == d.type && b.type == d.type);
+  REQUIRE(algo && cLayout == dLayout && a.type == b.type);
+  REQUIRE(d.type == a.type || (d.type == CUDA_R_32F && a.type != CUDA_R_64F));
+  const auto *bias = std::bit_cast<const void *>(
+      operation.get(CUBLASLT_MATMUL_DESC_BIAS_POINTER));
+  REQUIRE(
+      operation.get(CUBLASLT_MATMUL_DESC_EPILOGUE, CUBLASLT_EPILOGUE_DEFAULT) ==
+      (bias ? CUBLASLT_EPILOGUE_BIAS : CUBLASLT_EPILOGUE_DEFAULT));
   REQUIRE(load(alpha, operation.type, 0, false) == 1);
   REQUIRE(load(beta, operation.type, 0, false) == 0);
 
@@ -234,7 +243,7 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle,
   int64_t depth = flipsA ? a.rows : a.columns;
   int64_t batches = d.get(CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, 1);
   REQUIRE((d.type == CUDA_R_64F) == (operation.type == CUDA_R_64F));
-  REQUIRE(!usesTf32 || d.type == CUDA_R_32F);
+  REQUIRE(!usesTf32 || a.type == CUDA_R_32F);
   REQUIRE((flipsA ? a.columns : a.rows) == d.rows);
   REQUIRE((flipsB ? b.rows : b.columns) == d.columns);
   REQUIRE((flipsB ? b.columns : b.rows) == depth);
@@ -258,7 +267,7 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle,
     auto rhs = unpack(bData, b, batch, d.columns, depth, !flipsB, usesTf32);
     for (int64_t column = 0; column < d.columns; ++column) {
       for (int64_t row = 0; row < d.rows; ++row) {
-        double sum = 0;
+        double sum = bias ? load(bias, d.type, row, false) : 0;
         for (int64_t k = 0; k < depth; ++k)
           sum += lhs[row * depth + k] * rhs[column * depth + k];
         store(dData, d.type, locate(d, batch, row, column), sum);

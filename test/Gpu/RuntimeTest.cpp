@@ -233,8 +233,10 @@ static void checkProduct(LibraryProduct product) {
   int64_t rhsSize = (product.rhs.shared ? 1 : batch) * k * n;
   Program program = makeProgram();
   program.inputs = {{"lhs", product.type, {lhsSize}},
-                    {"rhs", product.type, {rhsSize}}};
-  program.outputs = {{"result", product.type, {batch * m * n}}};
+                    {"rhs", product.type, {rhsSize}},
+                    {"bias", product.type, {n}}};
+  DType resultType = product.widensResult ? DType::F32 : product.type;
+  program.outputs = {{"result", resultType, {batch * m * n}}};
   product.lhs.address = {Space::Input, 0};
   product.rhs.address = {Space::Input, 1};
   product.result = {Space::Output};
@@ -243,10 +245,11 @@ static void checkProduct(LibraryProduct product) {
 
   Tensor lhs = kOrExit(generateUniform(product.type, {lhsSize}, -1, 1, 1));
   Tensor rhs = kOrExit(generateUniform(product.type, {rhsSize}, -1, 1, 2));
+  Tensor bias = kOrExit(generateUniform(product.type, {n}, -1, 1, 3));
   Tensor exact = kOrExit(Tensor::allocate(DType::F64, {batch * m * n}));
   for (int64_t index = 0; index < batch * m * n; ++index) {
     int64_t b = index / (m * n), i = index / n % m, j = index % n;
-    double sum = 0;
+    double sum = product.bias ? bias.get(j) : 0;
     for (int64_t l = 0; l < k; ++l)
       sum += lhs.get(b * m * k % lhsSize +
                      (product.lhs.transposed ? l * m + i : i * k + l)) *
@@ -255,8 +258,8 @@ static void checkProduct(LibraryProduct product) {
     exact.set(index, sum);
   }
   double allowed = std::array{5e-4, 4e-3, product.allowsTf32 ? 1e-3 : 5e-7,
-                              1e-15}[static_cast<int>(product.type)];
-  EXPECT_LE(measureError(kOrExit(run(program, 0, {lhs, rhs}))[0], exact),
+                              1e-15}[static_cast<int>(resultType)];
+  EXPECT_LE(measureError(kOrExit(run(program, 0, {lhs, rhs, bias}))[0], exact),
             allowed);
 }
 
@@ -274,6 +277,26 @@ TEST(Runtime, MultipliesInEveryLayoutAndType) {
     }
     checkProduct({.type = type, .m = 16, .n = 24, .k = 32, .allowsTf32 = true});
     checkProduct({.type = type, .m = 0, .n = 8, .k = 8});
+  }
+}
+
+TEST(Runtime, AddsABiasOrWidensTheResult) {
+  for (DType type : {DType::F16, DType::BF16, DType::F32}) {
+    for (int bits = 0; bits < 32; ++bits) {
+      SCOPED_TRACE(getName(type).str() + " " + std::to_string(bits));
+      LibraryProduct product{.lhs = {{}, (bits & 1) != 0},
+                             .rhs = {{}, (bits & 2) != 0},
+                             .bias = Address{Space::Input, 2},
+                             .type = type,
+                             .m = bits & 4 ? 16 : 5,
+                             .n = bits & 8 ? 24 : 7,
+                             .k = bits & 16 ? 32 : 9};
+      checkProduct(product);
+      product.bias.reset();
+      product.widensResult = type != DType::F32;
+      product.batch = 3;
+      checkProduct(product);
+    }
   }
 }
 

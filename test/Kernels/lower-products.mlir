@@ -6,8 +6,7 @@
 // CHECK-LABEL: func @wide
 // FP32-COUNT-2: fuser.pack {{.*}} terms 2
 // TF32-COUNT-2: fuser.pack {{.*}} terms 1
-// PLAIN:       %[[PRODUCT:.*]] = fuser.linear %arg0, %arg1 :
-// PLAIN:       fuser.add %[[PRODUCT]], %arg2
+// PLAIN:       fuser.linear %arg0, %arg1, %arg2 :
 func.func @wide(%x: tensor<1024x100xf32>, %w: tensor<4096x100xf32> {fuser.param}, %b: tensor<4096xf32> {fuser.param}) -> tensor<1024x4096xf32> {
   %y = fuser.linear %x, %w, %b : (tensor<1024x100xf32>, tensor<4096x100xf32>, tensor<4096xf32>) -> tensor<1024x4096xf32>
   return %y : tensor<1024x4096xf32>
@@ -34,6 +33,15 @@ func.func @few_columns(%x: tensor<1024x100xf32>, %w: tensor<2x100xf32> {fuser.pa
 func.func @two_inputs(%x: tensor<64x100xf32>, %y: tensor<64x100xf32>) -> tensor<64x64xf32> {
   %z = fuser.linear %x, %y : (tensor<64x100xf32>, tensor<64x100xf32>) -> tensor<64x64xf32>
   return %z : tensor<64x64xf32>
+}
+
+// A library cannot add a wider bias, so it must not round its sums.
+// CHECK-LABEL: func @wider_bias
+// CHECK:       %[[SUMS:.*]] = fuser.linear %arg0, %arg1 : {{.*}} -> tensor<64x64xf32>
+// CHECK:       fuser.add %[[SUMS]], %arg2 : {{.*}} -> tensor<64x64xf16>
+func.func @wider_bias(%x: tensor<64x100xf16>, %y: tensor<64x100xf16>, %b: tensor<64xf32>) -> tensor<64x64xf16> {
+  %z = fuser.linear %x, %y, %b : (tensor<64x100xf16>, tensor<64x100xf16>, tensor<64xf32>) -> tensor<64x64xf16>
+  return %z : tensor<64x64xf16>
 }
 
 // TMA reads aligned 16-bit operands where they are, and slices become results.

@@ -70,6 +70,14 @@ struct Refusal {
 /// Whether `op` is a view or a number.
 bool isFree(mlir::Operation *op);
 
+bool isProduct(mlir::Operation *op);
+
+/// Whether each result of `op` needs a whole line of its operand.
+bool needsWholeLines(mlir::Operation *op);
+
+/// Whether a library can run `op`, and add its bias before it rounds.
+bool libraryTakesBias(LinearOp op);
+
 /// The value that a chain of views starts from.
 mlir::Value skipViews(mlir::Value value);
 mlir::Value skipReshapes(mlir::Value value);
@@ -78,6 +86,10 @@ mlir::Value skipReshapes(mlir::Value value);
 /// until it returns false. Returns whether it never did.
 bool visitUsers(mlir::Value value,
                 llvm::function_ref<bool(mlir::Operation *)> visit);
+
+/// The results of `members` that other ops use, and so are stored.
+llvm::SmallVector<mlir::Value>
+getOutputs(llvm::ArrayRef<mlir::Operation *> members);
 
 /// Plans the kernel for `members`, which are in the order of their block.
 std::variant<GroupPlan, Refusal>

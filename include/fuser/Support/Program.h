@@ -14,6 +14,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -112,9 +113,9 @@ struct Clear {
   Extent bytes;
 };
 
-/// `result[b] = lhs[b] * rhs[b]`, of `m x k` by `k x n`, by cuBLASLt or ATen,
-/// with f32 sums. All three have the same type, and `k` is static and positive.
-/// It is skipped if the result is empty.
+/// `result[b] = lhs[b] * rhs[b] + bias`, of `m x k` by `k x n`, by cuBLASLt or
+/// ATen, with f32 sums that are rounded once. `k` is static and positive. It is
+/// skipped if the result is empty.
 struct LibraryProduct {
   /// Contiguous row-major matrices, one after the other.
   struct Operand {
@@ -127,7 +128,11 @@ struct LibraryProduct {
 
   Operand lhs, rhs;
   Address result;
+  /// One value for each column. Only a batch of one can have it.
+  std::optional<Address> bias;
   DType type = DType::F32;
+  /// Whether 16-bit operands give an f32 result. It rules out a bias.
+  bool widensResult = false;
   Extent batch = 1, m, n, k;
   bool allowsTf32 = false;
   /// Memory that the library may use, at an offset that is a multiple of 256.
