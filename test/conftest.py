@@ -12,6 +12,7 @@ def pytest_addoption(parser):
     parser.addoption(
         "--device", choices=["cpu", "cuda", "emulator"], default="cpu", help="where models run"
     )
+    parser.addoption("--random-models", type=int, default=500, help="how many meet PyTorch")
 
 
 def pytest_configure(config):

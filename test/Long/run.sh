@@ -13,7 +13,7 @@ shift
 export ASAN_OPTIONS=allow_user_poisoning=0:detect_container_overflow=0:allocator_may_return_null=1
 export UBSAN_OPTIONS=print_stacktrace=1
 
-# configure_sanitized FOLDER [FLAGS]: a build under ASan and UBSan, with assertions.
+# configure_sanitized FOLDER [FLAGS]: a build under ASan and UBSan.
 configure_sanitized() {
   cmake -S "$source" -B "$1" -G Ninja -C "$source/cmake/Defaults.cmake" -DCMAKE_BUILD_TYPE=None \
     -DCMAKE_CXX_FLAGS="-O1 -gline-tables-only -fsanitize=address,undefined -fno-sanitize-recover=all ${2-} ${CXXFLAGS-}"
@@ -21,6 +21,7 @@ configure_sanitized() {
 
 random() {
   "$build/bin/fuser-random" --count 20000 --reach-all -o "$build/random-failures"
+  FUSER_BUILD_DIR=$build pytest -s "$source/test/Accuracy/test_exact_results.py" --random-models 5000
 }
 
 scaling() {

@@ -1,6 +1,7 @@
 //===- Case.cpp - A model, its data and the options to run it with --------===//
 
 #include "Case.h"
+#include "fuser/Interpreter/Interpreter.h"
 #include "mlir/IR/Diagnostics.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -121,4 +122,17 @@ std::vector<NamedTensor> Case::makeData() const {
     }
   }
   return data;
+}
+
+std::vector<NamedTensor>
+Case::evaluateExactly(mlir::MLIRContext &context) const {
+  auto arguments = map_to_vector(
+      makeData(), [](const NamedTensor &named) { return named.tensor; });
+  SmallVector<Tensor> exact =
+      *interpret(import(context)->lookupSymbol<mlir::func::FuncOp>("forward"),
+                 arguments, {Rounding::None});
+  std::vector<NamedTensor> results;
+  for (auto [name, tensor] : zip_equal(outputs, exact))
+    results.push_back({name, tensor});
+  return results;
 }

@@ -87,6 +87,8 @@ struct Case {
   mlir::OwningOpRef<mlir::ModuleOp> import(mlir::MLIRContext &context) const;
   /// The inputs and then the parameters.
   std::vector<NamedTensor> makeData() const;
+  /// The outputs of the model as written, in f64.
+  std::vector<NamedTensor> evaluateExactly(mlir::MLIRContext &context) const;
 };
 
 /// The same seed gives the same case.

@@ -57,6 +57,9 @@ public:
       attempt(pickMove());
     }
     chooseOutputs();
+    // Few multiprocessors give a small model the schedules of a large one.
+    if (random.percent(50))
+      model.target.multiprocessors = random.pick({1, 2, 3, 4, 8});
     return model;
   }
 

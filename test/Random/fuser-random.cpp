@@ -151,13 +151,15 @@ static void runAll(MutableArrayRef<Record> records) {
 }
 
 /// Writes a case's files, and prints the command that checks them.
-static void save(const Case &model, uint64_t seed) {
+static void save(const Case &model, uint64_t seed, mlir::MLIRContext &context) {
   ExitOnError exitOnError;
   std::string stem = formatv("{0}/{1}", folder, seed);
   exitOnError(errorCodeToError(sys::fs::create_directories(folder)));
   exitOnError(writeFile(stem + ".json",
                         [&](raw_ostream &out) { out << model.getText(); }));
   exitOnError(writeSafetensors(stem + ".safetensors", model.makeData()));
+  exitOnError(writeSafetensors(stem + ".exact.safetensors",
+                               model.evaluateExactly(context)));
   outs() << formatv("fuser check {0}.json --inputs {0}.safetensors --weights "
                     "{0}.safetensors {1}\n",
                     stem, model.getFlags());
@@ -188,7 +190,7 @@ static void shrinkAndSave(uint64_t seed, Record original) {
 
   outs() << formatv("\nseed {0}, shrunk: {1}\n{2}", seed,
                     original.message.data(), small.getText());
-  save(small, seed);
+  save(small, seed, context);
 }
 
 int main(int argc, char **argv) {
@@ -198,7 +200,7 @@ int main(int argc, char **argv) {
   if (onlySaves) {
     mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
     for (uint64_t seed = firstSeed; seed < firstSeed + caseCount; ++seed)
-      save(generateCase(seed, context), seed);
+      save(generateCase(seed, context), seed, context);
     return 0;
   }
   MutableArrayRef<Record> records = mapShared<Record>(caseCount);
