@@ -1,7 +1,9 @@
 //===- Arguments.cpp - A model's data, from files or generated ------------===//
 
 #include "fuser/Driver/Signature.h"
+#include "fuser/Support/Limits.h"
 #include "fuser/Support/Safetensors.h"
+#include "fuser/Support/Spelling.h"
 #include "llvm/Support/xxhash.h"
 
 using namespace llvm;
@@ -15,10 +17,15 @@ static Expected<Tensor> readTensor(const SafetensorsFile &file,
   for (Extent size : argument.shape)
     shape.push_back(size.isStatic() ? size.constant : rows.value_or(-1));
   Expected<Tensor> tensor = file.get(argument.name, argument.type, shape);
-  if (tensor)
-    for (auto [wanted, found] : zip(shape, tensor->getShape()))
-      if (wanted < 0)
-        rows = found;
+  if (!tensor)
+    return tensor;
+  for (auto [wanted, found] : zip(shape, tensor->getShape()))
+    if (wanted < 0)
+      rows = found;
+  // An empty tensor can claim any number of rows.
+  if (rows > kMaxElements)
+    return createStringError("the tensor " + quote(argument.name) + " has " +
+                             Twine(*rows) + " rows, past the limit of 2^40");
   return tensor;
 }
 
@@ -32,13 +39,9 @@ static Expected<Tensor> generateTensor(const ArgumentSpec &argument,
 }
 
 static Expected<std::vector<Tensor>>
-loadTensors(ArrayRef<ArgumentSpec> arguments, StringRef path,
+loadTensors(ArrayRef<ArgumentSpec> arguments,
+            const std::optional<SafetensorsFile> &file,
             std::optional<int64_t> &rows, int64_t rowsHint) {
-  std::optional<SafetensorsFile> file;
-  if (!path.empty())
-    if (Error error = SafetensorsFile::open(path).moveInto(file))
-      return error;
-
   std::vector<Tensor> tensors;
   for (const ArgumentSpec &argument : arguments) {
     Expected<Tensor> tensor =
@@ -55,15 +58,26 @@ loadTensors(ArrayRef<ArgumentSpec> arguments, StringRef path,
 Expected<Arguments> fuser::loadArguments(const Signature &signature,
                                          StringRef inputsPath,
                                          StringRef weightsPath) {
+  std::optional<SafetensorsFile> inputs, weights;
+  if (!inputsPath.empty())
+    if (Error error = SafetensorsFile::open(inputsPath).moveInto(inputs))
+      return error;
+  // A pipe can be read only once.
+  if (weightsPath == inputsPath)
+    weights = inputs;
+  else if (!weightsPath.empty())
+    if (Error error = SafetensorsFile::open(weightsPath).moveInto(weights))
+      return error;
+
   Arguments arguments;
   std::optional<int64_t> rows;
   if (Error error =
-          loadTensors(signature.inputs, inputsPath, rows, signature.rowsHint)
+          loadTensors(signature.inputs, inputs, rows, signature.rowsHint)
               .moveInto(arguments.inputs))
     return error;
   rows = arguments.rows = rows.value_or(signature.rowsHint);
   if (Error error =
-          loadTensors(signature.params, weightsPath, rows, signature.rowsHint)
+          loadTensors(signature.params, weights, rows, signature.rowsHint)
               .moveInto(arguments.params))
     return error;
   return arguments;

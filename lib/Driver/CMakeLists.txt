@@ -5,6 +5,7 @@ add_fuser_library(FuserDriver
   ExplainFormulas.cpp
   ExplainOutput.cpp
   Gpu.cpp
+  MlirFile.cpp
   Model.cpp
   Options.cpp
   Pipeline.cpp

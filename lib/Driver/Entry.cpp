@@ -2,6 +2,7 @@
 
 #include "Entry.h"
 
+#include "MlirFile.h"
 #include "fuser/Dialect/Extents.h"
 #include "fuser/Dialect/Ops.h"
 #include "fuser/Dialect/Parameters.h"
@@ -12,6 +13,7 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
 #include "llvm/ADT/StringSet.h"
+#include "llvm/Support/JSON.h"
 
 #include <cmath>
 
@@ -23,8 +25,9 @@ static constexpr StringLiteral kName =
 
 static bool isFloatTensor(Type type) {
   auto tensor = dyn_cast<RankedTensorType>(type);
-  return tensor && isa<Float16Type, BFloat16Type, Float32Type, Float64Type>(
-                       tensor.getElementType());
+  return tensor && !tensor.getEncoding() &&
+         isa<Float16Type, BFloat16Type, Float32Type, Float64Type>(
+             tensor.getElementType());
 }
 
 static FailureOr<func::FuncOp> findEntryFunction(ModuleOp module) {
@@ -57,8 +60,9 @@ static LogicalResult verifySupported(func::FuncOp function) {
   for (Type tensor :
        llvm::concat<const Type>(type.getInputs(), type.getResults()))
     if (!isFloatTensor(tensor))
-      return emitError(function.getLoc(), "a program takes and gives only "
-                                          "ranked tensors of floats, not ")
+      return emitError(function.getLoc(),
+                       "a program takes and gives only "
+                       "ranked, dense tensors of floats, not ")
              << tensor;
   if (function->hasAttr(FuserDialect::PrepareAttrHelper::getNameStr()))
     return emitError(function.getLoc(),
@@ -78,7 +82,30 @@ static LogicalResult verifySupported(func::FuncOp function) {
       return emitError(op.getLoc(), "there is no kernel for this '")
              << op.getName()
              << "'; --emit linalg rewrites the rest of the function";
+  if (!function.getBody().hasOneBlock())
+    return emitError(function.getLoc(), "a program is a function of one block");
   return success();
+}
+
+/// Raising makes tensors that the file did not spell out, and only now is each
+/// open size known at the hint.
+static LogicalResult verifySizes(func::FuncOp function) {
+  FailureOr<ExtentAnalysis> extents = ExtentAnalysis::create(function);
+  if (failed(extents))
+    return failure();
+  auto isRefused = [&](Value value) {
+    int64_t multiple = 1;
+    for (Extent size : extents->getShape(value))
+      multiple = std::max(multiple, size.perRow);
+    return failed(verifyShapeLimits(
+        value, std::min<uint64_t>(llvm::SaturatingMultiply<uint64_t>(
+                                      multiple, extents->getRowsHint()),
+                                  INT64_MAX)));
+  };
+  return failure(llvm::any_of(function.getArguments(), isRefused) ||
+                 llvm::any_of(function.front(), [&](Operation &op) {
+                   return llvm::any_of(op.getResults(), isRefused);
+                 }));
 }
 
 static SmallVector<ElementsAttr> hoistConstants(func::FuncOp function) {
@@ -119,6 +146,8 @@ static LogicalResult addNames(MutableArrayRef<DictionaryAttr> tensors,
     auto name = dyn_cast_if_present<StringAttr>(attributes.get(kName));
     if (!name)
       name = StringAttr::get(loc.getContext(), stem + Twine(index));
+    if (!llvm::json::isUTF8(name))
+      return emitError(loc, "the name ") << name << " is not UTF-8";
     if (!seen.insert(name).second)
       return emitError(loc, "two tensors are named ") << quote(name);
     attributes.set(kName, name);
@@ -154,7 +183,8 @@ FailureOr<Entry> Entry::extract(ModuleOp source) {
   if (failed(verifySupported(entry.function)))
     return failure();
   entry.constants = hoistConstants(entry.function);
-  if (failed(nameTensors(entry.function)))
+  if (failed(verifySizes(entry.function)) ||
+      failed(nameTensors(entry.function)))
     return failure();
   return entry;
 }

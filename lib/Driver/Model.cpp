@@ -3,6 +3,7 @@
 #include "fuser/Driver/Model.h"
 
 #include "Entry.h"
+#include "MlirFile.h"
 #include "Pipeline.h"
 #include "fuser/Conversion/Passes.h"
 #include "fuser/Dialect/Ops.h"
@@ -11,9 +12,10 @@
 #include "fuser/Driver/Gpu.h"
 #include "fuser/Interpreter/Interpreter.h"
 #include "fuser/Schedule/Flops.h"
+#include "fuser/Support/InputFile.h"
+#include "fuser/Support/Limits.h"
 #include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/IR/Remarks.h"
-#include "mlir/Parser/Parser.h"
 #include "llvm/Support/SourceMgr.h"
 
 using namespace mlir;
@@ -107,15 +109,34 @@ LogicalResult Model::State::parse() {
   (void)remark::enableOptimizationRemarks(
       context, nullptr, std::make_unique<remark::RemarkEmittingPolicyAll>(),
       {.missed = "fuser-raise-linalg"}, /*printAsEmitRemarks=*/true);
-  module = parseSourceFile<ModuleOp>(sources, &context);
+  module = parseMlirFile(sources, &context);
   return success(module && succeeded(pipeline.raise(*module)));
+}
+
+static bool isMlirFile(llvm::MemoryBufferRef file) {
+  return isBytecode(file) ||
+         file.getBufferIdentifier().ends_with_insensitive(".mlir");
+}
+
+Expected<std::unique_ptr<llvm::MemoryBuffer>> Model::loadFile(StringRef path) {
+  auto bound = [&](StringRef start) -> Expected<size_t> {
+    bool isMlir = isMlirFile({start, path});
+    size_t limit = isMlir ? kMaxMlirStreamBytes : kMaxJsonBytes;
+    if (start.size() <= limit)
+      return limit + 1;
+    return llvm::createStringError(
+        (path == "-" ? "<stdin>" : path) +
+        ": the stream is past the limit of " + Twine(limit) + " bytes" +
+        (isMlir ? "; a regular file may be larger" : ""));
+  };
+  return path == "-" ? readStandardInput(bound) : readFile(path, bound);
 }
 
 Expected<Model> Model::read(std::unique_ptr<llvm::MemoryBuffer> buffer,
                             const ImportOptions &importOptions,
                             CompileOptions options) {
-  bool isMlir =
-      isBytecode(*buffer) || buffer->getBufferIdentifier().ends_with(".mlir");
+  bool isMlir = isMlirFile(*buffer);
+  StringRef start = buffer->getBuffer().take_front(kMaxJsonBytes);
   if (isMlir &&
       !(importOptions.sizes.empty() && importOptions.dynamicSize.empty()))
     return llvm::createStringError(
@@ -127,9 +148,11 @@ Expected<Model> Model::read(std::unique_ptr<llvm::MemoryBuffer> buffer,
   state.sources.AddNewSourceBuffer(std::move(buffer), SMLoc());
   if (!isMlir)
     state.module = importModel(state.sources, &state.context, importOptions);
-  if (isMlir ? failed(state.parse()) : !state.module)
-    return state.takeError();
-  return model;
+  if (isMlir ? succeeded(state.parse()) : bool(state.module))
+    return model;
+  if (!isMlir && start.contains("func.func"))
+    state.diagnostics += "note: MLIR text needs a name that ends in .mlir";
+  return state.takeError();
 }
 
 Expected<Signature> Model::getSignature() {

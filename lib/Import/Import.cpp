@@ -2,6 +2,7 @@
 
 #include "fuser/Import/Import.h"
 #include "Operators.h"
+#include "fuser/Support/Limits.h"
 #include "fuser/Support/Spelling.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "llvm/ADT/StringSet.h"
@@ -261,8 +262,9 @@ OwningOpRef<ModuleOp> Importer::import(StringRef defaultName) {
     reader.fail(model, "a model needs at least one tensor in 'inputs'");
   if (steps.empty() && !model.find("outputs"))
     reader.fail(model, "a model needs at least one op in 'ops'");
-  if (steps.size() > kMaxOps)
-    reader.fail(steps[kMaxOps], "more ops than the limit of " + Twine(kMaxOps));
+  if (steps.size() > kMaxJsonOps)
+    reader.fail(steps[kMaxJsonOps],
+                "more ops than the limit of " + Twine(kMaxJsonOps));
   if (reader.hasFailed())
     return nullptr;
 
@@ -306,10 +308,10 @@ OwningOpRef<ModuleOp> fuser::importModel(const llvm::SourceMgr &sources,
       *sources.getMemoryBuffer(sources.getMainFileID());
   StringRef path = file.getBufferIdentifier();
   Reader reader(StringAttr::get(context, path), options);
-  if (file.getBufferSize() > kMaxFileBytes)
+  if (file.getBufferSize() > kMaxJsonBytes)
     return reader.fail(Json::Position(),
                        "the file has " + Twine(file.getBufferSize()) +
-                           " bytes, past the limit of " + Twine(kMaxFileBytes));
+                           " bytes, past the limit of " + Twine(kMaxJsonBytes));
   std::optional<Json> model = Json::parse(
       file.getBuffer(), [&](Json::Position position, const Twine &message) {
         reader.fail(position, message);

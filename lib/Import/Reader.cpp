@@ -2,6 +2,7 @@
 
 #include "Reader.h"
 #include "fuser/Dialect/Types.h"
+#include "fuser/Support/Limits.h"
 #include "fuser/Support/Spelling.h"
 #include "fuser/Support/Tensor.h"
 #include "llvm/ADT/StringExtras.h"

@@ -10,12 +10,6 @@
 
 namespace fuser {
 
-// docs/model-format.md states these.
-inline constexpr size_t kMaxFileBytes = size_t{16} << 20;
-inline constexpr size_t kMaxOps = 100'000;
-inline constexpr size_t kMaxRank = 16;
-inline constexpr int64_t kMaxElements = int64_t{1} << 40;
-
 /// Turns JSON values into numbers, sizes and tensors. Only the first error is
 /// reported. After it a reading gives a harmless value, so a caller can read
 /// all that it needs and then ask `hasFailed` once.

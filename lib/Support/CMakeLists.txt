@@ -1,5 +1,6 @@
 add_fuser_library(FuserSupport NO_MLIR
   Accuracy.cpp
+  InputFile.cpp
   Json.cpp
   OutputFile.cpp
   Safetensors.cpp

@@ -6,7 +6,9 @@
 //===----------------------------------------------------------------------===//
 
 #include "fuser/Support/Safetensors.h"
+#include "fuser/Support/InputFile.h"
 #include "fuser/Support/Json.h"
+#include "fuser/Support/Limits.h"
 #include "fuser/Support/OutputFile.h"
 #include "fuser/Support/Spelling.h"
 #include "llvm/Support/EndianStream.h"
@@ -42,11 +44,37 @@ Error SafetensorsFile::makeError(const Twine &message) const {
   return createStringError(buffer->getBufferIdentifier() + ": " + message);
 }
 
+/// The length that a file with this start claims, as far as the start shows it.
+/// A bad start claims no more, and `parse` says what is wrong with it.
+static uint64_t getClaimedBytes(StringRef start) {
+  if (start.size() < kLengthBytes)
+    return kLengthBytes + 1;
+  uint64_t headerBytes = support::endian::read64le(start.data());
+  if (headerBytes > kMaxHeaderBytes)
+    return 0;
+  int64_t dataBytes = 0;
+  if (std::optional<Json> header =
+          Json::parse(start.substr(kLengthBytes, headerBytes),
+                      [](Json::Position, const Twine &) {}))
+    for (const Json &member : header->elements)
+      if (SmallVector<int64_t, 2> offsets;
+          readCounts(member.find("data_offsets"), offsets) && !offsets.empty())
+        dataBytes = std::max(dataBytes, offsets.back());
+  return kLengthBytes + headerBytes + dataBytes;
+}
+
 Expected<SafetensorsFile> SafetensorsFile::open(StringRef path) {
-  ErrorOr<std::unique_ptr<MemoryBuffer>> buffer = MemoryBuffer::getFile(
-      path, /*IsText=*/false, /*RequiresNullTerminator=*/false);
+  Expected<std::unique_ptr<MemoryBuffer>> buffer =
+      readFile(path, [&](StringRef start) -> Expected<size_t> {
+        uint64_t bytes = getClaimedBytes(start);
+        if (bytes > static_cast<uint64_t>(getSpareHostBytes()))
+          return createStringError(
+              path + ": not enough host memory: this stream needs " +
+              Twine(bytes) + " bytes; a regular file is read only in part");
+        return bytes;
+      });
   if (!buffer)
-    return createStringError(path + ": " + buffer.getError().message());
+    return buffer.takeError();
   return parse(std::move(*buffer));
 }
 

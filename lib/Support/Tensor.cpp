@@ -1,6 +1,7 @@
 //===- Tensor.cpp - A tensor in host memory -------------------------------===//
 
 #include "fuser/Support/Tensor.h"
+#include "fuser/Support/Limits.h"
 #include "llvm/Support/MathExtras.h"
 
 #include <atomic>
@@ -123,6 +124,10 @@ static int64_t getMachineBytes() {
 /// What all tensors of this process hold.
 static std::atomic<int64_t> allocatedBytes;
 
+int64_t fuser::getSpareHostBytes() {
+  return getMachineBytes() - allocatedBytes;
+}
+
 Expected<Tensor> Tensor::allocate(DType type, ArrayRef<int64_t> shape) {
   auto refuse = [&](const Twine &bytes) {
     return createStringError("not enough host memory: a tensor " +
@@ -134,7 +139,7 @@ Expected<Tensor> Tensor::allocate(DType type, ArrayRef<int64_t> shape) {
   int64_t bytes = 0;
   if (!count || MulOverflow(*count, getByteWidth(type), bytes))
     return refuse("more than 2^63");
-  void *memory = bytes <= getMachineBytes() - allocatedBytes
+  void *memory = bytes <= getSpareHostBytes()
                      ? std::calloc(std::max<int64_t>(bytes, 1), 1)
                      : nullptr;
   if (!memory)

@@ -166,11 +166,9 @@ static Expected<std::optional<Device>> chooseDevice(const Flags &flags) {
 }
 
 static Error runCommand(const Flags &flags, const Settings &settings) {
-  ErrorOr<std::unique_ptr<MemoryBuffer>> file =
-      MemoryBuffer::getFileOrSTDIN(flags.model);
+  Expected<std::unique_ptr<MemoryBuffer>> file = Model::loadFile(flags.model);
   if (!file)
-    return createStringError(flags.model +
-                             ": cannot read: " + file.getError().message());
+    return file.takeError();
   RunOptions run{.inputsPath = flags.inputs, .weightsPath = flags.weights};
   if (Error error = chooseDevice(flags).moveInto(run.device))
     return error;

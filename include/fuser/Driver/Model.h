@@ -38,6 +38,10 @@ using ProgressCallback = std::function<void(double)>;
 /// A model's file, with its own MLIR context. One thread may use it at a time.
 class Model {
 public:
+  /// Gets the bytes for `read` from a file, or from standard input for "-".
+  static llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
+  loadFile(llvm::StringRef path);
+
   /// Reads bytecode, MLIR text if the buffer's name ends in .mlir, or JSON.
   static llvm::Expected<Model> read(std::unique_ptr<llvm::MemoryBuffer> buffer,
                                     const ImportOptions &importOptions,
