@@ -100,6 +100,9 @@ static std::optional<double> getSignedConstant(Value value) {
 /// differs from a power at minus infinity.
 static Value raisePower(Raiser &raiser, Operation *op, Reader read, Type type) {
   std::optional<double> exponent = getSignedConstant(op->getOperand(1));
+  // Rounded, an odd exponent would lose the sign of a negative base.
+  if (exponent && std::abs(*exponent) > 0x1p24)
+    return raiser.refuse("an exponent has more digits than f32");
   if (!exponent)
     exponent = getScalarNumber(read(op->getOperand(1)));
   if (!exponent)

@@ -37,6 +37,7 @@ private:
   AffineExpr getLoopSize(int64_t loop);
 
   Value read(Value scalar);
+  Value readScalar(Value scalar);
   Value readOperand(OpOperand &operand);
   Value readWindows(Value value, Axes &axes, int64_t dim, AffineExpr index);
   Value readGather(tensor::ExtractOp gather);
@@ -149,7 +150,10 @@ Value BodyReader::readWindows(Value value, Axes &axes, int64_t dim,
 }
 
 Value BodyReader::readOperand(OpOperand &operand) {
-  if (op.isDpsInit(&operand) && accumulates)
+  // Another result's running total is no longer what it started as.
+  if (op.isDpsInit(&operand) &&
+      (&operand == init ? accumulates
+                        : !op.getMatchingIndexingMap(&operand).isPermutation()))
     return raiser.refuse("it combines values in a way that fuser lacks");
   ArrayRef<AffineExpr> indices =
       op.getMatchingIndexingMap(&operand).getResults();
@@ -255,21 +259,37 @@ Value BodyReader::readGather(tensor::ExtractOp gather) {
   return place(raiser.getMeaning(source), axes);
 }
 
-Value BodyReader::read(Value scalar) {
-  if (auto known = scalars.find(scalar); known != scalars.end())
-    return known->second;
-  Value value;
+Value BodyReader::readScalar(Value scalar) {
   if (scalar.getParentBlock() != op.getBlock() ||
       matchPattern(scalar, m_Constant()))
-    value = raiser.getMeaning(scalar);
-  else if (auto argument = dyn_cast<BlockArgument>(scalar))
-    value = readOperand(*op.getMatchingOpOperand(argument));
-  else if (auto gather = scalar.getDefiningOp<tensor::ExtractOp>())
-    value = readGather(gather);
-  else
-    value = raiseScalarOp(raiser, scalar.getDefiningOp(),
-                          [&](Value operand) { return read(operand); });
-  return scalars[scalar] = value;
+    return raiser.getMeaning(scalar);
+  if (auto argument = dyn_cast<BlockArgument>(scalar))
+    return readOperand(*op.getMatchingOpOperand(argument));
+  if (auto gather = scalar.getDefiningOp<tensor::ExtractOp>())
+    return readGather(gather);
+  return raiseScalarOp(raiser, scalar.getDefiningOp(),
+                       [&](Value operand) { return read(operand); });
+}
+
+/// Reads operands first, since a body may be longer than the stack is deep.
+Value BodyReader::read(Value scalar) {
+  auto isUnread = [&](Value value) {
+    return getMeaningType(value.getType()) && value.getType().isIntOrFloat() &&
+           !scalars.contains(value);
+  };
+  for (SmallVector<Value> pending = {scalar}; !scalars.contains(scalar);) {
+    Operation *source = pending.back().getDefiningOp();
+    ValueRange operands;
+    if (source && source->getBlock() == op.getBlock())
+      operands = source->getOperands();
+    if (auto next = llvm::find_if(operands, isUnread); next != operands.end()) {
+      pending.push_back(*next);
+    } else {
+      Value meaning = readScalar(pending.back());
+      scalars[pending.pop_back_val()] = meaning;
+    }
+  }
+  return scalars.lookup(scalar);
 }
 
 Value BodyReader::spanReducedDims(Value value) {

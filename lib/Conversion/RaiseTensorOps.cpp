@@ -83,7 +83,12 @@ Value fuser::raiseTensorOp(Raiser &raiser, Operation *op) {
             return raiseReshape(raiser, op.getSrc(), shapeOf(op));
           })
           .Case([&](tensor::ReshapeOp op) {
-            return raiseReshape(raiser, op.getSource(), shapeOf(op));
+            // Types give an open size only as what the other sizes leave.
+            ArrayRef<int64_t> shape = shapeOf(op);
+            if (llvm::count(shape, ShapedType::kDynamic) >
+                (llvm::is_contained(shape, 0) ? 0 : 1))
+              return raiser.refuse("its sizes do not follow from types");
+            return raiseReshape(raiser, op.getSource(), shape);
           })
           .Case([&](tensor::SplatOp op) {
             return raiser.getMeaning(op.getInput());

@@ -8,6 +8,7 @@
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Matchers.h"
 #include "llvm/ADT/TypeSwitch.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
 using namespace fuser;
@@ -139,7 +140,11 @@ AffineExpr SizeAnalysis::getInteger(OpFoldResult integer) {
   if (AffineExpr known = integers.lookup(value))
     return known;
   AffineExpr result;
-  if (value.getDefiningOp() && holdsAnySize(value.getType()))
+  // The end of a longer chain stays unknown, which spares the stack.
+  constexpr unsigned kMaxDepth = 1000;
+  llvm::SaveAndRestore deeper(depth, depth + 1);
+  if (value.getDefiningOp() && holdsAnySize(value.getType()) &&
+      depth <= kMaxDepth)
     result = computeInteger(value.getDefiningOp());
   return integers[value] =
              result ? result : getAffineDimExpr(++unknownCount, context);

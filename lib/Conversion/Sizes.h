@@ -36,6 +36,7 @@ private:
   mlir::Operation *function;
   bool equalRows;
   unsigned unknownCount = 0;
+  unsigned depth = 0;
   llvm::DenseMap<std::pair<mlir::Value, int64_t>, mlir::AffineExpr> sizes;
   llvm::DenseMap<mlir::Value, mlir::AffineExpr> integers;
 };

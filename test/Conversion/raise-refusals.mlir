@@ -148,3 +148,30 @@ func.func @scalars(%a: !column) -> tensor<4xf16> {
   %1 = arith.truncf %0 toward_zero : !column to tensor<4xf16>
   return %1 : tensor<4xf16>
 }
+
+// The second result holds the running total that the first one reads.
+// CHECK: linalg.generic stays: it combines values in a way that fuser lacks
+func.func @cumulative_sum(%a: !matrix, %start: !column) -> !matrix {
+  %y:2 = linalg.generic {indexing_maps = [#all, #all, #row], iterator_types = ["parallel", "reduction"]}
+      ins(%a : !matrix) outs(%a, %start : !matrix, !column) {
+  ^bb0(%in: f32, %unused: f32, %total: f32):
+    %0 = arith.addf %in, %total : f32
+    linalg.yield %0, %0 : f32, f32
+  } -> (!matrix, !column)
+  return %y#0 : !matrix
+}
+
+// Equal types do not make equal shapes: 2 x 3 may become 3 x 2, and 2 x 0 may become 5 x 0.
+// CHECK-COUNT-2: tensor.reshape stays: its sizes do not follow from types
+func.func @reshapes(%a: tensor<?x?xf32>, %b: tensor<?x0xf32>, %shape: tensor<2xindex>) -> (tensor<?x?xf32>, tensor<?x0xf32>) {
+  %y = tensor.reshape %a(%shape) : (tensor<?x?xf32>, tensor<2xindex>) -> tensor<?x?xf32>
+  %z = tensor.reshape %b(%shape) : (tensor<?x0xf32>, tensor<2xindex>) -> tensor<?x0xf32>
+  return %y, %z : tensor<?x?xf32>, tensor<?x0xf32>
+}
+
+// CHECK: math.fpowi stays: an exponent has more digits than f32
+func.func @odd_power(%a: !column) -> !column {
+  %n = arith.constant dense<16777217> : tensor<4xi32>
+  %y = math.fpowi %a, %n : !column, tensor<4xi32>
+  return %y : !column
+}
