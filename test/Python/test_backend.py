@@ -103,6 +103,7 @@ def test_strided_and_unaligned_tensors(device, runs):
         storage[:240].view(24, 10).T,
         storage[:480].view(10, 48)[:, ::2],
         storage[:24].expand(10, 24),
+        torch._neg_view(storage[:240].view(10, 24)),
     ]
     for x in inputs:
         assert_contract(compiled(x), model, x)

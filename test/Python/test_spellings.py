@@ -1,10 +1,13 @@
 """The backend takes the largest subgraphs, however they are spelled, and gets them right."""
 
+import random
+
 import mlir_fuser
 import pytest
 import torch
 import torch.nn.functional as F
 from modules import EXAMPLES, Example, assert_contract
+from random_modules import SIZES, RandomModule
 from torch import nn
 
 pytestmark = pytest.mark.usefixtures("eager_rest")
@@ -162,6 +165,76 @@ def test_leaves_the_rest(function, left, count, device, runs):
     assert all(op.reason in str(explanation) for op in explanation.left)
     assert_contract(torch.compile(model, backend="fuser")(x), model, x)
     assert len(runs) == len(explanation.subgraphs) == count
+
+
+def half(m, x):
+    return F.linear(x.half(), m.w.half())
+
+
+#: Each takes one row, and invites a wrong shortcut.
+PITFALLS = {
+    "one row as groups": lambda m, x: F.group_norm(m.linear(x).view(2, 8), 2),
+    "one row as a batch": lambda m, x: F.batch_norm(
+        m.linear(x).view(4, 4), None, None, training=True
+    ),
+    "both repeated": lambda m, x: x.expand(3, -1, -1).bmm(m.w.expand(3, -1, -1)),
+    "offset of a clone": lambda m, x: m.linear(x)[0, 4:].clone().as_strided((2, 2), (1, 1), 0),
+    "type of an expanded number": lambda m, x: half(m, x).sin() + m.b[0].expand(1, SIZE),
+    "wide number": lambda m, x: half(m, x) * 1000 / (m.positive[0] * 1e6),
+    "wide variance": lambda m, x: (half(m, x) * 900).std(-1),
+    "wide scaled operand": lambda m, x: torch.sub(half(m, x) + 6e4, half(m, x) + 4e4, alpha=2),
+    "wide scaled product": lambda m, x: torch.addmm(
+        m.b.half(), x.abs().half() * 999, m.w.abs().half() * 999, alpha=2**-10
+    ),
+    "ignored product": lambda m, x: torch.addmm(m.b, x, m.w * torch.nan, alpha=0),
+}
+
+
+@pytest.mark.parametrize("function", PITFALLS.values(), ids=PITFALLS)
+@torch.no_grad()
+def test_pitfall(function, device):
+    model, x = Spelled(function).to(device), torch.randn(1, SIZE, device=device)
+    got = torch.compile(model, backend="fuser", fullgraph=True)(x)
+    torch.testing.assert_close(got, model(x), rtol=1e-2, atol=1e-4)
+
+
+@torch.no_grad()
+def test_a_product_of_another_type(gpu):
+    model = Spelled(lambda m, x: torch.mm(x.half(), m.w.half(), out_dtype=torch.float32)).to(gpu)
+    x = torch.randn(3, SIZE, device=gpu)
+    torch.testing.assert_close(torch.compile(model, backend="fuser")(x), model(x))
+
+
+@torch.no_grad()
+def test_instance_norm_keeps_its_type_under_autocast(device):
+    model = Spelled(lambda m, x: F.instance_norm(m.linear(x))).to(device)
+    x = torch.randn(3, 5, SIZE, device=device)
+    with torch.autocast(device, torch.bfloat16):
+        assert torch.compile(model, backend="fuser")(x).dtype == model(x).dtype
+
+
+@pytest.mark.parametrize("seed", range(40))
+@torch.no_grad()
+def test_random_module(seed, device):
+    choose = random.Random(-seed)
+    shape = [choose.choice([1, *SIZES]) for _ in range(choose.choice([1, 2, 2, 2, 3, 3, 4]))]
+    inputs = [torch.randn(shape), torch.randn(shape)]
+    model = RandomModule(seed, inputs).to(device)
+    outcomes = []
+    for function in (torch.compile(model, backend="fuser"), model):
+        copies = [x.to(device, copy=True) for x in inputs]
+        outcomes.append((function(*copies), copies))
+    torch.testing.assert_close(
+        *outcomes, rtol=1e-3, atol=1e-3, equal_nan=True, msg=lambda why: f"{why}\n{model.text}"
+    )
+
+
+@torch.no_grad()
+def test_unbacked_rows(device, runs):
+    model, x = Spelled(ROW_WISE["transposed"]).to(device), torch.randn(3, SIZE, device=device)
+    torch._dynamo.decorators.mark_unbacked(x, 0)
+    assert_contract(torch.compile(model, backend="fuser")(x), model, x)
+    assert len(runs) == 1
 
 
 @torch.no_grad()

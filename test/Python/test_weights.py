@@ -89,6 +89,15 @@ def test_prepares_once_after_each_change(change, device, prepares):
 
 
 @torch.no_grad()
+def test_the_same_memory_in_another_order(device):
+    model, x = Chain(24, 24).to(device), torch.randn(5, 24, device=device)
+    compiled = torch.compile(model, backend="fuser")
+    for _ in range(3):
+        assert_contract(compiled(x), model, x)
+        model.linear.weight.data = model.linear.weight.data.T
+
+
+@torch.no_grad()
 def test_other_optimizers_cost_nothing(device, prepares):
     model, x = Chain().to(device), torch.randn(5, 24, device=device)
     compiled = torch.compile(model, backend="fuser")

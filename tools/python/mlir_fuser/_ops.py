@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import torch
@@ -58,12 +59,13 @@ def require(condition: object, reason: str) -> None:
 
 
 def apply(builder: Builder, name: str, shape: Shape, dtype: torch.dtype, **keys: Any) -> Value:
-    values = {key: builder.cast(v, dtype) for key, v in keys.items() if isinstance(v, Value)}
+    values = {key: value for key, value in keys.items() if isinstance(value, Value)}
     require(values, "its operands are all numbers")
-    tensors, layout = builder.broadcast(list(values.values()), shape)
-    return Value(
-        builder.emit(name, layout, **keys | dict(zip(values, tensors, strict=True))), shape
-    )
+    # An operand of rank 0 may be wider than the result, and need not fit its type.
+    wide = reduce(torch.promote_types, (value.tensor.dtype for value in values.values()), dtype)
+    tensors, layout = builder.broadcast([builder.cast(v, wide) for v in values.values()], shape)
+    result = builder.emit(name, layout, **keys | dict(zip(values, tensors, strict=True)))
+    return builder.cast(Value(result, shape), dtype)
 
 
 @handles(*ELEMENTWISE)
@@ -73,7 +75,7 @@ def _elementwise(op: Op) -> Value:
     if op.name in ("add", "sub") and (alpha := args.pop("alpha")) != 1:
         other = keys["other"]
         keys["other"] = (
-            apply(op.builder, "mul", other.shape, op.dtype, input=other, other=alpha)
+            apply(op.builder, "mul", other.shape, torch.float32, input=other, other=alpha)
             if isinstance(other, Value)
             else other * alpha
         )
@@ -158,7 +160,11 @@ def _addmm(op: Op) -> Value:
     builder, args = op.builder, op.args
     bias, lhs, rhs, alpha, beta = (args[key] for key in ("self", "mat1", "mat2", "alpha", "beta"))
     require(isinstance(bias, Value), "its bias is a number")
-    require(beta != 0, "it ignores its bias, even the NaNs")
+    require(0 not in (alpha, beta), "it ignores a term, even the NaNs")
+    require(
+        (alpha, beta) == (1, 1) or op.dtype != torch.float16,
+        "a term may overflow before it is scaled",
+    )
     if (alpha, beta) == (1, 1) and bias.shape == op.shape[1:] and not _has_rows(rhs):
         return _product(builder, lhs, rhs, bias)
     result = _product(builder, lhs, rhs)
@@ -173,6 +179,7 @@ def _addmm(op: Op) -> Value:
 def _bmm(op: Op) -> Value:
     builder, lhs, rhs = op.builder, op.args["self"], op.args["mat2"]
     if lhs.shape[0] == rhs.shape[0] == 1:
+        require(op.shape[0] == 1, "it repeats elements")
         return _product(builder, lhs.view(lhs.shape[1:]), rhs.view(rhs.shape[1:])).view(op.shape)
     if rhs.shape[0] == 1:
         return _product(builder, lhs, rhs.view(rhs.shape[1:]))
@@ -254,6 +261,9 @@ def _trailing_norm(op: Op) -> Value:
 def _channel_norm(op: Op) -> Value:
     x = op.args["input"]
     span = op.builder.find_span(x, apart=range(1, len(x.shape)))
+    if span and not span.dims:
+        # A dimension for the one row would move the channels.
+        raise MixesRows
     keys = {key: op.args[key] for key in ("num_groups", "training") if key in op.args}
     return _norm(op, span, **keys)
 

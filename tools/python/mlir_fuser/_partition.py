@@ -272,12 +272,12 @@ class Partition:
         """The size in the call that is being compiled."""
         if isinstance(size, int):
             return size
-        # A stride may hold a symbol of its own.
+        # A stride may hold a symbol of its own, and an unbacked size has no hint.
         hints = dict.fromkeys(size.free_symbols, 2)
         for symbol in size.free_symbols & self._symbols.keys():
             node, dim = self._symbols[symbol]
             value = node.meta["val"]
-            hints[symbol] = (value if dim is None else value.shape[dim]).node.hint
+            hints[symbol] = (value if dim is None else value.shape[dim]).node.hint or 2
         return int(size.xreplace(hints))
 
     def _memory_order(self, tensor: torch.Tensor) -> list[int]:

@@ -44,8 +44,9 @@ def default_precision() -> str:
 
 
 def _dense(tensor: Tensor) -> Tensor:
+    """Aligned, contiguous memory that holds the values. A negated view's does not."""
     tensor = tensor.contiguous()
-    return tensor.clone() if tensor.data_ptr() % _ALIGNMENT else tensor
+    return tensor.clone() if tensor.data_ptr() % _ALIGNMENT or tensor.is_neg() else tensor
 
 
 def _addresses(tensors: Sequence[Tensor]) -> list[int]:

@@ -29,7 +29,8 @@ def _instance_norm(
 ) -> Tensor:
     # PyTorch would make it a batch norm whose channels are the rows.
     if use_input_stats and running_mean is None and running_var is None:
-        return torch.group_norm(input, input.shape[1], weight, bias, eps)
+        # Autocast widens a group norm's result, but not an instance norm's.
+        return torch.group_norm(input, input.shape[1], weight, bias, eps).to(input.dtype)
     return F.instance_norm(
         input, running_mean, running_var, weight, bias, use_input_stats, momentum, eps
     )
@@ -92,6 +93,12 @@ def _var_mean(x: Tensor, dim: Any = None, *, correction: Any = None, keepdim: bo
     return x.var(dim, correction=correction, keepdim=keepdim), x.mean(dim, keepdim)
 
 
+def _std(x: Tensor, dim: Any = None, *, correction: Any = None, keepdim: bool = False) -> Tensor:
+    # The variance may overflow a type that holds its root.
+    wide = x.to(torch.promote_types(x.dtype, torch.float32))
+    return wide.var(dim, correction=correction, keepdim=keepdim).sqrt().to(x.dtype.to_real())
+
+
 DECOMPOSITIONS: dict[Any, Callable[..., Any]] = {
     aten._native_batch_norm_legit_functional.default: _training_batch_norm,
     aten.clamp_max.default: lambda x, bound: x.clamp(max=bound),
@@ -101,7 +108,7 @@ DECOMPOSITIONS: dict[Any, Callable[..., Any]] = {
     aten.max.default: lambda x: x.amax(),
     aten.min.default: lambda x: x.amin(),
     aten.mv.default: lambda matrix, vector: matrix.mm(vector.unsqueeze(1)).squeeze(1),
-    aten.std.correction: lambda x, *args, **keys: aten.var.correction(x, *args, **keys).sqrt(),
+    aten.std.correction: _std,
     aten.var_mean.correction: _var_mean,
 }
 
@@ -144,7 +151,8 @@ def _single_result(node: fx.Node) -> tuple[Any, ...] | None:
 
 def _is_needless_clone(node: fx.Node) -> bool:
     source: Any = node.args[0]
-    if not statically_known_true(sym_eq(value_of(node).stride(), value_of(source).stride())):
+    places = [(*x.stride(), x.storage_offset()) for x in map(value_of, (node, source))]
+    if not statically_known_true(sym_eq(*places)):
         return False
     while len(source.users) == 1 and is_view(source):
         source = source.args[0]
@@ -161,7 +169,10 @@ def _read_unexpanded(node: fx.Node) -> None:
     ):
         for operand in operands:
             if op_name(operand) == "expand":
-                node.replace_input_with(operand, operands_of(operand)[0])
+                source = operands_of(operand)[0]
+                # A tensor of rank 0 has less say in the result's type.
+                if value_of(source).ndim or len({value_of(x).dtype for x in operands}) == 1:
+                    node.replace_input_with(operand, source)
 
 
 def _detach_constant(node: fx.Node) -> None:

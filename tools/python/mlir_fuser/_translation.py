@@ -84,6 +84,8 @@ class Translation:
             )
         except Unsupported as cause:
             raise Refusal(node, cause) from None
+        if value.tensor.dtype != result.dtype:
+            raise Refusal(node, Unsupported("its result has another type than its operands"))
         self._sources.update((op["name"], node) for op in self.builder.ops[first:])
         return value
 

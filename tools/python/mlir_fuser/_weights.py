@@ -16,8 +16,8 @@ class Entry:
 
     def __init__(self) -> None:
         self.prepared: Any = None
-        #: The parameters' versions and addresses when it was, or None if it is out of date.
-        self.stamp: list[tuple[int, int]] | None = None
+        #: The parameters' versions, addresses and strides when it was, or None if out of date.
+        self.stamp: list[tuple[int, int, tuple[int, ...]]] | None = None
         self.params: list[weakref.ref[Tensor]] = []
         self.storages: list[weakref.ref[torch.UntypedStorage]] = []
         #: On a GPU: the event after `prepare`, and the streams that are ordered after it.
@@ -45,7 +45,7 @@ class WeightCache:
         if live:
             return self._prepare_once(params)
         try:
-            stamp = [(param._version, param.data_ptr()) for param in params]
+            stamp = [(param._version, param.data_ptr(), param.stride()) for param in params]
         except RuntimeError:
             warnings.warn(
                 "fuser: the parameters were made under inference_mode, so changes to them cannot "
