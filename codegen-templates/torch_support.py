@@ -4,6 +4,7 @@ import inspect
 import weakref
 
 import torch
+from torch.autograd import forward_ad
 from torch.optim.optimizer import register_optimizer_step_post_hook
 from torch.utils.cpp_extension import load_inline
 
@@ -75,9 +76,9 @@ def check_mode(module, training):
 
 
 def dense(tensor):
-    """The kernels read contiguous memory that is aligned to 16 bytes."""
+    """The kernels read contiguous memory that is aligned to 16 bytes, and no negated view."""
     tensor = tensor.contiguous()
-    return tensor.clone() if tensor.data_ptr() % 16 else tensor
+    return tensor.clone() if tensor.data_ptr() % 16 or tensor.is_neg() else tensor
 
 
 @functools.lru_cache
@@ -99,7 +100,13 @@ class Prepared:
     def __init__(self, buffer):
         self.buffer = buffer
         self.ready = torch.cuda.Event()
-        self.stream = self.stamp = self.params = None
+        self.stamp = self.params = None
+        self.streams = {}  # Those that are ordered after `ready`, and may read the buffer.
+
+    def join_current_stream(self, handle):
+        stream = torch.cuda.current_stream()
+        self.buffer.record_stream(stream)
+        self.streams = {**self.streams, handle: stream}
 
     @classmethod
     def count_optimizer_step(cls, *_):
@@ -110,7 +117,7 @@ class Prepared:
         """Changes whenever the parameters do. Inference tensors keep no version."""
         if any(map(torch.is_inference, params)):
             return None
-        return cls.optimizer_steps, [(id(p), p.data_ptr(), p._version) for p in params]
+        return cls.optimizer_steps, [(id(p), p.data_ptr(), p._version, p.stride()) for p in params]
 
 
 register_optimizer_step_post_hook(Prepared.count_optimizer_step)
@@ -153,8 +160,9 @@ class Kernels:
         if prepared is not None and prepared.buffer.device != device:
             prepared = None
         if prepared is not None and stamp is not None and prepared.stamp == stamp:
-            if prepared.stream != stream and not torch.cuda.is_current_stream_capturing():
+            if stream not in prepared.streams and not torch.cuda.is_current_stream_capturing():
                 prepared.ready.wait()
+                prepared.join_current_stream(stream)
             return prepared.buffer
 
         self.check_tensors(self.params, params, 0, device)
@@ -163,6 +171,8 @@ class Kernels:
         if prepared is None or not keeps:
             size = self.extension.prepared_bytes()
             prepared = Prepared(torch.empty(size, dtype=torch.uint8, device=device))
+        for reader in prepared.streams.values():
+            torch.cuda.current_stream().wait_stream(reader)
         size = self.extension.prepare_workspace_bytes()
         workspace = torch.empty(size, dtype=torch.uint8, device=device)
         sources = [dense(param) for param in params]
@@ -173,7 +183,9 @@ class Kernels:
             prepared.ready.record()
             # While the parameters and their memory live, no others can have their stamp.
             prepared.params = [(param, param.detach()) for param in params]
-            prepared.stream, prepared.stamp = stream, stamp
+            prepared.streams = {}
+            prepared.join_current_stream(stream)
+            prepared.stamp = stamp
             self.prepared[module] = prepared
         return prepared.buffer
 
@@ -225,6 +237,7 @@ class ForwardOnly(torch.autograd.Function):
 
 def forward_only(run, module, *inputs):
     """Calls `run` without gradients, and makes `backward` through its results raise."""
-    if not torch.is_grad_enabled():
+    # Forward-mode differentiation goes on under no_grad.
+    if not torch.is_grad_enabled() and forward_ad._current_level < 0:
         return run(*inputs)
     return ForwardOnly.apply(lambda: run(*inputs), *inputs, *module.parameters())

@@ -9,6 +9,7 @@ import torch
 from modules import EXAMPLES, SMALL, Chain, Example, assert_contract, mlp
 from safetensors.torch import load_file, save_file
 from torch import nn
+from torch.autograd import forward_ad
 
 
 def test_round_trip(device, tmp_path):
@@ -48,6 +49,72 @@ def test_export_refuses_and_keeps_the_old_file(layer, message, tmp_path):
     with pytest.raises(ValueError, match=message):
         mlir_fuser.export(layer, torch.randn(3, 4, 5), tmp_path / "model.json")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+class Function(nn.Module):
+    def __init__(self, function):
+        super().__init__()
+        self.function, self.calls = function, 0
+        self.first, self.second = nn.Linear(8, 8), nn.Linear(8, 8)
+        self.second.weight = self.first.weight
+
+    def forward(self, x):
+        self.last = self.second(self.first(x).relu())
+        return self.function(self, self.last)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda _, y: y if y.size(0) > 3 else -y,
+        lambda _, y: y if y.size(0) != 5 else -y,
+        lambda _, y: y - y.mean(0) if y.size(0) > 1 else y,
+        lambda _, y: y.squeeze(),
+    ],
+    ids=["above 3", "but 5", "above 1", "squeeze"],
+)
+@torch.no_grad()
+def test_a_batch_that_the_model_branches_on_is_fixed(function, tmp_path):
+    model, x = Function(function), torch.randn(7, 8)
+    with pytest.warns(UserWarning, match="first size is fixed"):
+        mlir_fuser.export(model, x, tmp_path / "model.json")
+    loaded = mlir_fuser.load(tmp_path / "model.json")
+    assert_contract(loaded(x), model, x)
+    with pytest.raises(ValueError, match=r"must be torch.float32 \[7, 8\]"):
+        loaded(x[:1])
+
+
+@torch.no_grad()
+def test_a_size_that_only_pytorch_compares_the_batch_with(tmp_path):
+    model = Function(lambda m, y: torch.addmm(y, y, m.first.weight, beta=2))
+    mlir_fuser.export(model, torch.randn(7, 8), tmp_path / "model.json")
+    x = torch.randn(8, 8)
+    assert_contract(mlir_fuser.load(tmp_path / "model.json")(x), model, x)
+
+
+def test_export_leaves_the_module_as_it_was(tmp_path):
+    def count(model, y):
+        model.calls += 1
+        return y * model.calls
+
+    model = Function(count)
+    with pytest.raises(ValueError, match="second call differs from its first"):
+        mlir_fuser.export(model, torch.randn(7, 8), tmp_path / "model.json")
+    assert (model.calls, hasattr(model, "last")) == (0, False)
+
+
+@torch.no_grad()
+def test_a_loaded_model_reads_what_it_is_given(device, tmp_path):
+    model, x = Function(lambda _, y: y).to(device), torch.randn(7, 8, device=device)
+    mlir_fuser.export(model, x, tmp_path / "model.json")
+    loaded = mlir_fuser.load(tmp_path / "model.json").to(device)
+    assert set(loaded.state_dict()) == {"first.weight", "first.bias", "second.bias"}
+    assert_contract(loaded(torch._neg_view(x)), model, -x)
+    model.first = loaded.first = nn.Linear(8, 8).to(device)
+    model.second.weight = model.first.weight
+    assert_contract(loaded(x), model, x)
+    with forward_ad.dual_level(), pytest.raises(NotImplementedError, match="jvp"):
+        loaded(forward_ad.make_dual(x, x))
 
 
 def test_load_an_example(device):

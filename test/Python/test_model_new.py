@@ -15,6 +15,7 @@ import torch
 from mlir_fuser import _export_command, _model_new
 from mlir_fuser._layout import resolve
 from modules import EXAMPLES, assert_contract
+from torch.autograd import forward_ad
 
 POOLED = '''
 """A problem."""
@@ -63,6 +64,32 @@ def get_inputs():
 def get_init_inputs():
     return [0.25]
 """
+
+
+def make_problem(forward, constructor="...", top=""):
+    return f"""
+import random
+import types
+import torch
+from torch import nn
+{top}
+class Model(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.first, self.second = nn.Linear(64, 64), nn.Linear(64, 64)
+        {constructor}
+
+    def forward(self, x, z):
+        y = self.second(self.first(x).relu())
+        {forward}
+
+def get_inputs():
+    return [torch.rand(12, 64), torch.rand(12, 64)]
+
+def get_init_inputs():
+    return []
+"""
+
 
 #: What checkers of kernels reject.
 REJECTED = r"\b(try|except|pass|threading|__future__|__file__)\b"
@@ -206,6 +233,89 @@ def test_a_branch_on_the_row_count_is_checked(export, device):
         model(torch.rand(8, 3, 64, device=device))
 
 
+def test_does_what_the_model_does_around_its_ops(export, device):
+    source = make_problem(
+        "self.rows = x.size(0); q = y.view(self.rows, 1, 4, 16) * STEPS.to(x.device);"
+        "return nn.functional.scaled_dot_product_attention(q, q, q).flatten() + z.flatten()",
+        "self.second.weight = self.first.weight;"
+        "self.register_forward_hook(lambda module, inputs, output: output * 2)",
+        "STEPS = torch.arange(16.0) / 16",
+    )
+    problem, new = export(source)
+    assert not any("for_cpu" in name for name in new["ModelNew"]._run.__code__.co_names)
+    models, untied = construct(problem, new, device), torch.randn(64, 64, device=device) / 8
+    x, z = torch.rand(5, 64, device=device), torch.rand(64, 5, device=device).T
+    for _ in range(2):
+        for inputs in [(x, z), (torch._neg_view(x), z), (x[:1], z[:1])]:
+            torch.testing.assert_close(*(model(*inputs) for model in models), rtol=1e-4, atol=1e-4)
+        for model in models:
+            model.second.weight = torch.nn.Parameter(untied)
+
+
+def call(model, x):
+    return model(x, x.clone())
+
+
+def call_with_tangent(model, x):
+    with forward_ad.dual_level():
+        return model(forward_ad.make_dual(x, x), x)
+
+
+#: A problem, a use of it that its trace does not stand for, and the message.
+MISUSES = {
+    "attribute": (
+        make_problem("return self.norm(y)", "self.norm = nn.LayerNorm(64)"),
+        lambda model, x: (setattr(model.norm, "eps", 1), call(model, x)),
+        "self.norm.eps is 1, but",
+    ),
+    "configuration": (
+        make_problem(
+            "return y * self.config.scale", "self.config = types.SimpleNamespace(scale=2)"
+        ),
+        lambda model, x: (setattr(model.config, "scale", 3), call(model, x)),
+        "self.config.scale is 3, but",
+    ),
+    "mode in a constant": (
+        make_problem("return y * torch.tensor(2.0 if self.training else 1.0)"),
+        lambda model, x: call(model.eval(), x),
+        "exported in train mode",
+    ),
+    "one row": (
+        make_problem("return y - y.mean(0) if x.size(0) > 1 else y"),
+        lambda model, x: call(model, x[:1]),
+        "rows != 1 is False",
+    ),
+    "no rows": (
+        make_problem("return y.mean(0) if x.numel() else y.sum(0)"),
+        lambda model, x: call(model, x[:0]),
+        "rows != 0 is False",
+    ),
+    "statistics of one row": (
+        make_problem("return self.norm(y)", "self.norm = nn.BatchNorm1d(64)"),
+        lambda model, x: call(model, x[:1]),
+        "rows != 1 is False",
+    ),
+    "one tensor changed as two": (
+        make_problem("x += y; return z * 2"),
+        lambda model, x: model(x, x),
+        "is_alias_of.* is True",
+    ),
+    "gradient of a changed input": (
+        make_problem("x += y; return z * 2"),
+        lambda model, x: call(model, x.requires_grad_() * 2),
+        "requires_grad is True",
+    ),
+    "tangent": (make_problem("return y"), torch.no_grad()(call_with_tangent), "jvp"),
+}
+
+
+@pytest.mark.parametrize(("source", "misuse", "message"), MISUSES.values(), ids=MISUSES)
+def test_refuses_a_call_that_was_not_traced(source, misuse, message, export, device):
+    _, new = export(source)
+    with pytest.raises((ValueError, RuntimeError), match=message):
+        misuse(new["ModelNew"]().to(device), torch.rand(5, 64, device=device))
+
+
 def assert_clean(path):
     text = path.read_text()
     assert not re.findall(REJECTED, text)
@@ -230,8 +340,31 @@ def test_text_is_clean(source, arch, export, tmp_path):
         ("x = 1", "does not define Model"),
         (POOLED.replace("self.linear(x) - self.shift", "x"), "no linear layer that fuser can take"),
         (POOLED + "Kernels = 1", "needs the name Kernels"),
+        (make_problem("return y * random.random()"), "second call differs"),
+        (
+            make_problem(
+                "self.sum = self.sum + y.sum(); return y / self.sum",
+                "self.register_buffer('sum', torch.zeros(()))",
+            ),
+            "second call differs",
+        ),
+        (
+            make_problem("self.calls += 1; return y * (self.calls < 9)", "self.calls = 0"),
+            "each call changes `calls`",
+        ),
+        (make_problem("return y * self.a[0]", "self.a = [torch.rand(())]"), "make it a buffer"),
+        (make_problem("return y * A", top="A = torch.rand(64)"), "A is no attribute of a module"),
+        (make_problem("x.unsqueeze_(1); return y"), "changes the shape of an input"),
+        (make_problem("return y.new_ones((y > 0).sum())"), "depends on the values in a tensor"),
+        (
+            make_problem(
+                "self.first.bias.add_(1); return y + self.second.bias",
+                "self.second.bias = self.first.bias",
+            ),
+            "shares memory with another",
+        ),
     ],
-    ids=["syntax", "no model", "no product", "clash"],
+    ids=lambda text: "" if "\n" in text else text,
 )
 def test_a_failure_keeps_the_old_file(source, message, tmp_path, capsys):
     (tmp_path / "problem.py").write_text(source)

@@ -39,7 +39,7 @@ def run(arguments: Sequence[str]) -> int:
 
     # These import PyTorch, which wrong usage need not wait for.
     from ._builder import DTYPES
-    from ._model_new import ExportError
+    from ._capture import ExportError
     from ._problem import export_problem
     from ._program import Options
 

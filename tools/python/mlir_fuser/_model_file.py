@@ -1,6 +1,7 @@
 """From a module to a model file, and back."""
 
 import os
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -10,10 +11,11 @@ import torch
 from safetensors import safe_open
 from safetensors.torch import save_file
 from torch import Tensor, fx
+from torch.autograd import forward_ad
 
 from . import _native
-from ._builder import DTYPE_NAMES, DTYPES, Builder, Unsupported, merge
-from ._capture import Capture, capture
+from ._builder import DTYPE_NAMES, DTYPES, Builder, Unsupported, Value, merge
+from ._capture import Capture, capture, rehearse
 from ._explain import as_tuple
 from ._graph import is_tensor, is_view, op_name, value_of
 from ._layout import Layout, Size, resolve, shape_of
@@ -46,13 +48,18 @@ def _translate(traced: Capture) -> tuple[Builder, int]:
     rows = next(iter(symbols), None)
     builder = Builder(rows, _ROWS)
     translation = Translation(builder, is_inside, ())
+    params: dict[int, Value] = {}
     for node, name in (inputs | state).items():
         tensor = value_of(node)
         if tensor.dtype in DTYPE_NAMES and node in inputs:
             value = builder.add_input(name, tensor.dtype, shape_of(tensor), _layout_of(node, rows))
             translation.values[node] = value
         elif tensor.dtype in DTYPE_NAMES and node.users:
-            translation.values[node] = builder.add_param(name, tensor.dtype, shape_of(tensor))
+            # Tied parameters are one, under the first name that is used.
+            key = id(traced.state[name])
+            if key not in params:
+                params[key] = builder.add_param(name, tensor.dtype, shape_of(tensor))
+            translation.values[node] = params[key]
     for node in graph.nodes:
         if op_name(node) == "copy_":
             raise Refusal(node, Unsupported("it changes an input or a buffer; call .eval() first"))
@@ -84,8 +91,11 @@ def export(model: torch.nn.Module, args: Any, path: str | os.PathLike[str]) -> N
     The parameters go to the same path with the suffix .safetensors. If the inputs' first
     dimension can vary, it is the size named "batch". The model format must have every op.
     """
-    model = getattr(model, "_orig_mod", model)
-    traced = capture(model, as_tuple(args))
+    model, args = getattr(model, "_orig_mod", model), as_tuple(args)
+    traced = capture(model, args, with_hooks=True)
+    limits = rehearse(model, args, traced, with_hooks=True)
+    if must_fix := bool(limits.guards or limits.differing):
+        traced = capture(model, args, with_hooks=True, is_open=False)
     try:
         builder, rows = _translate(traced)
     except Refusal as refusal:
@@ -103,6 +113,12 @@ def export(model: torch.nn.Module, args: Any, path: str | os.PathLike[str]) -> N
     with replacing(path) as model_path, replacing(path.with_suffix(".safetensors")) as weights_path:
         model_path.write_text(text)
         save_file(weights, weights_path)
+    if must_fix:
+        warnings.warn(
+            "fuser: the inputs' first size is fixed, because the model treats some of its values "
+            "differently, as a branch on it or squeeze() without a dimension does",
+            stacklevel=2,
+        )
 
 
 class _ForwardOnly(torch.autograd.Function):
@@ -125,7 +141,7 @@ class LoadedModel(torch.nn.Module):
         self._inputs = [(x.name, DTYPES[x.dtype], x.layout) for x in model.inputs]
         self._params = [(x.name, DTYPES[x.dtype], x.layout) for x in model.params]
         self._outputs = [x.layout for x in model.outputs]
-        self._places: list[tuple[torch.nn.Module, str]] = []
+        self._paths = [param.name.split(".") for param in model.params]
         for param in model.params:
             value = torch.empty(param.layout, dtype=DTYPES[param.dtype])
             if weights is None:
@@ -138,7 +154,12 @@ class LoadedModel(torch.nn.Module):
             for part in path:
                 owner = owner._modules.setdefault(part, torch.nn.Module())
             owner._parameters[leaf] = torch.nn.Parameter(value)
-            self._places.append((owner, leaf))
+
+    def _get_param(self, path: list[str]) -> Any:
+        owner: Any = self
+        for part in path[:-1]:
+            owner = owner._modules[part]
+        return owner._parameters[path[-1]]
 
     def _count_rows(self, inputs: Sequence[Tensor]) -> int:
         for (_, _, layout), tensor in zip(self._inputs, inputs, strict=True):
@@ -150,7 +171,7 @@ class LoadedModel(torch.nn.Module):
     def forward(self, *inputs: Tensor) -> Tensor | tuple[Tensor, ...]:
         if len(inputs) != len(self._inputs):
             raise TypeError(f"the model takes {len(self._inputs)} inputs, not {len(inputs)}")
-        params: list[Any] = [owner._parameters[leaf] for owner, leaf in self._places]
+        params = [self._get_param(path) for path in self._paths]
         rows, device = self._count_rows(inputs), inputs[0].device
         if device.type not in ("cpu", "cuda"):
             raise ValueError(f"the inputs must be on the CPU or a CUDA device, not on {device}")
@@ -166,7 +187,9 @@ class LoadedModel(torch.nn.Module):
             shapes = [resolve(layout, rows) for layout in self._outputs]
             return get_program(self._source, device).run(inputs, params, rows, shapes, live=False)
 
-        outputs = _ForwardOnly.apply(run, *tensors) if torch.is_grad_enabled() else run()
+        # Forward-mode differentiation goes on under `no_grad`.
+        differentiates = torch.is_grad_enabled() or forward_ad._current_level >= 0
+        outputs = _ForwardOnly.apply(run, *tensors) if differentiates else run()
         return outputs[0] if len(outputs) == 1 else tuple(outputs)
 
 

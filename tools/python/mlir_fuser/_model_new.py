@@ -1,9 +1,11 @@
 """Writes the methods of `ModelNew` from a traced module."""
 
 import ast
+import inspect
 import keyword
 import math
 import operator
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,15 +16,15 @@ from torch.utils import _pytree as pytree
 from torch.utils._sympy.printers import PythonPrinter
 
 from ._calls import Call, partition, replace_subgraphs
-from ._capture import Capture
-from ._graph import value_of
+from ._capture import Capture, ExportError, Limits
+from ._graph import op_name, operands_of, root_of, value_of
 from ._layout import Size, shape_of, size_of
 from ._partition import find_symbols
 from ._program import Options
 
+aten = torch.ops.aten
 
-class ExportError(Exception):
-    """A module that cannot be exported, and why."""
+_PLAIN = (int, float, complex, str, type(None), torch.dtype)
 
 
 def check_argument(name: str, value: object) -> str:
@@ -36,6 +38,24 @@ def check_argument(name: str, value: object) -> str:
             return f"check_compiled_in({name!r}, {found}, {wanted!r})"
         return f"check_compiled_in({name!r}, repr({name}), {repr(value)!r})"
     return f"check_compiled_in({name!r}, {name}, {value!r})"
+
+
+def check_attribute(path: str, value: object, depth: int = 2) -> list[str]:
+    """Statements that raise unless the attribute has `value`, down to `depth` objects within."""
+    leaves = pytree.tree_leaves(value)
+    # The file may well run on another device than the one that it was exported on.
+    if isinstance(value, str | torch.device) and re.fullmatch(r"(cpu|cuda)(:\d+)?", str(value)):
+        return []
+    if inspect.isroutine(value) or all(isinstance(leaf, _PLAIN) for leaf in leaves):
+        return [check_argument(_attribute(path), value)]
+    if depth == 0 or callable(value) or inspect.ismodule(value) or torch.is_tensor(value):
+        return []
+    return [
+        check
+        for name, member in getattr(value, "__dict__", {}).items()
+        if not name.startswith("_")
+        for check in check_attribute(f"{path}.{name}", member, depth - 1)
+    ]
 
 
 def _attribute(path: str) -> str:
@@ -60,7 +80,9 @@ class _Text(str):
 class Writer:
     """Writes one traced module's kernels, `_run` and the body of `forward`."""
 
-    def __init__(self, traced: Capture, param_names: set[str], options: Options) -> None:
+    def __init__(
+        self, traced: Capture, param_names: set[str], limits: Limits, options: Options
+    ) -> None:
         self._traced = traced
         graph = traced.module.graph
         names = [name if name in param_names else None for name in traced.state]
@@ -77,33 +99,53 @@ class Writer:
         self._names |= {node: f"input{index}" for index, node in enumerate(self._inputs)}
         self._calls = replace_subgraphs(graph, found.subgraphs, live=False)
 
-        self.has_open_rows = bool(self._symbols)
         self.kernels: list[str] = []
-        self.statements = self._check_inputs()
+        self.statements = self._check_inputs(limits) + self._check_changes(placeholders)
         for node in graph.nodes:
             self._write(node)
 
     def _size(self, size: Size) -> str:
-        return str(PythonPrinter().doprint(sympy.sympify(size).xreplace(self._symbols)))
+        size = sympy.sympify(size)
+        if size.free_symbols - self._symbols.keys():
+            raise ExportError("a size or a Python number depends on the values in a tensor")
+        return str(PythonPrinter().doprint(size.xreplace(self._symbols)))
 
     def _shape(self, shape: Sequence[Size]) -> str:
         return _tuple([self._size(size) for size in shape])
 
-    def _check_inputs(self) -> list[str]:
+    def _check_inputs(self, limits: Limits) -> list[str]:
         lines = ["rows = input0.size(0)"] if self._symbols else []
         for node, name in self._inputs.items():
             tensor = value_of(node)
             shape = self._shape(shape_of(tensor))
             lines += [f"check_tensor({name!r}, {self._names[node]}, {tensor.dtype}, {shape})"]
-        # Tracing takes a size that varies to be at least 2, but the ops are right for 0 and 1.
-        wide = {
-            symbol: sympy.Symbol("n", integer=True, nonnegative=True) + 2
-            for symbol in self._symbols
-        }
-        for guard in dict.fromkeys(self._traced.guards):
-            if guard.xreplace(wide) != sympy.true and not _is_size_limit(guard):
-                condition = self._size(guard)
-                lines += [f"check_compiled_in({condition!r}, {condition}, True)"]
+        conditions = [*map(self._size, limits.guards)]
+        conditions += [f"rows != {rows}" for rows in limits.differing + limits.failing]
+        return lines + [check_argument(condition, True) for condition in conditions]
+
+    def _check_changes(self, placeholders: Sequence[fx.Node]) -> list[str]:
+        """The trace takes a tensor that it changes to be no other, and to need no gradient."""
+        state = dict(zip(placeholders, self._traced.state.values(), strict=False))
+        lines = []
+        for node in self._traced.module.graph.nodes:
+            if op_name(node) != "copy_":
+                continue
+            changed = root_of(operands_of(node)[0])
+            name = self._names[changed]
+            if changed in self._inputs:
+                lines += [check_argument(f"{name}.requires_grad", False)]
+                lines += [
+                    check_argument(f"torch._C._is_alias_of({name}, {self._names[other]})", False)
+                    for other in self._inputs
+                    if other is not changed
+                ]
+            elif any(
+                other.users
+                and other is not changed
+                and x.untyped_storage() is state[changed].untyped_storage()
+                for other, x in state.items()
+            ):
+                raise ExportError(f"the model changes {name}, which shares memory with another")
         return lines
 
     def _expression(self, value: Any) -> str:
@@ -129,7 +171,7 @@ class Writer:
             self._names[node] = self._size(size_of(value))
         elif isinstance(value, torch.SymFloat | torch.SymBool):
             self._names[node] = self._size(value.node.expr)
-        elif node.target is torch.ops.aten.sym_size.int:
+        elif node.target is aten.sym_size.int:
             self._names[node] = "rows"
         elif node.op == "get_attr":
             self._assign(node, self._constant(node))
@@ -140,7 +182,10 @@ class Writer:
         elif isinstance(node.target, torch._ops.OpOverload):
             arguments = [self._expression(argument) for argument in node.args]
             arguments += [f"{key}={self._expression(v)}" for key, v in node.kwargs.items()]
-            self._assign(node, f"torch.ops.{node.target}({', '.join(arguments)})")
+            # A tensor may have other strides than it had in the trace.
+            is_reshape = node.target in (aten.view.default, aten._unsafe_view.default)
+            target = aten.reshape.default if is_reshape else node.target
+            self._assign(node, f"torch.ops.{target}({', '.join(arguments)})")
         else:
             raise ExportError(f"`{node.target}` cannot be exported")
 
@@ -195,8 +240,3 @@ class Writer:
             f"results = forward_only(self._run, self, {', '.join(inputs)})",
             f"return {result!r}",
         ]
-
-
-def _is_size_limit(guard: Any) -> bool:
-    """Whether `guard` only compares a size with the largest int64, as slicing does."""
-    return any(abs(number) >= 2**62 for number in guard.atoms(sympy.Integer))

@@ -1,19 +1,22 @@
 """Turns a file with `Model`, `get_inputs` and `get_init_inputs` into one with `ModelNew`."""
 
 import ast
+import functools
 import inspect
 import re
 import sys
 import types
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import torch
 
 from . import _native
-from ._capture import Capture, capture
-from ._model_new import ExportError, Writer, check_argument
+from ._attributes import watching_attributes
+from ._capture import Capture, ExportError, capture, rehearse
+from ._graph import op_name
+from ._model_new import Writer, check_argument, check_attribute
 from ._program import Options
 
 _IMPORTS = (ast.Import, ast.ImportFrom)
@@ -29,6 +32,10 @@ def _load(path: Path, tree: ast.Module) -> types.ModuleType:
     return problem
 
 
+def _describe(traced: Capture) -> tuple[str, str]:
+    return traced.module.code, repr([x.tolist() for x in traced.constants.values()])
+
+
 def _modes_that_matter(model: torch.nn.Module, args: Sequence[Any], traced: Capture) -> list[str]:
     """The submodules whose mode, if it were the other, would change the graph."""
     modules = dict(model.named_modules())
@@ -37,7 +44,7 @@ def _modes_that_matter(model: torch.nn.Module, args: Sequence[Any], traced: Capt
         for path in paths:
             modules[path].training = not modules[path].training
         try:
-            differs = capture(model, args).module.code != traced.module.code
+            differs = _describe(capture(model, args, with_hooks=False)) != _describe(traced)
         except (RuntimeError, ValueError):
             differs = True
         for path in paths:
@@ -47,6 +54,31 @@ def _modes_that_matter(model: torch.nn.Module, args: Sequence[Any], traced: Capt
         return matters(paths[: len(paths) // 2]) + matters(paths[len(paths) // 2 :]) or paths
 
     return matters(list(modules))
+
+
+def _check_constants(
+    traced: Capture, problem: types.ModuleType, load: Callable[[], types.ModuleType]
+) -> None:
+    """The graph may hold what `forward` makes, and the globals that each run draws alike."""
+    names = {id(value): name for name, value in vars(problem).items()}
+    for node, tensor in traced.constants.items():
+        if all(op_name(user) == "lift_fresh_copy" for user in node.users):
+            continue
+        name = names.get(id(tensor))
+        if name is None or not torch.equal(tensor, vars(load())[name]):
+            raise ExportError(
+                f"{name or f'a tensor of shape {list(tensor.shape)}'} is no attribute of a "
+                "module, so its present values would be compiled in; make it a buffer"
+            )
+
+
+def _attribute_checks(reads: dict[str, list[Any]]) -> list[str]:
+    lines = []
+    for path, values in reads.items():
+        if any(value is not values[0] for value in values):
+            raise ExportError(f"each call changes `{path}`; make it a buffer, changed in place")
+        lines += check_attribute(path, values[0])
+    return lines
 
 
 def _checks(arguments: dict[str, Any]) -> list[str]:
@@ -175,16 +207,21 @@ def export_problem(path: Path, options: Options, dtype: torch.dtype | None, in_e
         args = [x.to(dtype) if torch.is_tensor(x) and x.is_floating_point() else x for x in args]
     if in_eval:
         model.eval()
-    traced = capture(model, args)
+    # ModelNew keeps the constructor, and with it the hooks on the model itself.
+    traced = capture(model, args, with_hooks=False)
+    with watching_attributes(model) as reads:
+        limits = rehearse(model, args, traced, with_hooks=False)
+    _check_constants(traced, problem, functools.cache(lambda: _load(path, tree)))
+    attribute_checks = _attribute_checks(reads)
     mode_checks = [
         f"check_mode(self.get_submodule({name!r}), {model.get_submodule(name).training})"
         for name in _modes_that_matter(model, args, traced)
     ]
-    writer = Writer(
-        traced, {name for name, _ in (*model.named_parameters(), *model.named_buffers())}, options
-    )
+    owned = {*map(id, model.parameters()), *map(id, model.buffers())}
+    param_names = {name for name, tensor in traced.state.items() if id(tensor) in owned}
+    writer = Writer(traced, param_names, limits, options)
 
-    if not writer.has_open_rows:
+    if not traced.is_open:
         print(
             "mlir-fuser: the row count is fixed: it is 1, or the model reads it as len(x) does",
             file=sys.stderr,
@@ -204,7 +241,8 @@ def export_problem(path: Path, options: Options, dtype: torch.dtype | None, in_e
 
     if forward.args.vararg or forward.args.kwarg:
         raise ExportError("Model.forward must name each of its arguments")
-    body = [*_checks(traced.arguments), *mode_checks, *writer.forward_body(list(traced.inputs))]
+    body = [*_checks(traced.arguments), *attribute_checks, *mode_checks]
+    body += writer.forward_body(list(traced.inputs))
     forward.body = _docstring(forward) + _parse(body)
     forward.decorator_list = []
     definition.body += _parse(writer.run_method())
