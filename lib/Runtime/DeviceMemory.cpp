@@ -2,6 +2,7 @@
 
 #include "DeviceMemory.h"
 
+#include "fuser/Support/Spelling.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/MathExtras.h"
 
@@ -58,7 +59,7 @@ Expected<DeviceMemory> DeviceMemory::allocate(const Executable &executable,
     pointers.resize(specs.size());
     for (auto [spec, pointer] : zip_equal(specs, pointers))
       requests.push_back(
-          {&pointer, getBytes(spec, rows), kind + " '" + spec.name + "'"});
+          {&pointer, getBytes(spec, rows), kind + " " + quote(spec.name)});
   };
   request(program.inputs, memory.inputs, "input");
   request(program.params, memory.params, "parameter");

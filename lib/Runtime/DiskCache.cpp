@@ -60,7 +60,9 @@ std::string DiskCache::getPath(StringRef key) const {
 }
 
 std::optional<CompiledKernel> DiskCache::find(StringRef key) const {
-  if (folder.empty())
+  fs::file_status status;
+  if (folder.empty() || fs::status(getPath(key), status) ||
+      !fs::is_regular_file(status) || status.getSize() > maxBytes)
     return std::nullopt;
   auto file = MemoryBuffer::getFileAsStream(getPath(key));
   if (!file)

@@ -3,6 +3,7 @@
 #include "fuser/Runtime/HostRun.h"
 
 #include "DeviceMemory.h"
+#include "fuser/Support/Spelling.h"
 #include "llvm/ADT/STLExtras.h"
 
 using namespace fuser;
@@ -17,7 +18,7 @@ static Error upload(const cuda::Driver &driver, ArrayRef<Tensor> tensors,
   for (auto [tensor, spec, pointer] : zip_equal(tensors, specs, pointers)) {
     SmallVector<int64_t> shape = getShapeAt(spec, rows);
     if (tensor.getType() != spec.type || tensor.getShape() != ArrayRef(shape))
-      return createStringError("'" + spec.name + "' must be " +
+      return createStringError(quote(spec.name) + " must be " +
                                getName(spec.type) + " " + formatShape(shape) +
                                ", but is " + getName(tensor.getType()) + " " +
                                formatShape(tensor.getShape()));
@@ -25,7 +26,7 @@ static Error upload(const cuda::Driver &driver, ArrayRef<Tensor> tensors,
       if (Error error =
               driver.check(driver.cuMemcpyHtoD(pointer, tensor.getData(),
                                                tensor.getByteCount()),
-                           "copy '" + spec.name + "' to the GPU"))
+                           "copy " + quote(spec.name) + " to the GPU"))
         return error;
   }
   return Error::success();
@@ -39,7 +40,7 @@ static Expected<Tensor> download(const cuda::Driver &driver,
     if (Error error =
             driver.check(driver.cuMemcpyDtoH(tensor->getMutableData(), pointer,
                                              tensor->getByteCount()),
-                         "copy '" + spec.name + "' from the GPU"))
+                         "copy " + quote(spec.name) + " from the GPU"))
       return error;
   return tensor;
 }

@@ -1,46 +1,84 @@
 //===- OutputFile.cpp - Writing a file whole or not at all ----------------===//
 
 #include "fuser/Support/OutputFile.h"
+#include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/SmallString.h"
 #include "llvm/Support/FileSystem.h"
+#include "llvm/Support/FileUtilities.h"
+#include "llvm/Support/Path.h"
+#include "llvm/Support/Signals.h"
 
 using namespace llvm;
+namespace fs = llvm::sys::fs;
+
+using Writer = function_ref<void(raw_ostream &)>;
+
+static Error check(StringRef path, std::error_code problem) {
+  return problem
+             ? createStringError(path + ": cannot write: " + problem.message())
+             : Error::success();
+}
 
 /// A stream that is destroyed with an error ends the process, so this takes the
 /// error out of it.
-static Error finish(raw_fd_ostream &out) {
+static std::error_code finish(raw_fd_ostream &out) {
   out.flush();
   std::error_code problem = out.error();
   out.clear_error();
-  return errorCodeToError(problem);
+  return problem;
 }
 
-static Error writeOrReplace(StringRef path,
-                            function_ref<void(raw_ostream &)> write) {
-  bool isDeviceOrPipe = false;
-  if (path == "-" ||
-      (!sys::fs::is_other(path, isDeviceOrPipe) && isDeviceOrPipe)) {
-    std::error_code problem;
-    raw_fd_ostream out(path, problem);
-    if (problem)
-      return errorCodeToError(problem);
-    write(out);
-    return finish(out);
-  }
-  SmallString<128> target;
-  if (sys::fs::real_path(path, target))
+static Error writeThrough(StringRef path, Writer write) {
+  std::error_code problem;
+  raw_fd_ostream out(path, problem);
+  if (problem)
+    return check(path, problem);
+  write(out);
+  return check(path, finish(out));
+}
+
+/// Not `writeToOutput`, which takes each % of a path for a random digit and
+/// drops the old file's permissions.
+static Error replace(StringRef path, Writer write,
+                     function_ref<Error()> writeOther) {
+  SmallString<128> target, name;
+  if (fs::real_path(path, target))
     target = path;
-  return writeToOutput(target, [&](raw_ostream &out) {
-    write(out);
-    // For any path but "-" and a device, this is the temporary file's stream.
-    return finish(static_cast<raw_fd_ostream &>(out));
-  });
+  SmallString<128> draft = sys::path::parent_path(target);
+  fs::createUniquePath(".fuser-%%%%%%%%%%%%", name, /*MakeAbsolute=*/false);
+  sys::path::append(draft, name);
+  int descriptor = -1;
+  if (Error error = check(
+          path, fs::openFileForWrite(draft, descriptor, fs::CD_CreateNew)))
+    return error;
+  FileRemover remover(draft);
+  sys::RemoveFileOnSignal(draft);
+  scope_exit forget([&] { sys::DontRemoveFileOnSignal(draft); });
+
+  raw_fd_ostream out(descriptor, /*shouldClose=*/true);
+  // Some file systems have no permissions to set.
+  if (ErrorOr<fs::perms> permissions = fs::getPermissions(target))
+    std::ignore = fs::setPermissions(descriptor, *permissions & fs::all_all);
+  write(out);
+  out.close();
+  if (Error error = check(path, finish(out)))
+    return error;
+  if (Error error = writeOther())
+    return error;
+  return check(path, fs::rename(draft, target));
 }
 
-Error fuser::writeFile(StringRef path,
-                       function_ref<void(raw_ostream &)> write) {
-  if (Error error = writeOrReplace(path, write))
-    return createStringError(path + ": cannot write: " +
-                             errorToErrorCode(std::move(error)).message());
-  return Error::success();
+Error fuser::writeFile(StringRef path, Writer write,
+                       function_ref<Error()> writeOther) {
+  bool isReplaceable =
+      fs::exists(path) ? fs::is_regular_file(path) : !fs::is_symlink_file(path);
+  if (path != "-" && isReplaceable)
+    return replace(path, write, writeOther);
+  if (Error error = writeThrough(path, write))
+    return error;
+  return writeOther();
+}
+
+Error fuser::writeFile(StringRef path, Writer write) {
+  return writeFile(path, write, []() -> Error { return Error::success(); });
 }

@@ -146,9 +146,17 @@ SmallVector<StringRef> SafetensorsFile::getNames() const {
 
 Expected<Tensor> SafetensorsFile::get(StringRef name) const {
   auto found = entries.find(name);
-  if (found == entries.end())
+  if (found == entries.end()) {
+    // A wrapper, such as torch.compile's, puts a prefix on every name.
+    SmallVector<StringRef> names = getNames();
+    std::string suffix = ("." + name).str();
+    const auto *prefixed = find_if(
+        names, [&](StringRef other) { return other.ends_with(suffix); });
     return makeError("the tensor " + quote(name) + " is missing" +
-                     suggest(name, getNames()));
+                     (prefixed == names.end()
+                          ? suggest(name, names)
+                          : ", but the file has " + quote(*prefixed)));
+  }
   const Entry &entry = found->second;
   std::optional<DType> type = parseType(entry.type);
   if (!type)

@@ -1,4 +1,4 @@
-"""Each kind of input file: as people save it, as a stream, and past the limits."""
+"""The command's files: as people save them, as streams, and past the limits."""
 
 import json
 import os
@@ -212,3 +212,43 @@ def test_long_chains_need_no_deep_stack(shell, tmp_path):
         %y = tensor.extract_slice %x[0] [%v{count}] [1] : tensor<?xf32> to tensor<?xf32>"""
     (tmp_path / "sizes.mlir").write_text(make_function("tensor<?xf32>", body=body, result="%y"))
     assert "extract_slice" in shell("ulimit -s 1024; fuser sizes.mlir --emit linalg")
+
+
+@pytest.mark.parametrize("name", ["my%20models/100%.cu", "n" * 252 + ".cu"], ids=["%", "long"])
+def test_output_paths(shell, tmp_path, name):
+    (tmp_path / "my%20models").mkdir()
+    shell(f"fuser model.json --arch sm_90 -o {name}")
+    assert (tmp_path / name).read_text() == shell("fuser model.json --arch sm_90")
+    assert not list(tmp_path.rglob(".*"))
+
+
+def test_outputs_keep_their_links_and_permissions(shell, tmp_path):
+    write = "fuser model.json --emit mlir -o link"
+    shell(f"umask 022; ln -s private link; {write} && chmod 600 private && {write}")
+    assert (tmp_path / "link").is_symlink()
+    assert (tmp_path / "private").stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize(
+    ("flags", "status"),
+    [
+        ("-o old --constants old", 2),
+        ("-o missing/new --constants old", 1),
+        ("-o . --constants old", 1),
+        ("-o old --constants missing/new", 1),
+    ],
+)
+def test_a_failure_keeps_both_outputs(shell, tmp_path, flags, status):
+    shell(f"echo old > old; fuser model.mlir --arch sm_90 {flags}", status)
+    assert (tmp_path / "old").read_text() == "old\n"
+    assert not list(tmp_path.rglob(".*"))
+
+
+def test_cache_entries_that_cannot_be_read(shell, emulator):
+    run = "FUSER_CACHE_DIR=cache fuser run model.mlir --device cuda"
+    shell(run)
+    for damage in ("truncate -s 5G $entry", "rm $entry; mkfifo $entry"):
+        output = shell(f"entry=$(ls cache/kernels/llvmcache-*); {damage}; {run}")
+        assert "compiled 1 kernel" in output
+        assert output.endswith(SQUARES)
+    assert "compiled" not in shell(run)

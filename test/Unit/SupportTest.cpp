@@ -140,6 +140,8 @@ TEST(Safetensors, ReadsACheckpointWithExtras) {
   EXPECT_EQ(
       getError(file.get("fc.weights")),
       "w.st: the tensor 'fc.weights' is missing; did you mean 'fc.weight'?");
+  EXPECT_THAT(getError(file.get("weight")),
+              HasSubstr("is missing, but the file has 'fc.weight'"));
   EXPECT_THAT(getError(file.get("fc.weight", DType::F32, {3, 2})),
               HasSubstr("has the shape [2, 3], but the model needs [3, 2]"));
   EXPECT_THAT(getError(file.get("fc.weight", DType::F16, {2, 3})),

@@ -137,6 +137,9 @@ static Expected<Settings> checkUsage(const Flags &flags) {
   if (!flags.constants.empty() &&
       (flags.format == Format::Mlir || flags.format == Format::Linalg))
     return createStringError("--constants needs --emit cuda or torch");
+  if (!flags.constants.empty() &&
+      flags.constants == (flags.output.empty() ? "-" : flags.output.getValue()))
+    return createStringError("--constants needs a file of its own");
 
   Settings settings;
   settings.import.dynamicSize = flags.dynamic;

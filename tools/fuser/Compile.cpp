@@ -22,10 +22,15 @@ static Error writeConstants(const Signature &signature, StringRef path) {
   return Error::success();
 }
 
-static Expected<std::string> print(Model &model, Format format,
-                                   StringRef constantsPath) {
-  if (format == Format::Mlir || format == Format::Linalg)
-    return model.printSimplified(format == Format::Linalg);
+Error fuser::runCompile(Model &model, Format format, StringRef outputPath,
+                        StringRef constantsPath) {
+  if (format == Format::Mlir || format == Format::Linalg) {
+    Expected<std::string> text =
+        model.printSimplified(format == Format::Linalg);
+    if (!text)
+      return text.takeError();
+    return writeFile(outputPath, [&](raw_ostream &os) { os << *text; });
+  }
 
   Expected<Signature> signature = model.getSignature();
   if (!signature)
@@ -33,25 +38,16 @@ static Expected<std::string> print(Model &model, Format format,
   Expected<Program> program = model.compile();
   if (!program)
     return program.takeError();
-  if (Error error = writeConstants(*signature, constantsPath))
-    return error;
-
-  std::string text;
-  raw_string_ostream os(text);
-  if (format == Format::Cuda)
-    printCudaFile(*program, os);
-  else
-    printTorchFile(*program, getRanges(signature->inputs),
-                   getRanges(signature->params), os);
-  return text;
-}
-
-Error fuser::runCompile(Model &model, Format format, StringRef outputPath,
-                        StringRef constantsPath) {
-  Expected<std::string> text = print(model, format, constantsPath);
-  if (!text)
-    return text.takeError();
-  return writeFile(outputPath, [&](raw_ostream &os) { os << *text; });
+  return writeFile(
+      outputPath,
+      [&](raw_ostream &os) {
+        if (format == Format::Cuda)
+          printCudaFile(*program, os);
+        else
+          printTorchFile(*program, getRanges(signature->inputs),
+                         getRanges(signature->params), os);
+      },
+      [&] { return writeConstants(*signature, constantsPath); });
 }
 
 Error fuser::runExplain(Model &model, bool asJson) {

@@ -14,6 +14,12 @@ namespace fuser {
 llvm::Error writeFile(llvm::StringRef path,
                       llvm::function_ref<void(llvm::raw_ostream &)> write);
 
+/// The same, but `writeOther` runs once all else has worked, and if it fails
+/// the file stays as it was too.
+llvm::Error writeFile(llvm::StringRef path,
+                      llvm::function_ref<void(llvm::raw_ostream &)> write,
+                      llvm::function_ref<llvm::Error()> writeOther);
+
 } // namespace fuser
 
 #endif // FUSER_SUPPORT_OUTPUTFILE_H
