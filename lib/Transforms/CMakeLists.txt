@@ -5,7 +5,9 @@ add_fuser_library(FuserTransforms
   LowerReductions.cpp
   Partition.cpp
   Rules/AffineForm.cpp
+  Rules/AffineMaps.cpp
   Rules/AffineRegion.cpp
+  Rules/AffineToOps.cpp
   Rules/Collapse.cpp
   Rules/Dims.cpp
   Rules/Drop.cpp

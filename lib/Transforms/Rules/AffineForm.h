@@ -26,6 +26,9 @@ struct Term {
   mlir::Type type;
 
   bool isProduct() const { return input != nullptr; }
+  /// Whether the weight is so narrow that the row kernel takes it.
+  bool hasFewColumns() const;
+  void forEachValue(llvm::function_ref<void(mlir::Value &)> visit);
 };
 
 /// A sum of terms. After a map fails, the form is of no use.
@@ -46,6 +49,10 @@ public:
   /// Whether a map has moved onto a weight, or onto a product's input.
   bool hasMappedWeight() const { return mappedWeight; }
   bool hasMappedInput() const { return mappedInput; }
+
+  /// Has 16-bit products multiply in `type`, if that is wider. A sum in a wider
+  /// type averages their roundings away, and one rounded operand would not.
+  void widenProducts(mlir::Type type);
 
   void scale(double number);
   void scale(mlir::Value factor);
@@ -81,6 +88,7 @@ private:
   mlir::LogicalResult gather(Term &term, llvm::ArrayRef<int64_t> dims);
   void mapLastDim(llvm::function_ref<mlir::Value(mlir::Value)> map);
   mlir::Value countAlong(int64_t dim);
+  bool repeatsComputedValue(int64_t dim);
   const Term *findProductOfResidual(const Term &term,
                                     llvm::ArrayRef<int64_t> dims);
   mlir::Value takeSpanningFactor(Term &term, llvm::ArrayRef<int64_t> dims);

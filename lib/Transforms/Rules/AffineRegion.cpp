@@ -294,7 +294,10 @@ private:
       dims = unflatten(input, dims.front());
       form = expand(input);
     }
-    if (!form || failed(form->reduce(reduce.getKind(), dims)) ||
+    if (!form)
+      return std::nullopt;
+    form->widenProducts(elementTypeOf(reduce));
+    if (failed(form->reduce(reduce.getKind(), dims)) ||
         failed(form->reshape(shapeOf(reduce))))
       return std::nullopt;
     return form;
@@ -313,7 +316,10 @@ private:
       other = builder.reshape(other, split);
       form = expand(source);
     }
-    if (!form || failed(form->contract(other, dims, product.type)) ||
+    if (!form)
+      return std::nullopt;
+    form->widenProducts(product.type);
+    if (failed(form->contract(other, dims, product.type)) ||
         failed(form->reshape(shape)))
       return std::nullopt;
     form->scale(product.coefficient);

@@ -1,5 +1,4 @@
-//===- AffineRegion.h - The linear maps between products and a root -*- C++
-//-*-//
+//===- AffineRegion.h - Linear maps from products to a root -----*- C++ -*-===//
 
 #ifndef FUSER_TRANSFORMS_RULES_AFFINEREGION_H
 #define FUSER_TRANSFORMS_RULES_AFFINEREGION_H

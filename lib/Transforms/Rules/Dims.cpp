@@ -12,6 +12,11 @@ Dims rules::filterVarying(Value value, ArrayRef<int64_t> dims) {
       dims, [&](int64_t dim) { return variesAlong(value, dim); });
 }
 
+bool rules::fitsWithin(Value value, Value frame) {
+  return llvm::all_of(getVaryingDims(shapeOf(value)),
+                      [&](int64_t dim) { return variesAlong(frame, dim); });
+}
+
 Dims rules::getVaryingDims(ArrayRef<int64_t> shape) {
   return llvm::filter_to_vector<4>(
       llvm::seq<int64_t>(0, std::ssize(shape)),

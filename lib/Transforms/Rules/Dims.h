@@ -16,6 +16,9 @@ inline bool variesAlong(mlir::Value value, int64_t dim) {
 /// Those of `dims` along which `value` varies.
 Dims filterVarying(mlir::Value value, llvm::ArrayRef<int64_t> dims);
 
+/// Whether `value` has size 1 wherever `frame` has.
+bool fitsWithin(mlir::Value value, mlir::Value frame);
+
 /// The dims whose size is not 1.
 Dims getVaryingDims(llvm::ArrayRef<int64_t> shape);
 

@@ -176,7 +176,9 @@ struct HoistSlice : Rule {
         .Case([&](PermuteOp permute) { return permute.getDims()[dim]; })
         .Case([&](ReshapeOp) {
           for (const DimGroup &group : groupDims(from, to))
-            if (group.to == Dims{dim} && group.from.size() == 1)
+            // The sizes can differ if the tensor is empty.
+            if (group.to == Dims{dim} &&
+                select(from, group.from) == Shape{to[dim]})
               return Dim(group.from.front());
           return Dim();
         })

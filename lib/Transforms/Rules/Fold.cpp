@@ -18,7 +18,8 @@ namespace {
 
 /// linear(x, W, b) + c -> linear(x, W, b + c), and the same for a difference
 /// When:     c does not vary along the rows, and only this op needs the
-/// product. Numerics: reassociates the sum.
+///           product.
+/// Numerics: reassociates the sum.
 struct FoldShift : Rule {
   using Rule::Rule;
 
@@ -51,8 +52,8 @@ struct FoldShift : Rule {
 /// linear(x, W, b) * s -> linear(x, W * s, b * s), and the same for a quotient
 /// and a negation
 /// When:     s does not vary along the rows, and only this op needs the
-/// product.
-///           A 16-bit weight is left alone, but a run of scales becomes one.
+///           product. A 16-bit weight is left alone, but a run of scales
+///           becomes one.
 /// Numerics: rounds the weight once more.
 struct FoldScale : Rule {
   using Rule::Rule;
@@ -76,15 +77,15 @@ struct FoldScale : Rule {
     if (!form)
       return rewriter.notifyMatchFailure(op, "a reshape is in the way");
     draft.replace(op, form->build(elementTypeOf(op->getResult(0))));
-    bool isHalf = llvm::all_of(region.getProducts(), [](Operation *product) {
-      return typeOf(product->getOperand(1)).getElementTypeBitWidth() == 16;
+    bool areHalf = llvm::all_of(region.getProducts(), [](Operation *product) {
+      return isHalf(elementTypeOf(product->getOperand(1)));
     });
-    if (isFixed && isHalf && draft.findObjection())
+    if (isFixed && areHalf && draft.findObjection())
       return passOver(op, rewriter,
                       "not folded: a 16-bit weight would be rounded again");
     return draft.commitIfCheaper(
-        isHalf ? "the scale joins the others"
-               : "the scale joins the weight and the bias");
+        areHalf ? "the scale joins the others"
+                : "the scale joins the weight and the bias");
   }
 };
 
@@ -192,8 +193,7 @@ struct MakeParameterTheWeight : Rule {
 
 /// sum(x * y, dims) -> a product of x and y, and the same for a mean
 /// When:     each of x and y is repeated along a dim that is kept, so that
-/// their
-///           elementwise product is larger than either.
+///           their elementwise product is larger than either.
 /// Numerics: exact, but for the order of the sum.
 struct RecognizeProduct : Rule {
   using Rule::Rule;

@@ -113,8 +113,6 @@ struct MergeSiblingProducts : Rule {
       return rewriter.notifyMatchFailure(op, "no wide product of parameters");
     SmallVector<LinearOp> siblings;
     findSiblings(linear, stripReshapes(linear.getInput()), siblings);
-    if (siblings.size() < 2)
-      return rewriter.notifyMatchFailure(op, "it has no sibling");
     llvm::sort(siblings, [&](LinearOp lhs, LinearOp rhs) {
       return session.positions.at(lhs) < session.positions.at(rhs);
     });

@@ -269,6 +269,22 @@ Value TensorBuilder::arrange(Value value, ArrayRef<Dims> groups) {
   return reshape(permute(value, order), shape);
 }
 
+/// For each line of `operand` along `dims`, the power of two by which to divide
+/// it so that its largest value is near 2^14, just within f16.
+Value TensorBuilder::measureUnit(Value operand, ArrayRef<int64_t> dims) {
+  // A cast rounds the exponent, as f16 has only integers near this offset.
+  constexpr double kOffset = 1536, kMaxExponent = 100;
+  Value largest = reduce(ReductionKind::Max, apply<AbsOp>(operand), dims);
+  Value exponent =
+      apply<MulOp>(apply<LogOp>(largest), number(llvm::numbers::log2e));
+  exponent = apply<ClampOp>(apply<AddOp>(exponent, number(kOffset - 14)),
+                            number(kOffset - kMaxExponent),
+                            number(kOffset + kMaxExponent));
+  exponent =
+      create<CastOp>(typeOf(exponent).clone(builder.getF16Type()), exponent);
+  return apply<PowOp>(number(2), apply<SubOp>(exponent, number(kOffset)));
+}
+
 Value TensorBuilder::contract(Value lhs, Value rhs, ArrayRef<int64_t> dims,
                               Type type, Value bias) {
   Shape shape =
@@ -299,10 +315,20 @@ Value TensorBuilder::contract(Value lhs, Value rhs, ArrayRef<int64_t> dims,
   bool staysWide = batch.empty() && facts.isParameter(rhs) && width > 0 &&
                    width <= kMaxRowKernelColumns &&
                    elementTypeOf(rhs) == computeType;
+  // A new operand may be out of f16's range where the model's values are not.
+  SmallVector<Value, 2> units;
+  auto roundOperand = [&](Value operand) {
+    if (type.isF16() && !elementTypeOf(operand).isF16())
+      operand =
+          apply<DivOp>(operand, units.emplace_back(measureUnit(operand, dims)));
+    return convert(operand, type);
+  };
   if (!staysWide) {
-    lhs = convert(lhs, type);
-    rhs = convert(rhs, type);
+    lhs = roundOperand(lhs);
+    rhs = roundOperand(rhs);
   }
+  Value lateBias =
+      batch.empty() && units.empty() ? Value() : std::exchange(bias, nullptr);
 
   auto separately = [](ArrayRef<int64_t> list, ArrayRef<Dims> rest) {
     auto groups = llvm::map_to_vector(list, [](int64_t d) { return Dims{d}; });
@@ -339,5 +365,7 @@ Value TensorBuilder::contract(Value lhs, Value rhs, ArrayRef<int64_t> dims,
       });
   product =
       reshape(permute(reshape(product, select(shape, order)), inverse), shape);
-  return bias && !batch.empty() ? apply<AddOp>(product, bias) : product;
+  for (Value unit : units)
+    product = apply<MulOp>(product, unit);
+  return lateBias ? apply<AddOp>(product, lateBias) : product;
 }

@@ -10,6 +10,10 @@
 
 namespace fuser::rules {
 
+inline bool isHalf(mlir::Type type) {
+  return type.getIntOrFloatBitWidth() == 16;
+}
+
 /// Builds ops that no listener hears of, and erases them again unless they are
 /// released. Callers may pad shapes with dims of size 1 as they please: each op
 /// is built on the value beneath that padding. Equal ops are built once, and
@@ -83,6 +87,7 @@ private:
   mlir::Value apply(llvm::StringRef name, llvm::ArrayRef<mlir::Value> operands);
   mlir::Value retype(mlir::Value value, mlir::Type elementType);
   mlir::Value unround(mlir::Value value);
+  mlir::Value measureUnit(mlir::Value operand, llvm::ArrayRef<int64_t> dims);
   mlir::Value arrange(mlir::Value value, llvm::ArrayRef<Dims> groups);
 
   Facts &facts;

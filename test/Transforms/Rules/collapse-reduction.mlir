@@ -3,6 +3,8 @@
 // RUN: fuser-check-rules %t/fires.mlir --rule=collapse-reduction
 // RUN: fuser-opt %t/stays.mlir --fuser-simplify=disable-rules=all -o %t/before
 // RUN: fuser-opt %t/stays.mlir --fuser-simplify=enable-rules=collapse-reduction | diff %t/before -
+// RUN: fuser-opt %t/stays.mlir --fuser-simplify=enable-rules=collapse-reduction --remarks-filter=fuser-simplify 2>&1 \
+// RUN:   | FileCheck %s --check-prefix=REMARK
 
 //--- fires.mlir
 
@@ -196,19 +198,6 @@ func.func @narrow_half_weight_stays_wide(
   return %s : tensor<4x1xbf16>
 }
 
-// CHECK-LABEL: func.func @half_input_cannot_overflow(
-// CHECK-DAG:     %[[COUNT:.*]] = fuser.constant 3.200000e+01
-// CHECK-DAG:     %[[X:.*]] = fuser.reduce mean %arg0 {{.*}} -> tensor<4x1x8xf16>
-// CHECK:         %[[Y:.*]] = fuser.linear %[[X]], %arg1 {{.*}} -> tensor<4x1x16xf32>
-// CHECK:         fuser.mul %[[Y]], %[[COUNT]]
-func.func @half_input_cannot_overflow(
-    %x: tensor<4x32x8xf16>,
-    %w: tensor<16x8xf16> {fuser.param}) -> tensor<4x1x16xf16> {
-  %y = fuser.linear %x, %w : (tensor<4x32x8xf16>, tensor<16x8xf16>) -> tensor<4x32x16xf16>
-  %s = fuser.reduce sum %y over [1] : tensor<4x32x16xf16> -> tensor<4x1x16xf16>
-  return %s : tensor<4x1x16xf16>
-}
-
 // CHECK-LABEL: func.func @shift_of_an_input_stays_exact(
 // CHECK:         %[[D:.*]] = fuser.sub %arg0, %arg2
 // CHECK:         fuser.reduce sum %[[D]]
@@ -302,18 +291,63 @@ func.func @no_rows(%x: tensor<0x8xf32>, %w: tensor<16x8xf32> {fuser.param}) -> t
   return %s : tensor<1x16xf32>
 }
 
-func.func @half_sum_of_open_rows(
-    %x: tensor<?x8xf16>,
-    %w: tensor<16x8xf16> {fuser.param}) -> tensor<1x16xf16> {
-  %y = fuser.linear %x, %w : (tensor<?x8xf16>, tensor<16x8xf16>) -> tensor<?x16xf16>
-  %s = fuser.reduce sum %y over [0] : tensor<?x16xf16> -> tensor<1x16xf16>
-  return %s : tensor<1x16xf16>
-}
-
 func.func @pass_over_the_input_costs_more(
     %x: tensor<64x2x512xf32>,
     %w: tensor<2x512xf32> {fuser.param}) -> tensor<64x1x2xf32> {
   %y = fuser.linear %x, %w : (tensor<64x2x512xf32>, tensor<2x512xf32>) -> tensor<64x2x2xf32>
   %s = fuser.reduce sum %y over [1] : tensor<64x2x2xf32> -> tensor<64x1x2xf32>
   return %s : tensor<64x1x2xf32>
+}
+
+func.func @one_element(%x: tensor<4x8xf32>, %w: tensor<1x8xf32> {fuser.param}) -> tensor<4x1xf32> {
+  %y = fuser.linear %x, %w : (tensor<4x8xf32>, tensor<1x8xf32>) -> tensor<4x1xf32>
+  %s = fuser.reduce sum %y over [1] : tensor<4x1xf32> -> tensor<4x1xf32>
+  return %s : tensor<4x1xf32>
+}
+
+// With no rows the mean is NaN, and the sum is 0.
+func.func @open_sum_of_a_repeated_mean(
+    %x: tensor<?x8xf32>,
+    %u: tensor<?x1xf32>,
+    %w: tensor<16x8xf32> {fuser.param}) -> tensor<1x16xf32> {
+  %m = fuser.reduce mean %u over [0] : tensor<?x1xf32> -> tensor<1x1xf32>
+  %y = fuser.linear %x, %w : (tensor<?x8xf32>, tensor<16x8xf32>) -> tensor<?x16xf32>
+  %a = fuser.mul %y, %m : (tensor<?x16xf32>, tensor<1x1xf32>) -> tensor<?x16xf32>
+  %s = fuser.reduce sum %a over [0] : tensor<?x16xf32> -> tensor<1x16xf32>
+  return %s : tensor<1x16xf32>
+}
+
+// REMARK: [Missed] collapse-reduction {{.*}}Function=two_gates_span_rows_and_features {{.*}}the map mixes rows and features
+func.func @two_gates_span_rows_and_features(
+    %x: tensor<2x64x8xf32>,
+    %g: tensor<2x1x32xf32>,
+    %h: tensor<2x1x32xf32>,
+    %w: tensor<32x8xf32> {fuser.param}) -> tensor<2x64x1xf32> {
+  %y = fuser.linear %x, %w : (tensor<2x64x8xf32>, tensor<32x8xf32>) -> tensor<2x64x32xf32>
+  %a = fuser.mul %y, %g : (tensor<2x64x32xf32>, tensor<2x1x32xf32>) -> tensor<2x64x32xf32>
+  %b = fuser.mul %a, %h : (tensor<2x64x32xf32>, tensor<2x1x32xf32>) -> tensor<2x64x32xf32>
+  %s = fuser.reduce sum %b over [2] : tensor<2x64x32xf32> -> tensor<2x64x1xf32>
+  return %s : tensor<2x64x1xf32>
+}
+
+func.func @gate_ahead_of_padding(
+    %x: tensor<2x64x8xf32>,
+    %g: tensor<2x1x15xf32>,
+    %w: tensor<15x8xf32> {fuser.param}) -> tensor<2x64x4x1xf32> {
+  %zero = fuser.constant 0.0 : tensor<1x1x1xf32>
+  %y = fuser.linear %x, %w : (tensor<2x64x8xf32>, tensor<15x8xf32>) -> tensor<2x64x15xf32>
+  %a = fuser.mul %y, %g : (tensor<2x64x15xf32>, tensor<2x1x15xf32>) -> tensor<2x64x15xf32>
+  %c = fuser.concat %zero, %a dim 2 : (tensor<1x1x1xf32>, tensor<2x64x15xf32>) -> tensor<2x64x16xf32>
+  %r = fuser.reshape %c : tensor<2x64x16xf32> -> tensor<2x64x4x4xf32>
+  %s = fuser.reduce sum %r over [3] : tensor<2x64x4x4xf32> -> tensor<2x64x4x1xf32>
+  return %s : tensor<2x64x4x1xf32>
+}
+
+func.func @no_tensor_counts_the_open_rows(
+    %x: tensor<?x?x8xf32>,
+    %w: tensor<16x8xf32> {fuser.param},
+    %b: tensor<16xf32> {fuser.param}) -> tensor<?x1x16xf32> {
+  %y = fuser.linear %x, %w, %b : (tensor<?x?x8xf32>, tensor<16x8xf32>, tensor<16xf32>) -> tensor<?x?x16xf32>
+  %s = fuser.reduce sum %y over [1] : tensor<?x?x16xf32> -> tensor<?x1x16xf32>
+  return %s : tensor<?x1x16xf32>
 }

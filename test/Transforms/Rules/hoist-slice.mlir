@@ -73,3 +73,9 @@ func.func @empty_slice_of_one(%x: tensor<4x1xf32>) -> tensor<4x0xf32> {
   %s = fuser.narrow %e dim 1 start 0 : tensor<4x1xf32> -> tensor<4x0xf32>
   return %s : tensor<4x0xf32>
 }
+
+func.func @empty_reshape_changes_the_size(%x: tensor<0x4xf32>) -> tensor<0x2xf32> {
+  %r = fuser.reshape %x : tensor<0x4xf32> -> tensor<0x6xf32>
+  %s = fuser.narrow %r dim 1 start 4 : tensor<0x6xf32> -> tensor<0x2xf32>
+  return %s : tensor<0x2xf32>
+}

@@ -3,6 +3,8 @@
 // RUN: fuser-check-rules %t/fires.mlir --rule=merge-added-products
 // RUN: fuser-opt %t/stays.mlir --fuser-simplify=disable-rules=all -o %t/before
 // RUN: fuser-opt %t/stays.mlir --fuser-simplify=enable-rules=merge-added-products | diff %t/before -
+// RUN: fuser-opt %t/stays.mlir --fuser-simplify=enable-rules=merge-added-products --remarks-filter=fuser-simplify 2>&1 \
+// RUN:   | FileCheck %s --check-prefix=REMARK
 
 //--- fires.mlir
 
@@ -134,6 +136,7 @@ func.func @nothing_in_common(
   return %s : tensor<4x16xf32>
 }
 
+// REMARK: [Missed] merge-added-products {{.*}}Function=one_is_needed {{.*}}not merged: the result of linear is also an output
 func.func @one_is_needed(
     %x: tensor<4x8xf32>,
     %w: tensor<16x8xf32> {fuser.param},
@@ -165,16 +168,6 @@ func.func @gated_by_rows(
   %r = fuser.mul %z, %g : (tensor<4x16xf32>, tensor<4x1xf32>) -> tensor<4x16xf32>
   %s = fuser.add %y, %r : (tensor<4x16xf32>, tensor<4x16xf32>) -> tensor<4x16xf32>
   return %s : tensor<4x16xf32>
-}
-
-func.func @half_inputs_could_overflow(
-    %x: tensor<4x8xf16>,
-    %u: tensor<4x8xf16>,
-    %w: tensor<16x8xf16> {fuser.param}) -> tensor<4x16xf16> {
-  %y = fuser.linear %x, %w : (tensor<4x8xf16>, tensor<16x8xf16>) -> tensor<4x16xf16>
-  %z = fuser.linear %u, %w : (tensor<4x8xf16>, tensor<16x8xf16>) -> tensor<4x16xf16>
-  %s = fuser.add %y, %z : (tensor<4x16xf16>, tensor<4x16xf16>) -> tensor<4x16xf16>
-  return %s : tensor<4x16xf16>
 }
 
 func.func @adapter_costs_more_without_parameters(
