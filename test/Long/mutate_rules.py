@@ -2,10 +2,9 @@
 
 One copy of the rules holds every mutant, each behind a switch, and is linked with the rest of the
 build. A mutant drops a guard, loses a scale, or makes a rule's result wrong by one part in 1,000.
-Each meets the rules' lit tests and then random models.
+Each meets the rules' lit tests and then random models. A guard is an early return of failure.
 
-It fails if a mutant that changes values survives. A dropped guard may survive where a later guard
-or the cost model refuses the same cases; those are listed.
+It fails if any mutant survives: a guard that no test misses needs a test, or is not needed.
 """
 
 import json
@@ -26,7 +25,7 @@ RANDOM_MODELS = 2000
 # An `if` would capture the `else` after it.
 UNLESS = "for (bool once = !isMutant(@); once; once = false) "
 MUTATIONS = {
-    "guard": (r"\breturn (rewriter\.notifyMatchFailure|passOver)\(", UNLESS + r"\g<0>"),
+    "guard": (r"\breturn (rewriter\.notifyMatchFailure|passOver\w*|failure)\(", UNLESS + r"\g<0>"),
     "scale": (
         r"(?m)^( +)([\w.>-]*\b(scale|multiply)\(|[\w.]+\.coefficient [*+/]= )",
         rf"\1{UNLESS}\2",
@@ -134,7 +133,9 @@ def main(build: Path, files: list[str]) -> bool:
         caught[kind] += bool(catchers)
     for kind in MUTATIONS:
         print(f"{kind}: {caught[kind]} of {made[kind]} caught")
-    return any(caught[kind] < made[kind] for kind in ("scale", "result"))
+    if not made:
+        sys.exit(f"no mutant is in {', '.join(files)}")
+    return caught.total() < made.total()
 
 
 if __name__ == "__main__":

@@ -60,3 +60,13 @@ func.func @chunks_cover_the_product(
   %t = fuser.narrow %y dim 1 start 8 : tensor<4x16xf32> -> tensor<4x8xf32>
   return %s, %t : tensor<4x8xf32>, tensor<4x8xf32>
 }
+
+func.func @users_of_a_reduction(
+    %x: tensor<4x8x8xf32>,
+    %w: tensor<64x8xf32> {fuser.param}) -> (tensor<4x1x1xf32>, tensor<4x1x1xf32>) {
+  %y = fuser.linear %x, %w : (tensor<4x8x8xf32>, tensor<64x8xf32>) -> tensor<4x8x64xf32>
+  %r = fuser.reduce sum %y over [1] : tensor<4x8x64xf32> -> tensor<4x1x64xf32>
+  %a = fuser.reduce sum %r over [2] : tensor<4x1x64xf32> -> tensor<4x1x1xf32>
+  %b = fuser.reduce mean %r over [2] : tensor<4x1x64xf32> -> tensor<4x1x1xf32>
+  return %a, %b : tensor<4x1x1xf32>, tensor<4x1x1xf32>
+}

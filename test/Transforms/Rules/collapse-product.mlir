@@ -3,6 +3,8 @@
 // RUN: fuser-check-rules %t/fires.mlir --rule=collapse-product
 // RUN: fuser-opt %t/stays.mlir --fuser-simplify=disable-rules=all -o %t/before
 // RUN: fuser-opt %t/stays.mlir --fuser-simplify=enable-rules=collapse-product | diff %t/before -
+// RUN: fuser-opt %t/stays.mlir --fuser-simplify=enable-rules=collapse-product --remarks-filter=fuser-simplify 2>&1 \
+// RUN:   | FileCheck %s --check-prefix=REMARK
 
 //--- fires.mlir
 
@@ -172,4 +174,16 @@ func.func @weight_would_grow_too_much(
   %f = fuser.reshape %y : tensor<4096x2048x2xf32> -> tensor<4096x4096xf32>
   %z = fuser.linear %f, %v : (tensor<4096x4096xf32>, tensor<2x4096xf32>) -> tensor<4096x2xf32>
   return %z : tensor<4096x2xf32>
+}
+
+// REMARK: [Missed] collapse-product {{.*}}Function=gate_spans_rows_and_features {{.*}}the map mixes rows and features
+func.func @gate_spans_rows_and_features(
+    %x: tensor<2x64x8xf32>,
+    %g: tensor<2x1x32xf32>,
+    %w: tensor<32x8xf32> {fuser.param},
+    %v: tensor<8x32xf32> {fuser.param}) -> tensor<2x64x8xf32> {
+  %y = fuser.linear %x, %w : (tensor<2x64x8xf32>, tensor<32x8xf32>) -> tensor<2x64x32xf32>
+  %a = fuser.mul %y, %g : (tensor<2x64x32xf32>, tensor<2x1x32xf32>) -> tensor<2x64x32xf32>
+  %z = fuser.linear %a, %v : (tensor<2x64x32xf32>, tensor<8x32xf32>) -> tensor<2x64x8xf32>
+  return %z : tensor<2x64x8xf32>
 }

@@ -3,6 +3,8 @@
 // RUN: fuser-check-rules %t/fires.mlir --rule=drop-identity
 // RUN: fuser-opt %t/stays.mlir --fuser-simplify=disable-rules=all -o %t/before
 // RUN: fuser-opt %t/stays.mlir --fuser-simplify=enable-rules=drop-identity | diff %t/before -
+// RUN: fuser-opt %t/stays.mlir --fuser-simplify=enable-rules=drop-identity --remarks-filter=fuser-simplify 2>&1 \
+// RUN:   | FileCheck %s --check-prefix=REMARK
 
 //--- fires.mlir
 
@@ -66,7 +68,14 @@ func.func @times_zero_keeps_nan(%x: tensor<4x8xf32>) -> tensor<4x8xf32> {
   return %a : tensor<4x8xf32>
 }
 
+// REMARK: [Missed] drop-identity {{.*}}Function=difference_with_itself {{.*}}not dropped: t - t is NaN where t is not finite
 func.func @difference_with_itself(%x: tensor<4x8xf32>) -> tensor<4x8xf32> {
   %a = fuser.sub %x, %x : (tensor<4x8xf32>, tensor<4x8xf32>) -> tensor<4x8xf32>
   return %a : tensor<4x8xf32>
+}
+
+func.func @broadcasts_open_rows(%x: tensor<?x1xf32>) -> tensor<?x8xf32> {
+  %one = fuser.constant 1.0 : tensor<8xf32>
+  %a = fuser.mul %x, %one : (tensor<?x1xf32>, tensor<8xf32>) -> tensor<?x8xf32>
+  return %a : tensor<?x8xf32>
 }

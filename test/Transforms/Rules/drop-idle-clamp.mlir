@@ -64,3 +64,11 @@ func.func @broadcasts(%x: tensor<4x1xf32>) -> tensor<4x8xf32> {
   %b = fuser.clamp %a, %lo, %hi : (tensor<4x1xf32>, tensor<8xf32>, tensor<f32>) -> tensor<4x8xf32>
   return %b : tensor<4x8xf32>
 }
+
+func.func @broadcasts_open_rows(%x: tensor<?x1xf32>) -> tensor<?x8xf32> {
+  %lo = fuser.constant -1.0 : tensor<8xf32>
+  %hi = fuser.constant 1.0 : tensor<f32>
+  %a = fuser.tanh %x : (tensor<?x1xf32>) -> tensor<?x1xf32>
+  %b = fuser.clamp %a, %lo, %hi : (tensor<?x1xf32>, tensor<8xf32>, tensor<f32>) -> tensor<?x8xf32>
+  return %b : tensor<?x8xf32>
+}

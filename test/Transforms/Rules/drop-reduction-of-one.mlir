@@ -3,6 +3,8 @@
 // RUN: fuser-check-rules %t/fires.mlir --rule=drop-reduction-of-one
 // RUN: fuser-opt %t/stays.mlir --fuser-simplify=disable-rules=all -o %t/before
 // RUN: fuser-opt %t/stays.mlir --fuser-simplify=enable-rules=drop-reduction-of-one | diff %t/before -
+// RUN: fuser-opt %t/stays.mlir --fuser-simplify=enable-rules=drop-reduction-of-one --remarks-filter=fuser-simplify 2>&1 \
+// RUN:   | FileCheck %s --check-prefix=REMARK
 
 //--- fires.mlir
 
@@ -34,6 +36,7 @@ func.func @no_elements(%x: tensor<4x0xf32>) -> tensor<4x1xf32> {
   return %a : tensor<4x1xf32>
 }
 
+// REMARK: [Missed] drop-reduction-of-one {{.*}}Function=softmax_of_infinity_is_nan {{.*}}not dropped: the softmax of one element is NaN if that is infinite
 func.func @softmax_of_infinity_is_nan(%x: tensor<4x1xf32>) -> tensor<4x1xf32> {
   %a = fuser.softmax %x over [1] : tensor<4x1xf32> -> tensor<4x1xf32>
   return %a : tensor<4x1xf32>

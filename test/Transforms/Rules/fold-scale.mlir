@@ -3,6 +3,8 @@
 // RUN: fuser-check-rules %t/fires.mlir --rule=fold-scale
 // RUN: fuser-opt %t/stays.mlir --fuser-simplify=disable-rules=all -o %t/before
 // RUN: fuser-opt %t/stays.mlir --fuser-simplify=enable-rules=fold-scale | diff %t/before -
+// RUN: fuser-opt %t/stays.mlir --fuser-simplify=enable-rules=fold-scale --remarks-filter=fuser-simplify 2>&1 \
+// RUN:   | FileCheck %s --check-prefix=REMARK
 
 //--- fires.mlir
 
@@ -92,6 +94,7 @@ func.func @scales_of_a_half_weight_join(
 
 //--- stays.mlir
 
+// REMARK: [Missed] fold-scale {{.*}}Function=half_weight {{.*}}not folded: a 16-bit weight would be rounded again
 func.func @half_weight(%x: tensor<4x8xf16>, %w: tensor<16x8xf16> {fuser.param}) -> tensor<4x16xf16> {
   %two = fuser.constant 2.0 : tensor<f16>
   %y = fuser.linear %x, %w : (tensor<4x8xf16>, tensor<16x8xf16>) -> tensor<4x16xf16>

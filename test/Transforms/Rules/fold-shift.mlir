@@ -3,6 +3,8 @@
 // RUN: fuser-check-rules %t/fires.mlir --rule=fold-shift
 // RUN: fuser-opt %t/stays.mlir --fuser-simplify=disable-rules=all -o %t/before
 // RUN: fuser-opt %t/stays.mlir --fuser-simplify=enable-rules=fold-shift | diff %t/before -
+// RUN: fuser-opt %t/stays.mlir --fuser-simplify=enable-rules=fold-shift --remarks-filter=fuser-simplify 2>&1 \
+// RUN:   | FileCheck %s --check-prefix=REMARK
 
 //--- fires.mlir
 
@@ -82,6 +84,7 @@ func.func @no_parameters(%x: tensor<4x8xf32>, %w: tensor<16x8xf32>, %c: tensor<1
 
 //--- stays.mlir
 
+// REMARK: [Missed] fold-shift {{.*}}Function=product_is_needed {{.*}}not folded: the result of linear is also an output
 func.func @product_is_needed(
     %x: tensor<4x8xf32>,
     %w: tensor<16x8xf32> {fuser.param},
@@ -132,4 +135,31 @@ func.func @ahead_of_the_product(
   %d = fuser.sub %x, %c : (tensor<4x8xf32>, tensor<8xf32>) -> tensor<4x8xf32>
   %y = fuser.linear %d, %w : (tensor<4x8xf32>, tensor<16x8xf32>) -> tensor<4x16xf32>
   return %y : tensor<4x16xf32>
+}
+
+func.func @residual_of_one_row(%x: tensor<1x8xf32>, %w: tensor<8x8xf32> {fuser.param}) -> tensor<1x8xf32> {
+  %y = fuser.linear %x, %w : (tensor<1x8xf32>, tensor<8x8xf32>) -> tensor<1x8xf32>
+  %z = fuser.add %y, %x : (tensor<1x8xf32>, tensor<1x8xf32>) -> tensor<1x8xf32>
+  return %z : tensor<1x8xf32>
+}
+
+func.func @shift_is_a_product(
+    %x: tensor<4x8xf32>,
+    %u: tensor<1x8xf32>,
+    %w: tensor<16x8xf32> {fuser.param},
+    %v: tensor<16x8xf32> {fuser.param}) -> tensor<4x16xf32> {
+  %y = fuser.linear %x, %w : (tensor<4x8xf32>, tensor<16x8xf32>) -> tensor<4x16xf32>
+  %c = fuser.linear %u, %v : (tensor<1x8xf32>, tensor<16x8xf32>) -> tensor<1x16xf32>
+  %z = fuser.add %c, %y : (tensor<1x16xf32>, tensor<4x16xf32>) -> tensor<4x16xf32>
+  return %z : tensor<4x16xf32>
+}
+
+func.func @reshape_mixes_rows_and_features(
+    %x: tensor<4x8xf32>,
+    %w: tensor<6x8xf32> {fuser.param},
+    %c: tensor<8xf32> {fuser.param}) -> tensor<3x8xf32> {
+  %y = fuser.linear %x, %w : (tensor<4x8xf32>, tensor<6x8xf32>) -> tensor<4x6xf32>
+  %r = fuser.reshape %y : tensor<4x6xf32> -> tensor<3x8xf32>
+  %z = fuser.add %r, %c : (tensor<3x8xf32>, tensor<8xf32>) -> tensor<3x8xf32>
+  return %z : tensor<3x8xf32>
 }

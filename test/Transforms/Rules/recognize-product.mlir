@@ -59,3 +59,9 @@ func.func @types_differ(%x: tensor<4x1x8xf32>, %w: tensor<16x8xf16> {fuser.param
   %s = fuser.reduce sum %m over [2] : tensor<4x16x8xf32> -> tensor<4x16x1xf32>
   return %s : tensor<4x16x1xf32>
 }
+
+func.func @one_pass_over_many_rows(%x: tensor<512x64xf32>, %w: tensor<64xf32> {fuser.param}) -> tensor<512x1xf32> {
+  %m = fuser.mul %x, %w : (tensor<512x64xf32>, tensor<64xf32>) -> tensor<512x64xf32>
+  %s = fuser.reduce sum %m over [1] : tensor<512x64xf32> -> tensor<512x1xf32>
+  return %s : tensor<512x1xf32>
+}

@@ -67,3 +67,9 @@ func.func @widens(%x: tensor<3x4xf32>, %y: tensor<2x1x1xf32>) -> tensor<2x4x3xf3
   %a = fuser.add %p, %y : (tensor<4x3xf32>, tensor<2x1x1xf32>) -> tensor<2x4x3xf32>
   return %a : tensor<2x4x3xf32>
 }
+
+func.func @reduction_of_one(%x: tensor<3x4x1xf32>) -> tensor<4x3x1xf32> {
+  %p = fuser.permute %x [1, 0, 2] : tensor<3x4x1xf32> -> tensor<4x3x1xf32>
+  %m = fuser.reduce amax %p over [2] : tensor<4x3x1xf32> -> tensor<4x3x1xf32>
+  return %m : tensor<4x3x1xf32>
+}
