@@ -97,7 +97,7 @@ static std::optional<double> getSignedConstant(Value value) {
 }
 
 /// The dialect's `pow` takes a square root for an exponent of ±0.5, which
-/// differs from a power at minus infinity.
+/// differs from a power at minus infinity and at minus zero.
 static Value raisePower(Raiser &raiser, Operation *op, Reader read, Type type) {
   std::optional<double> exponent = getSignedConstant(op->getOperand(1));
   // Rounded, an odd exponent would lose the sign of a negative base.
@@ -111,6 +111,8 @@ static Value raisePower(Raiser &raiser, Operation *op, Reader read, Type type) {
   Value base = read(op->getOperand(0));
   if (*exponent == 2)
     return builder.elementwise("square", base, type);
+  if (*exponent == -0.5)
+    base = builder.formula("a == 0 ? 0 : a", {{"a", base}}, type);
   return builder.formula(
       std::abs(*exponent) == 0.5 ? "pow(a == -INFINITY ? INFINITY : a, b)"
                                  : "pow(a, b)",
