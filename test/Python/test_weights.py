@@ -32,6 +32,13 @@ def step(model, **keys):
     torch.optim.Adam(model.parameters(), lr=0.1, **keys).step()
 
 
+def compiled_step(model):
+    for param in model.parameters():
+        param.grad = torch.randn_like(param)
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.1, fused=True)
+    torch.compile(lambda: optimizer.step(), backend="eager")()
+
+
 def replace(model):
     model.linear.weight = nn.Parameter(torch.randn_like(model.linear.weight))
 
@@ -89,6 +96,15 @@ def test_prepares_once_after_each_change(change, device, prepares):
 
 
 @torch.no_grad()
+def test_a_compiled_fused_step(device):
+    model, x = Chain().to(device), torch.randn(5, 24, device=device)
+    compiled = torch.compile(model, backend="fuser")
+    for _ in range(3):
+        assert_contract(compiled(x), model, x)
+        compiled_step(model)
+
+
+@torch.no_grad()
 def test_the_same_memory_in_another_order(device):
     model, x = Chain(24, 24).to(device), torch.randn(5, 24, device=device)
     compiled = torch.compile(model, backend="fuser")
@@ -136,14 +152,16 @@ def test_live_weights_see_edits_through_data(device):
     assert torch.equal(cached(x), before), "the documented limit"
 
 
-@torch.inference_mode()
-def test_inference_tensors(device):
-    model, x = Chain().to(device), torch.randn(5, 24, device=device)
+@pytest.mark.parametrize("made_there", [True, False], ids=["made", "converted"])
+def test_inference_tensors(made_there, device):
+    with torch.inference_mode(made_there):
+        model, x = nn.Linear(24, 24, device=device), torch.randn(5, 24, device=device)
     compiled = torch.compile(model, backend="fuser")
-    with pytest.warns(UserWarning, match="prepared on every call"):
+    with torch.inference_mode(), pytest.warns(UserWarning, match="prepared on every call"):
+        model.half().float()
         for _ in range(2):
             assert_contract(compiled(x), model, x)
-            model.shift.add_(1)
+            model.bias.add_(1)
 
 
 @torch.no_grad()

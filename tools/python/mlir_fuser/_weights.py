@@ -47,17 +47,15 @@ class WeightCache:
         try:
             stamp = [(param._version, param.data_ptr(), param.stride()) for param in params]
         except RuntimeError:
-            warnings.warn(
-                "fuser: the parameters were made under inference_mode, so changes to them cannot "
-                "be seen and they are prepared on every call; make the model outside it",
-                stacklevel=1,
-            )
-            return self._prepare_once(params)
+            return self._prepare_unversioned(params)
 
         key = tuple(map(id, params))
         entry = self.entries.get(key)
         if entry is not None and entry.stamp == stamp:
             return entry
+        # A parameter that is converted under `inference_mode` has a version that stands still.
+        if any(map(torch.is_inference, params)):
+            return self._prepare_unversioned(params)
         if not self.can_keep():
             return self._prepare_once(params)
         with _lock:
@@ -72,6 +70,14 @@ class WeightCache:
         entry = Entry()
         self._prepare(params, entry)
         return entry
+
+    def _prepare_unversioned(self, params: Sequence[Tensor]) -> Entry:
+        warnings.warn(
+            "fuser: the parameters were made or converted under inference_mode, so changes to "
+            "them cannot be seen and they are prepared on every call; do that outside it",
+            stacklevel=1,
+        )
+        return self._prepare_once(params)
 
     def _keep(self, key: tuple[int, ...], params: Sequence[Tensor], entry: Entry) -> None:
         # An id or an address can be used again only after the entry has gone with its owner.
@@ -115,12 +121,20 @@ def prepared_bytes(model: torch.nn.Module | None = None) -> int:
     return sum(entry.prepared.nbytes for _, entry in _find_entries(_tensors_of(model)))
 
 
+@torch.compiler.disable  # type: ignore[untyped-decorator]
+def _outdate(optimizer: torch.optim.Optimizer) -> None:
+    params = (param for group in optimizer.param_groups for param in group["params"])
+    for _cache, entry in _find_entries(params):
+        entry.stamp = None
+
+
 def _after_optimizer_step(optimizer: torch.optim.Optimizer, *_: object) -> None:
-    # Fused optimizers change parameters without changing their versions.
-    if not torch.compiler.is_dynamo_compiling():
-        params = (param for group in optimizer.param_groups for param in group["params"])
-        for _cache, entry in _find_entries(params):
-            entry.stamp = None
+    # Fused optimizers change parameters without changing their versions, even under Dynamo.
+    # What it traces of the others does change them, and need not break its graph.
+    if not torch.compiler.is_dynamo_compiling() or any(
+        group.get("fused") for group in optimizer.param_groups
+    ):
+        _outdate(optimizer)
 
 
 register_optimizer_step_post_hook(_after_optimizer_step)
