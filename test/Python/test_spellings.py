@@ -182,10 +182,7 @@ PITFALLS = {
     "type of an expanded number": lambda m, x: half(m, x).sin() + m.b[0].expand(1, SIZE),
     "wide number": lambda m, x: half(m, x) * 1000 / (m.positive[0] * 1e6),
     "wide variance": lambda m, x: (half(m, x) * 900).std(-1),
-    "wide scaled operand": lambda m, x: torch.sub(half(m, x) + 6e4, half(m, x) + 4e4, alpha=2),
-    "wide scaled product": lambda m, x: torch.addmm(
-        m.b.half(), x.abs().half() * 999, m.w.abs().half() * 999, alpha=2**-10
-    ),
+    "wide scaled operand": lambda m, x: torch.sub(half(m, x) + 6e4, (x + 4e4).half(), alpha=2),
     "ignored product": lambda m, x: torch.addmm(m.b, x, m.w * torch.nan, alpha=0),
 }
 
@@ -196,6 +193,16 @@ def test_pitfall(function, device):
     model, x = Spelled(function).to(device), torch.randn(1, SIZE, device=device)
     got = torch.compile(model, backend="fuser", fullgraph=True)(x)
     torch.testing.assert_close(got, model(x), rtol=1e-2, atol=1e-4)
+
+
+@torch.no_grad()
+def test_a_product_that_fits_only_when_scaled(device):
+    def function(bias, x, weight):
+        return torch.addmm(bias, x, weight, alpha=2**-10)
+
+    shapes = (SIZE,), (4, SIZE), (SIZE, SIZE)
+    args = [(torch.rand(shape, device=device) * 999).half() for shape in shapes]
+    torch.testing.assert_close(torch.compile(function, backend="fuser")(*args), function(*args))
 
 
 @torch.no_grad()

@@ -119,8 +119,9 @@ class Writer:
             tensor = value_of(node)
             shape = self._shape(shape_of(tensor))
             lines += [f"check_tensor({name!r}, {self._names[node]}, {tensor.dtype}, {shape})"]
-        conditions = [*map(self._size, limits.guards)]
-        conditions += [f"rows != {rows}" for rows in limits.differing + limits.failing]
+        # A guard may divide by a count that is excluded.
+        conditions = [f"rows != {rows}" for rows in limits.differing + limits.failing]
+        conditions += map(self._size, limits.guards)
         return lines + [check_argument(condition, True) for condition in conditions]
 
     def _check_changes(self, placeholders: Sequence[fx.Node]) -> list[str]:
