@@ -1,23 +1,13 @@
-"""Evaluates a model file with PyTorch, and measures a result as the accuracy contract does."""
+"""Makes data for a model file, and measures a result as the accuracy contract does."""
 
 import math
 
+import eager
 import torch
-import torch.nn.functional as F
+from eager import DTYPES
+from workload import resolve
 
-DTYPES = {"f32": torch.float32, "f16": torch.float16, "bf16": torch.bfloat16}
-TENSOR_KEYS = ("input", "other", "weight", "bias", "running_mean", "running_var")
 ALWAYS_ALLOWED = {"fp32": 1e-6, "ieee": 1e-6, "tf32": 1e-3}
-
-
-def resolve(value, sizes):
-    """Replaces the names of sizes by their values."""
-    if isinstance(value, list):
-        return [resolve(item, sizes) for item in value]
-    if isinstance(value, str) and value in sizes:
-        size = resolve(sizes[value], sizes)
-        return math.prod(size) if isinstance(size, list) else size
-    return value
 
 
 def declarations(model):
@@ -65,47 +55,15 @@ def make_data(model, given):
     return data
 
 
-def call(op, first, keys):
-    """Calls PyTorch's function with the defaults of the model file."""
-    if op == "cat":
-        return torch.cat(**keys)
-    if op == "to":
-        return first if first.dtype == torch.float64 else first.to(DTYPES[keys["dtype"]])
-    if op in ("minimum", "maximum"):
-        sides = (first, keys["other"])
-        tensor = next(side for side in sides if torch.is_tensor(side))
-        first, keys["other"] = (s if torch.is_tensor(s) else tensor.new_full((), s) for s in sides)
-    if op == "dropout":
-        keys["training"] = False
-    if op == "rms_norm":
-        keys.setdefault("eps", torch.finfo(torch.float32).eps)
-    if op == "batch_norm" and keys.get("training"):
-        keys.update(running_mean=None, running_var=None)
-    return (getattr(F, op, None) or getattr(torch, op))(first, **keys)
-
-
 def evaluate(model, data):
-    values = dict(data)
-    last = values[next(iter(model["inputs"]))]
-    for step in model["ops"]:
-        keys = {}
-        for key, value in step.items():
-            if key in TENSOR_KEYS and isinstance(value, str):
-                keys[key] = values[value]
-            elif key == "tensors":
-                keys[key] = [values[name] for name in value]
-            elif key not in ("op", "name") and value is not None:
-                keys[key] = resolve(value, model.get("sizes", {}))
-        last = values[step.get("name")] = call(step["op"], keys.pop("input", last), keys)
-    outputs = {name: values[name] for name in model.get("outputs", [])} or {"output": last}
-    return {name: tensor.cpu() for name, tensor in outputs.items()}
+    return {name: tensor.cpu() for name, tensor in eager.evaluate(model, data).items()}
 
 
 def evaluate_eager_and_exact(model, data, device, precision="fp32"):
     torch.backends.cuda.matmul.allow_tf32 = precision == "tf32"
-    eager = evaluate(model, {name: tensor.to(device) for name, tensor in data.items()})
+    narrow = evaluate(model, {name: tensor.to(device) for name, tensor in data.items()})
     torch.backends.cuda.matmul.allow_tf32 = False
-    return eager, evaluate(model, {name: tensor.double() for name, tensor in data.items()})
+    return narrow, evaluate(model, {name: tensor.double() for name, tensor in data.items()})
 
 
 def is_same(a, b):
@@ -122,6 +80,6 @@ def measure_error(result, exact):
     return error.nan_to_num(math.inf, math.inf).item()
 
 
-def get_allowed_error(eager, exact, precision):
-    error = measure_error(eager, exact)
+def get_allowed_error(peer, exact, precision):
+    error = measure_error(peer, exact)
     return max(2 * error if math.isfinite(error) else 0, ALWAYS_ALLOWED[precision])

@@ -7,8 +7,10 @@ from pathlib import Path
 import reference
 import torch
 import torch.nn.functional as F
+from eager import TENSOR_KEYS, call
 from torch import nn
 from torch.utils._pytree import tree_leaves, tree_map_only
+from workload import resolve
 
 EXAMPLES = sorted((Path(__file__).parents[2] / "examples/models").rglob("*.json"))
 SMALL = {"batch": 19, "tokens": 5, "in": 96, "hidden": 160, "out": 128, "rank": 8, "groups": 4}
@@ -29,8 +31,8 @@ class Example(nn.Module):
         self.steps = []
         for step in model["ops"]:
             keys = {key: value for key, value in step.items() if key not in ("op", "name")}
-            names = {k: keys.pop(k) for k in reference.TENSOR_KEYS if isinstance(keys.get(k), str)}
-            keys = {key: reference.resolve(value, model["sizes"]) for key, value in keys.items()}
+            names = {k: keys.pop(k) for k in TENSOR_KEYS if isinstance(keys.get(k), str)}
+            keys = {key: resolve(value, model["sizes"]) for key, value in keys.items()}
             self.steps.append((step["op"], step.get("name"), names, keys))
 
     def forward(self, *inputs):
@@ -39,7 +41,7 @@ class Example(nn.Module):
         last = inputs[0]
         for op, name, names, keys in self.steps:
             keys = {**keys, **{key: values[operand] for key, operand in names.items()}}
-            last = values[name] = reference.call(op, keys.pop("input", last), keys)
+            last = values[name] = call(op, keys.pop("input", last), keys)
         return [values[name] for name in self.output_names] if self.output_names else last
 
 

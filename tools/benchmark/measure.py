@@ -10,6 +10,7 @@ from pathlib import Path
 
 import peer
 import torch
+from eager import evaluate
 from safetensors.torch import load_file, save_file
 from workload import Json, Workload
 
@@ -22,7 +23,7 @@ def estimate_bytes(workload: Workload) -> int:
     data = peer.make_data(model, "meta")
     inputs = sum(tensor.numel() for tensor in data.values())
     largest = max(
-        peer.evaluate(model | {"ops": model["ops"][:count], "outputs": []}, data)["output"].numel()
+        evaluate(model | {"ops": model["ops"][:count], "outputs": []}, data)["output"].numel()
         for count in range(1, len(model["ops"]) + 1)
     )
     # The data in f32 and f64, and a few intermediates in f64.
@@ -50,8 +51,8 @@ def compare(workload: Workload, fuser: Path) -> Json:
         files = ("--inputs", "data", "--weights", "data", "-o", "out")
         workload.call_fuser(fuser, folder, "run", "--device", "cuda", *files)
         ours = load_file(folder / "out", device=DEVICE)
-    eager = peer.evaluate(model, data)
-    exact = peer.evaluate(model, {name: tensor.double() for name, tensor in data.items()})
+    eager = evaluate(model, data)
+    exact = evaluate(model, {name: tensor.double() for name, tensor in data.items()})
 
     rows = []
     for name in exact:

@@ -27,10 +27,8 @@ class Workload:
     def load(self) -> Json:
         """Returns the model with these sizes and type, and each tensor declared in full."""
         model: Json = json.loads(self.path.read_text())
-        sizes: dict[str, int] = {}
-        for name, size in (model.get("sizes", {}) | self.sizes).items():
-            sizes[name] = math.prod(resolve(size, sizes)) if isinstance(size, list) else size
-        model["sizes"] = sizes
+        given_sizes = model.get("sizes", {}) | self.sizes
+        sizes = model["sizes"] = {name: resolve(name, given_sizes) for name in given_sizes}
         for section in ("inputs", "params"):
             for name, given in model.setdefault(section, {}).items():
                 spec = given if isinstance(given, dict) else {"shape": given}
@@ -52,11 +50,14 @@ class Workload:
         return done.stdout
 
 
-def resolve(value: Any, sizes: dict[str, int]) -> Any:
+def resolve(value: Any, sizes: Json) -> Any:
     """Replaces the names of sizes by their values."""
     if isinstance(value, list):
         return [resolve(item, sizes) for item in value]
-    return sizes.get(value, value) if isinstance(value, str) else value
+    if isinstance(value, str) and value in sizes:
+        size = resolve(sizes[value], sizes)
+        return math.prod(size) if isinstance(size, list) else size
+    return value
 
 
 def list_workloads() -> list[Workload]:
