@@ -148,17 +148,19 @@ def get_init_inputs():
 class ModelNew(torch.nn.Module):
     def __init__(self):
         super().__init__()
-        self._places = []
         for index, value in enumerate(draw(KERNELS.params, PARAM_RANGES)):
             *path, leaf = KERNELS.params[index][0].split(".")
             owner = self
             for part in path:
                 owner = owner._modules.setdefault(part, torch.nn.Module())
             owner._parameters[leaf] = torch.nn.Parameter(value)
-            self._places.append((owner, leaf))
+
+    def _get_param(self, name):
+        *path, leaf = name.split(".")
+        return functools.reduce(lambda owner, part: owner._modules[part], path, self)._parameters[leaf]
 
     def _run(self, *inputs):
-        params = [owner._parameters[leaf] for owner, leaf in self._places]
+        params = [self._get_param(name) for name, _, _ in KERNELS.params]
         return KERNELS(self, {0}, inputs, params)
 
     def forward(self, *inputs):

@@ -11,6 +11,7 @@ import subprocess
 import sys
 
 import pytest
+import reference
 import torch
 from mlir_fuser import _export_command, _model_new
 from mlir_fuser._layout import resolve
@@ -400,6 +401,15 @@ def emit_example(fuser, name, *flags):
     return subprocess.check_output([fuser, path, "--emit=torch", *sizes, *flags], text=True)
 
 
+def test_sees_a_replaced_submodule(fuser, monkeypatch):
+    new = execute(emit_example(fuser, "029"))
+    monkeypatch.setattr(new["Kernels"], "__call__", lambda *arguments: arguments[-1])
+    model = new["ModelNew"]()
+    [(name, _)] = model.named_children()
+    setattr(model, name, replaced := torch.nn.Linear(256, 256))
+    assert model._run(torch.rand(3, 256))[0] is replaced.weight
+
+
 @pytest.mark.skipif(not shutil.which("nvcc"), reason="needs nvcc")
 @pytest.mark.parametrize("arch", ["sm_90", "sm_80"])
 def test_builds_and_runs_as_a_script(arch, fuser, device, tmp_path):
@@ -416,6 +426,21 @@ def test_builds_and_runs_as_a_script(arch, fuser, device, tmp_path):
     assert_contract(model(x).detach(), twin, x)
     (tmp_path / "new.py").write_text(text)
     assert "tensor(" in subprocess.check_output([sys.executable, tmp_path / "new.py"], text=True)
+
+
+def test_aten_adds_a_bias_or_keeps_f32_sums(fuser, gpu, tmp_path):
+    shapes = {"w": [40, 64], "b": [40], "v": [24, 40], "c": [24]}
+    ops = [{"op": "linear", "weight": "w", "bias": "b"}, {"op": "relu"}]
+    ops += [{"op": "linear", "weight": "v", "bias": "c"}, {"op": "add", "other": 0.25}]
+    model = reference.with_dtype({"inputs": {"x": [77, 64]}, "params": shapes, "ops": ops}, "f16")
+    (tmp_path / "model.json").write_text(json.dumps(model))
+    command = [fuser, tmp_path / "model.json", "--emit=torch", "--arch=sm_80"]
+    new = execute(subprocess.check_output(command, text=True))["ModelNew"]().to(gpu)
+    data = reference.make_data(model, {})
+    new.load_state_dict({name: data[name] for name in shapes})
+    eager, exact = reference.evaluate_eager_and_exact(model, data, gpu)
+    error = reference.measure_error(new(data["x"].to(gpu)).detach().cpu(), exact["output"])
+    assert error <= reference.get_allowed_error(eager["output"], exact["output"], "fp32")
 
 
 @torch.no_grad()
