@@ -48,10 +48,9 @@ fuzz() {
   configure_sanitized "$tree" -fsanitize=fuzzer-no-link
   cmake --build "$tree" --target fuzz-import fuzz-safetensors
   python3 "$here/write_seeds.py" "$tree/corpus"
-  for target in import safetensors; do
-    "$tree/bin/fuzz-$target" "$tree/corpus/$target" -dict="$tree/corpus/$target.dict" \
-      -max_total_time=1200 -timeout=60 -max_len=2048 -artifact_prefix="$tree/"
-  done
+  printf '%s\n' import safetensors | xargs -P 2 -I @ \
+    "$tree/bin/fuzz-@" "$tree/corpus/@" -dict="$tree/corpus/@.dict" \
+    -max_total_time=1200 -timeout=60 -max_len=2048 -artifact_prefix="$tree/"
 }
 
 mutants() {
