@@ -59,7 +59,7 @@ struct ColumnTile {
   template <class Stored, class Value>
   __device__ __forceinline__ void storeReduced(Stored *to,
                                                const Value &value) const {
-    if (threadIdx.x < Lanes)
+    if (getDepth() == 0)
       fuser::store<Width>(to + run * columns + column, value);
   }
 
@@ -70,12 +70,16 @@ private:
     return partials;
   }
 
+  static __device__ __forceinline__ unsigned getDepth() {
+    return threadIdx.x / Lanes % Depth;
+  }
+
   __device__ __forceinline__ Index countSteps() const {
-    return (length + (Depth - 1 - threadIdx.x / Lanes)) / Depth;
+    return (length + (Depth - 1 - getDepth())) / Depth;
   }
 
   __device__ __forceinline__ At locate(Index step) const {
-    return {first + step * Depth + threadIdx.x / Lanes, column, 0};
+    return {first + step * Depth + getDepth(), column, 0};
   }
 };
 

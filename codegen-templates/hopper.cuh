@@ -1,6 +1,7 @@
-// Hopper's instructions (sm_90a): barriers, clusters, TMA and wgmma.
+// Hopper's instructions (sm_90a): barriers, TMA and wgmma.
 #pragma once
 
+#include "cluster.cuh"
 #include "intrinsics.cuh"
 
 namespace fuser {
@@ -19,10 +20,6 @@ struct Barrier {
 __device__ __forceinline__ unsigned char *getSharedMemory() {
   extern __shared__ __align__(1024) unsigned char sharedMemory[];
   return sharedMemory;
-}
-
-__device__ __forceinline__ unsigned toSharedAddress(const void *pointer) {
-  return unsigned(__cvta_generic_to_shared(pointer));
 }
 
 //===----------------------------------------------------------------------===//
@@ -90,12 +87,6 @@ __device__ __forceinline__ void syncNamed(unsigned name, unsigned threads) {
 
 __device__ __forceinline__ void arriveNamed(unsigned name, unsigned threads) {
   asm volatile("bar.arrive %0, %1;" ::"r"(name), "r"(threads) : "memory");
-}
-
-__device__ __forceinline__ void syncCluster() {
-  asm volatile("barrier.cluster.arrive;\n"
-               "barrier.cluster.wait;" ::
-                   : "memory");
 }
 
 //===----------------------------------------------------------------------===//

@@ -44,6 +44,25 @@ __device__ __forceinline__ float reciprocal(float value) {
 
 __device__ __forceinline__ double reciprocal(double value) { return 1 / value; }
 
+/// 1 + erf(value), in half the instructions. The polynomial is a minimax fit of
+/// log2(erfc) that is weighted for an absolute error of 2.4e-8, and falls
+/// without end.
+__device__ __forceinline__ float onePlusErf(float value) {
+  constexpr float kCoefficients[] = {
+      -3.75025047e-05f, 0.000388276851f, -0.00132634048f, -0.00100675866f,
+      0.0284281708f,    -0.148548827f,   -0.918404698f,   -1.6279093f};
+  float size = fabs(value), exponent = kCoefficients[0], tail;
+#pragma unroll
+  for (int i = 1; i < 8; ++i)
+    exponent = fmaf(exponent, size, kCoefficients[i]);
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(tail) : "f"(exponent * size));
+  return value > 0 ? 2 - tail : tail;
+}
+
+__device__ __forceinline__ double onePlusErf(double value) {
+  return 1 + erf(value);
+}
+
 /// The larger, or NaN if either is.
 __device__ __forceinline__ float larger(float lhs, float rhs) {
   float result;
@@ -53,6 +72,10 @@ __device__ __forceinline__ float larger(float lhs, float rhs) {
 
 __device__ __forceinline__ double larger(double lhs, double rhs) {
   return lhs != lhs || rhs != rhs ? lhs + rhs : fmax(lhs, rhs);
+}
+
+__device__ __forceinline__ void prefetchToL2(const void *address) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }
 
 /// Lets the next kernel on the stream set itself up, and waits until the

@@ -35,18 +35,19 @@ produce(typename L::Storage &storage,
   producer.finish();
 }
 
-template <class L, int SliceCount, class Epilogue>
+template <class L, int SliceCount, class Prefetch, class Epilogue>
 __device__ __forceinline__ void
 consume(typename L::Storage &storage,
         const ProductOperands<SliceCount> &operands, int warp,
-        Epilogue epilogue) {
+        Prefetch prefetchInputs, Epilogue epilogue) {
   Consumer<L> consumer(storage, warp / 4, operands.scales, operands.rows);
   typename L::Staging &staging = storage.staging[warp];
   unsigned parity = 0;
   forEachTask<L>(operands, [&](const ProductTask &task) {
+    Index firstRow = Index(task.firstRow) + warp * L::kWarpRows;
+    forEachLine<L>(task, firstRow, operands.rows, prefetchInputs);
     float sums[L::kSums];
     consumer.multiply(task, sums);
-    Index firstRow = Index(task.firstRow) + warp * L::kWarpRows;
     if constexpr (L::kFinishers > 0) {
       wait(storage.drained[warp], parity ^= 1);
       stageRows<L>(staging, sums, 0);
@@ -98,9 +99,12 @@ __device__ __forceinline__ void tradeRegisters() {
     growRegisters<(Count < 232 ? Count : 232)>();
 }
 
-template <class Config, int SliceCount, class Epilogue>
+/// `prefetchInputs(offset)` asks for what the epilogue will read at an offset
+/// in the result.
+template <class Config, int SliceCount, class Prefetch, class Epilogue>
 __device__ __forceinline__ void
-runProduct(const ProductOperands<SliceCount> &operands, Epilogue epilogue) {
+runProduct(const ProductOperands<SliceCount> &operands, Prefetch prefetchInputs,
+           Epilogue epilogue) {
   using L = ProductLayout<Config>;
   auto &storage = *reinterpret_cast<typename L::Storage *>(getSharedMemory());
   if (threadIdx.x == 0) {
@@ -122,7 +126,7 @@ runProduct(const ProductOperands<SliceCount> &operands, Epilogue epilogue) {
       produce<L>(storage, operands);
   } else if (L::kFinishers == 0 || warp < 4 + L::kConsumerWarps) {
     tradeRegisters<L, L::kConsumerRegisters>();
-    consume<L>(storage, operands, warp - 4, epilogue);
+    consume<L>(storage, operands, warp - 4, prefetchInputs, epilogue);
   } else if constexpr (L::kFinishers > 0) {
     tradeRegisters<L, L::kSpareRegisters / L::kFinishers / 8 * 8>();
     finish<L>(storage, operands, warp - 4 - L::kConsumerWarps, epilogue);

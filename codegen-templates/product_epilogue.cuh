@@ -1,7 +1,8 @@
 // The tensor-core product's epilogue. Each warp's sums go through shared
-// memory, from wgmma's layout into the row kernel's tiles.
+// memory, from wgmma's layout into the tiles of the row or the column kernel.
 #pragma once
 
+#include "column.cuh"
 #include "product_layout.cuh"
 #include "row.cuh"
 
@@ -48,6 +49,20 @@ combineSplits(float (&sums)[L::kSums], const ProductTask &task, int warp,
   return true;
 }
 
+/// A warp calls `f(offset)` for every 32nd element of its rows of the tile.
+template <class L, class F>
+__device__ __forceinline__ void forEachLine(const ProductTask &task,
+                                            Index firstRow, Index rows, F f) {
+  Index row = firstRow + threadIdx.x % L::kWarpRows;
+#pragma unroll
+  for (int start = 0; start < L::kUsedColumns; start += 64) {
+    int column = start + threadIdx.x % 32 / L::kWarpRows * 32;
+    if (row < rows && column < L::kUsedColumns &&
+        task.firstColumn + column < task.slice.columns)
+      f(row * task.slice.columns + task.firstColumn + column);
+  }
+}
+
 /// Stages as many of the warp's rows as fit, starting at `firstRow`.
 template <class L>
 __device__ __forceinline__ void stageRows(typename L::Staging &staging,
@@ -67,21 +82,16 @@ __device__ __forceinline__ void stageRows(typename L::Staging &staging,
   }
 }
 
-/// One warp runs `epilogue(tile, slice, product)` on staged rows, which start
-/// at `firstRow` of the product. `product(at, part)` reads them.
 template <class L, class Epilogue>
 __device__ __forceinline__ void
-drainRows(typename L::Staging &staging, const ProductTask &task, Index firstRow,
-          Index rows, Epilogue epilogue) {
+drainAlongRows(typename L::Staging &staging, const ProductTask &task,
+               Index firstRow, int liveRows, Epilogue epilogue) {
   using Tile = RowTile<float, L::kWidth, L::kLanes, L::kSlots>;
-
   static_assert(L::kLanes <= 32 &&
                 L::kLanes * L::kSlots * L::kWidth >= L::kRun);
 
   int columns = task.slice.columns;
-  if (firstRow >= rows || task.firstColumn >= columns)
-    return;
-  int liveRows = least<Index>(L::kStagedRows, rows - firstRow);
+
 #pragma unroll 1
   for (int base = 0; base < liveRows * L::kRunsInTile; base += 32 / L::kLanes) {
     int index = base + threadIdx.x % 32 / L::kLanes;
@@ -100,6 +110,46 @@ drainRows(typename L::Staging &staging, const ProductTask &task, Index firstRow,
           row, int(at.column) - task.firstColumn + part * L::kPartColumns));
     });
   }
+}
+
+/// Each thread takes a vector of columns down a run of rows.
+template <class L, class Epilogue>
+__device__ __forceinline__ void
+drainDownColumns(typename L::Staging &staging, const ProductTask &task,
+                 Index firstRow, int liveRows, Epilogue epilogue) {
+  using Tile = ColumnTile<float, L::kWidth, 32, 1>;
+  static_assert(L::kStagedRows % L::kRowRun == 0);
+  constexpr int kVectors = L::kPartColumns / L::kWidth;
+
+#pragma unroll 1
+  for (int index = threadIdx.x % 32; index < liveRows / L::kRowRun * kVectors;
+       index += 32) {
+    int column = index % kVectors * L::kWidth;
+    Index first = firstRow + index / kVectors * L::kRowRun;
+    if (task.firstColumn + column >= task.slice.columns)
+      continue;
+    Tile tile{Index(task.slice.columns), Index(task.firstColumn + column),
+              first / L::kRowRun, first, L::kRowRun};
+    epilogue(tile, task.sliceIndex, [&](At at, int part) {
+      return load<float, L::kWidth>(
+          staging.at(int(at.row - firstRow), column + part * L::kPartColumns));
+    });
+  }
+}
+
+/// One warp runs `epilogue(tile, slice, product)` on staged rows, which start
+/// at `firstRow` of the product. `product(at, part)` reads them.
+template <class L, class Epilogue>
+__device__ __forceinline__ void
+drainRows(typename L::Staging &staging, const ProductTask &task, Index firstRow,
+          Index rows, Epilogue epilogue) {
+  if (firstRow >= rows || task.firstColumn >= task.slice.columns)
+    return;
+  int liveRows = least<Index>(L::kStagedRows, rows - firstRow);
+  if constexpr (L::kRowRun > 0)
+    drainDownColumns<L>(staging, task, firstRow, liveRows, epilogue);
+  else
+    drainAlongRows<L>(staging, task, firstRow, liveRows, epilogue);
 }
 
 } // namespace fuser

@@ -25,6 +25,10 @@ __device__ __forceinline__ T notANumber() {
 }
 
 struct Sum {
+  /// The type of a running total. Its error must not grow with the count.
+  template <class T>
+  using Total = double;
+
   template <class T>
   static __device__ __forceinline__ T identity() {
     return T(0);
@@ -37,6 +41,9 @@ struct Sum {
 
 struct Max {
   template <class T>
+  using Total = T;
+
+  template <class T>
   static __device__ __forceinline__ T identity() {
     return -infinity<T>();
   }
@@ -47,6 +54,9 @@ struct Max {
 };
 
 struct Min {
+  template <class T>
+  using Total = T;
+
   template <class T>
   static __device__ __forceinline__ T identity() {
     return infinity<T>();
@@ -60,13 +70,13 @@ struct Min {
 /// How many loads a thread that streams keeps in flight.
 inline constexpr int kStreamDepth = 4;
 
-/// Combines `f(0)` to `f(count - 1)`. The running total is f64, so that its
-/// error does not grow with the count.
+/// Combines `f(0)` to `f(count - 1)`.
 template <class T, int Width, class Op, class F>
 __device__ __forceinline__ Vector<T, Width> reduceStream(Op op, Index count,
                                                          F f) {
+  using Total = typename Op::template Total<T>;
   auto total =
-      generate<Width>([](int) { return Op::template identity<double>(); });
+      generate<Width>([](int) { return Op::template identity<Total>(); });
   Index done = 0;
 #pragma unroll 1
   for (; done + kStreamDepth <= count; done += kStreamDepth) {
@@ -74,11 +84,11 @@ __device__ __forceinline__ Vector<T, Width> reduceStream(Op op, Index count,
 #pragma unroll
     for (int step = 1; step < kStreamDepth; ++step)
       batch = apply(op, batch, f(done + step));
-    total = apply(op, total, apply(Convert<double>{}, batch));
+    total = apply(op, total, apply(Convert<Total>{}, batch));
   }
 #pragma unroll 1
   for (; done < count; ++done)
-    total = apply(op, total, apply(Convert<double>{}, f(done)));
+    total = apply(op, total, apply(Convert<Total>{}, f(done)));
   return apply(Convert<T>{}, total);
 }
 

@@ -1,6 +1,7 @@
 // The row kernel: elementwise ops and reductions along the last axis.
 #pragma once
 
+#include "cluster.cuh"
 #include "reduce.cuh"
 
 namespace fuser {
@@ -8,11 +9,11 @@ namespace fuser {
 /// A run of adjacent elements of one row, which `Lanes` adjacent threads share.
 /// Each holds `Slots` vectors of it in registers; with 0 slots, values are
 /// computed again by each sweep that needs them. More than a warp of lanes must
-/// be the whole block.
+/// be the whole block, or the whole cluster of `Blocks`.
 ///
 /// No load waits behind a branch: spare lanes repeat valid work, and a spare
 /// tile is the twin of a real one, down to its stores.
-template <class T, int Width, int Lanes, int Slots>
+template <class T, int Width, int Lanes, int Slots, int Blocks = 1>
 struct RowTile {
   static_assert(Lanes <= 32 ? 32 % Lanes == 0 : Lanes % 32 == 0);
   using Scalar = T;
@@ -93,7 +94,7 @@ struct RowTile {
 
   template <class Stored>
   __device__ __forceinline__ void storeReduced(Stored *to, T value) const {
-    if (threadIdx.x % Lanes == 0)
+    if (getPlace() == 0)
       fuser::store<1>(to + row * runs + run, value);
   }
 
@@ -106,8 +107,13 @@ struct RowTile {
   };
 
 private:
+  /// This thread's number among the lanes.
+  static __device__ __forceinline__ unsigned getPlace() {
+    return blockIdx.x % Blocks * (Lanes / Blocks) + threadIdx.x % Lanes;
+  }
+
   static __device__ __forceinline__ Index getOffset(Index step) {
-    return (step * Lanes + threadIdx.x % Lanes) * Width;
+    return (step * Lanes + getPlace()) * Width;
   }
 
   __device__ __forceinline__ bool holds(Index step) const {
@@ -158,6 +164,19 @@ private:
   static __device__ __forceinline__ T reduceAcrossLanes(Op op, T value) {
     if constexpr (Lanes <= 32) {
       return reduceInWarp<Lanes>(op, value);
+    } else if constexpr (Blocks > 1) {
+      // Each block gets every warp's value, and combines them in one order.
+      __shared__ T ofWarp[Lanes / 32];
+      unsigned lane = threadIdx.x % 32;
+      value = reduceInWarp<32>(op, value);
+      syncCluster();
+      if (lane < Blocks)
+        storeInCluster(ofWarp[getPlace() / 32], lane, value);
+      syncCluster();
+      value = Op::template identity<T>();
+      for (unsigned warp = lane; warp < Lanes / 32; warp += 32)
+        value = op(value, ofWarp[warp]);
+      return reduceInWarp<32>(op, value);
     } else {
       __shared__ T ofWarp[Lanes / 32];
       unsigned lane = threadIdx.x % 32;
@@ -173,30 +192,34 @@ private:
 };
 
 /// Calls `body(tile)` for each row of a matrix, or with `Config::kRun` for each
-/// run of that many of its elements.
+/// run of that many of its elements. Tiles go down a band of `Config::kBand`
+/// rows before they move right.
 template <class Config, class Body>
 __device__ __forceinline__ void runRows(Index rows, Index columns, Body body) {
   using Tile = RowTile<typename Config::Scalar, Config::kWidth, Config::kLanes,
-                       Config::kSlots>;
-  constexpr Index kRun = Config::kRun;
-  constexpr Index kTilesInBlock = Config::kThreads / Config::kLanes;
+                       Config::kSlots, Config::kBlocks>;
+  constexpr Index kRun = Config::kRun, kBand = Config::kBand;
+  constexpr Index kTilesInBlock = divideUp(Config::kThreads, Config::kLanes);
   static_assert(Config::kLanes <= 32 || kTilesInBlock == 1);
 
   followPreviousKernel();
   Index runs = 1;
   if constexpr (kRun != 0)
     runs = divideUp(columns, kRun);
-  Index tiles = rows * runs;
+  Index tiles = divideUp(rows, kBand) * kBand * runs;
 #pragma unroll 1
-  for (Index base = blockIdx.x * kTilesInBlock; base < tiles;
-       base += gridDim.x * kTilesInBlock) {
+  for (Index base = blockIdx.x / Config::kBlocks * kTilesInBlock; base < tiles;
+       base += gridDim.x / Config::kBlocks * kTilesInBlock) {
     Index index = kTilesInBlock == 1
                       ? base
                       : least(base + threadIdx.x / Config::kLanes, tiles - 1);
-    Index run = index % runs, length = columns;
+    Index row = index / kBand / runs * kBand + index % kBand;
+    if constexpr (kBand > 1)
+      row = least(row, rows - 1);
+    Index run = index / kBand % runs, length = columns;
     if constexpr (kRun != 0)
       length = columns % kRun == 0 ? kRun : least(kRun, columns - run * kRun);
-    body(Tile{columns, runs, index / runs, run, run * kRun, length});
+    body(Tile{columns, runs, row, run, run * kRun, length});
   }
 }
 

@@ -115,7 +115,6 @@ unsigned Body::build(Value value, const Index &offset, bool isReduced) {
   // A cast that feeds only memory is rounded by its store.
   DType type = getDType(value.getType());
   bool rounds = getByteWidth(type) < (interface.isWide() ? 8 : 4) &&
-
                 !llvm::all_of(op->getUsers(), llvm::IsaPred<YieldOp>);
   return rounds ? add(Node::Expression, isReduced,
                       formatv("apply(RoundTo<{0}>{{}, $)", getCudaName(type)),
@@ -126,6 +125,9 @@ unsigned Body::build(Value value, const Index &offset, bool isReduced) {
 unsigned Body::buildLoad(Value value, const Index &offset, bool isReduced) {
   std::string pointer = interface.read(value), text = offset.print();
   std::string address = text == "0" ? pointer : pointer + " + " + text;
+  if (!isReduced && text == frame.elements.print())
+    wholeInputs.push_back(pointer);
+  hasLoadDownRows |= offset.runsDownRows();
   switch (offset.getLanes()) {
   case Index::Lanes::Equal:
     return add(Node::Expression, isReduced, formatv("load<T>({0})", address));
@@ -170,7 +172,7 @@ unsigned Body::buildConcat(ConcatOp op, const Index &offset, bool isReduced) {
         evaluate(input, along + offset.restride(shape, strides), isReduced);
     // A row tile's reduced values are scalars.
     std::string format =
-        frame.width == 1 || (isReduced && plan.kind != GroupKind::Column)
+        frame.width == 1 || (isReduced && plan.reduction->isAlongRows())
             ? formatv("{0} < {1} ? $ : $", coordinate.print(), start).str()
             : formatv("pick<{0}>(at, [&](At at) {{ return {1} < {2}; }, $, $)",
                       frame.width, coordinate.print(), start)

@@ -42,6 +42,12 @@ public:
   /// The most values that are kept at one time. Known once printed.
   int getKeptCount() const { return keptCount; }
 
+  /// Whether it reads a tensor whose neighbours lie in adjacent rows.
+  bool readsDownRows() const { return hasLoadDownRows; }
+
+  /// The pointers that it reads element for element, such as a residual.
+  llvm::ArrayRef<std::string> getWholeInputs() const { return wholeInputs; }
+
 private:
   struct Node {
     enum Kind : uint8_t { Number, Expression, Reduce, Store };
@@ -86,6 +92,8 @@ private:
   std::vector<Node> nodes;
   std::map<std::tuple<void *, std::string, bool>, unsigned> known;
   int keptCount = 0;
+  llvm::SmallVector<std::string> wholeInputs;
+  bool hasLoadDownRows = false;
 };
 
 } // namespace fuser

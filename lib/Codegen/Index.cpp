@@ -43,7 +43,7 @@ Index Index::inMatrix(Extent rows, Extent columns, int width) {
   Index index;
   index.width = width;
   if (rows != 1 && columns != 0)
-    index.terms.push_back({columns, "at.row", rows + -1, Lanes::Equal});
+    index.terms.push_back({columns, "at.row", rows + -1, Lanes::Equal, true});
   if (columns != 1)
     index.terms.push_back({1, "at.column", columns + -1, Lanes::AlignedRun});
   return index;
@@ -131,10 +131,7 @@ Index Index::divide(Extent divisor) const {
   if (lanes == Lanes::AlignedRun)
     lanes = isAligned(divisor) ? Lanes::Equal : Lanes::Scattered;
   return whole +
-         Index({1,
-                formatv("({0} / {1})", rest.printAtom(), printExtent(divisor)),
-                largest, lanes},
-               width);
+         Index({1, rest.printDivision('/', divisor), largest, lanes}, width);
 }
 
 Index Index::modulo(Extent modulus) const {
@@ -144,8 +141,9 @@ Index Index::modulo(Extent modulus) const {
   Lanes lanes = rest.getLanes();
   if (lanes == Lanes::AlignedRun && !isAligned(modulus))
     lanes = Lanes::Scattered;
-  return {{1, formatv("({0} % {1})", rest.printAtom(), printExtent(modulus)),
-           modulus + -1, lanes},
+  return {{1, rest.printDivision('%', modulus), modulus + -1, lanes,
+           rest.terms.size() == 1 && rest.terms[0].countsRows &&
+               rest.terms[0].factor == 1},
           width};
 }
 
@@ -198,6 +196,12 @@ Index::Lanes Index::getLanes() const {
   return isRun ? Lanes::AlignedRun : Lanes::Scattered;
 }
 
+bool Index::runsDownRows() const {
+  return getLanes() == Lanes::Scattered && any_of(terms, [](const Term &term) {
+           return term.countsRows && term.factor == 1;
+         });
+}
+
 std::string Index::print() const {
   SmallVector<std::string> parts;
   for (const Term &term : terms)
@@ -207,6 +211,14 @@ std::string Index::print() const {
   if (constant != 0 || parts.empty())
     parts.push_back(printExtent(constant));
   return join(parts, " + ");
+}
+
+std::string Index::printDivision(char sign, Extent divisor) const {
+  // In 32 bits it takes a fifth of the instructions.
+  if (divisor.isStatic() && isBelow(1LL << 32))
+    return formatv("Index(unsigned({0}) {1} {2})", print(), sign,
+                   divisor.constant);
+  return formatv("({0} {1} {2})", printAtom(), sign, printExtent(divisor));
 }
 
 std::string Index::printAtom() const {

@@ -38,6 +38,8 @@ public:
   Index operator*(Extent factor) const;
 
   Lanes getLanes() const;
+  /// Whether neighbours in memory lie in adjacent rows, as in a transpose.
+  bool runsDownRows() const;
   std::string print() const;
 
 private:
@@ -47,6 +49,8 @@ private:
     /// The atom's largest value, if that is linear in the rows.
     std::optional<Extent> largest;
     Lanes lanes;
+    /// Whether the atom mostly grows by 1 from one row to the next.
+    bool countsRows = false;
   };
 
   Index(Term term, int width) : terms{std::move(term)}, width(width) {}
@@ -60,6 +64,7 @@ private:
   bool isAligned(Extent extent) const;
   /// Prints it so that it binds tighter than `*`.
   std::string printAtom() const;
+  std::string printDivision(char sign, Extent divisor) const;
 
   llvm::SmallVector<Term, 2> terms;
   Extent constant;

@@ -1,16 +1,10 @@
 //===- MemoryPlan.cpp - Where each tensor of a function lives -------------===//
 
 #include "MemoryPlan.h"
-#include "fuser/Dialect/Types.h"
 #include "fuser/Schedule/Group.h"
 
 using namespace mlir;
 using namespace fuser;
-
-Extent fuser::getByteCount(Value value, const ExtentAnalysis &extents) {
-  return extents.getElementCount(value) *
-         getByteWidth(getDType(value.getType()));
-}
 
 namespace {
 struct Slot {

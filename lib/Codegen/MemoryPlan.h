@@ -11,8 +11,6 @@ namespace fuser {
 /// Every buffer starts on a multiple of this, if its memory does.
 inline constexpr int64_t kBufferAlignment = 256;
 
-Extent getByteCount(mlir::Value value, const ExtentAnalysis &extents);
-
 /// Places the tensors of a fused function. A group writes a result of the
 /// function where it belongs; other tensors take turns in the workspace.
 class MemoryPlan {

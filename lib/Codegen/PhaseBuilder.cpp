@@ -12,6 +12,10 @@
 using namespace mlir;
 using namespace fuser;
 
+/// On an H200, a kernel that moves more gains more from a whole L1 cache than
+/// from an early start.
+constexpr int64_t kMaxBytesWithSmallL1 = 40 << 20;
+
 unsigned KernelTable::intern(Kernel kernel, StringRef stem) {
   auto [entry, isNew] =
       indices.try_emplace(kernel.definition, program.kernels.size());
@@ -64,6 +68,20 @@ static std::string describeOps(GroupOp group) {
       ", ");
 }
 
+static llvm::SetVector<Value> getTensorsInMemory(GroupOp group) {
+  llvm::SetVector<Value> tensors;
+  getUsedValuesDefinedAbove(group.getRegion(), tensors);
+  tensors.insert_range(group.getOutputs());
+  return tensors;
+}
+
+static int64_t countMovedBytes(GroupOp group, const ExtentAnalysis &extents) {
+  int64_t bytes = 0;
+  for (Value tensor : getTensorsInMemory(group))
+    bytes += extents.estimate(getByteCount(tensor, extents));
+  return bytes;
+}
+
 Step &PhaseBuilder::addLaunch(GroupOp group, Kernel kernel,
                               const Twine &schedule,
                               const KernelInterface &interface, Launch launch) {
@@ -75,14 +93,14 @@ Step &PhaseBuilder::addLaunch(GroupOp group, Kernel kernel,
   // Every kernel waits for the one before it, whoever's that is, before it
   // touches memory.
   launch.overlapsPrevious = target.arch >= 90;
+  if (group.getKind() == GroupKind::Product) {
+    isL1Small = true;
+  } else if (isL1Small &&
+             countMovedBytes(group, extents) > kMaxBytesWithSmallL1) {
+    launch.overlapsPrevious = false;
+    isL1Small = false;
+  }
   return phase.steps.emplace_back(Step{std::move(launch)});
-}
-
-static llvm::SetVector<Value> getTensorsInMemory(GroupOp group) {
-  llvm::SetVector<Value> tensors;
-  getUsedValuesDefinedAbove(group.getRegion(), tensors);
-  tensors.insert_range(group.getOutputs());
-  return tensors;
 }
 
 int PhaseBuilder::chooseWidth(GroupOp group, const KernelInterface &interface,
@@ -139,8 +157,7 @@ FailureOr<Phase> PhaseBuilder::build(func::FuncOp function) {
       addLibraryProduct(group, plan);
       break;
     }
-    for (Value tensor : getTensorsInMemory(group))
-      phase.movedBytes += extents.estimate(getByteCount(tensor, extents));
+    phase.movedBytes += countMovedBytes(group, extents);
   }
 
   if (counterClearing)

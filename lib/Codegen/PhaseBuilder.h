@@ -38,6 +38,11 @@ private:
   void addPlainProduct(GroupOp group, const GroupPlan &plan);
   void addLibraryProduct(GroupOp group, const GroupPlan &plan);
 
+  /// Rows for an elementwise group such that a transposed operand runs down
+  /// them, if it has one.
+  std::optional<Reduction> cutAcrossTranspose(GroupOp group,
+                                              const GroupPlan &plan) const;
+
   /// Adds a step for the kernel. `schedule` describes it for people.
   Step &addLaunch(GroupOp group, Kernel kernel, const llvm::Twine &schedule,
                   const KernelInterface &interface, Launch launch);
@@ -51,6 +56,9 @@ private:
   const Target &target;
   KernelTable &kernels;
   Phase phase;
+  /// A product turns most of L1 into shared memory, and it stays so for as long
+  /// as kernels overlap.
+  bool isL1Small = false;
   /// Clears the counters of split products, for the row counts that have one.
   std::optional<Step> counterClearing;
 };

@@ -16,6 +16,10 @@ constexpr int64_t kUnbounded = std::numeric_limits<int64_t>::max();
 /// TMA's coordinates are 32-bit, and a tile may hang over the edge.
 constexpr int64_t kMaxSide = (1LL << 31) - 1024;
 
+/// An epilogue has too few loads in flight to wait for memory. Behind a longer
+/// inner size that wait is hidden.
+constexpr int64_t kMaxLinesToPrefetch = 8;
+
 namespace {
 /// A schedule, and the row counts that it serves.
 struct Variant {
@@ -74,7 +78,9 @@ static ProductProblem describeProblem(GroupOp group, const GroupPlan &plan,
                          .terms = static_cast<int>(product.getTerms()),
                          .splitsInput = product.splitsInput(),
                          .scalesBlocks = product.scalesBlocks()};
-  if (plan.reduction)
+  if (plan.reduction && !plan.reduction->isAlongRows())
+    problem.rowRun = plan.reduction->run;
+  else if (plan.reduction)
     problem.run = plan.reduction->run ? plan.reduction->run
                                       : plan.reduction->length.constant;
   double elements = 0, instructions = 0, bytes = 0;
@@ -117,17 +123,23 @@ static std::string printSlices(const GroupPlan &plan) {
       ", ");
 }
 
+/// Prints the functions that `runProduct` takes.
 static std::string printEpilogue(GroupOp group, const GroupPlan &plan,
                                  const ExtentAnalysis &extents,
                                  const ProductProblem &problem, Extent rows,
                                  KernelInterface &interface) {
-  std::string text;
+  std::string text, prefetches;
   for (auto [slice, columns] : llvm::enumerate(problem.sliceColumns)) {
     int64_t runs =
         problem.run ? llvm::divideCeilSigned(columns, problem.run) : 1;
+    Index reduced = problem.rowRun
+                        ? Index::inMatrix(plan.reduction->outer *
+                                              plan.reduction->getRunCount(),
+                                          columns, problem.width)
+                        : Index::inMatrix(rows, runs, 1);
     Body body(plan, extents,
-              {Index::inMatrix(rows, columns, problem.width),
-               Index::inMatrix(rows, runs, 1), rows * columns, problem.width},
+              {Index::inMatrix(rows, columns, problem.width), reduced,
+               rows * columns, problem.width},
               interface);
     for (auto [value, result] :
          llvm::zip(group.getBody()->getTerminator()->getOperands(),
@@ -139,8 +151,14 @@ static std::string printEpilogue(GroupOp group, const GroupPlan &plan,
                 : formatv("    if (slice == {0}) {{\n{1}    }\n", slice,
                           body.print(6))
                       .str();
+    if (plan.slices.size() == 1 &&
+        problem.lines <= kMaxLinesToPrefetch * problem.terms)
+      for (StringRef pointer : body.getWholeInputs())
+        prefetches += formatv("    prefetchToL2({0} + offset);\n", pointer);
   }
-  return text;
+  return formatv("[&](Index offset) {{\n{0}  }, [&](auto tile, int slice, auto "
+                 "product) {{\n{1}  }",
+                 prefetches, text);
 }
 
 static KernelConfig printConfig(const ProductProblem &problem,
@@ -164,6 +182,7 @@ static KernelConfig printConfig(const ProductProblem &problem,
       .number("kLoadedRows", schedule.loadedRows)
       .number("kStagedRows", schedule.stagedRows)
       .number("kSharedBytes", schedule.getSharedBytes())
+      .number("kRowRun", problem.rowRun)
       .number("kRun", schedule.run)
       .flag("kHasShortRuns", llvm::any_of(problem.sliceColumns,
                                           [&](int64_t columns) {
@@ -188,6 +207,8 @@ static std::string summarize(const ProductProblem &problem,
     text += formatv(", inner size in {0} shares", schedule.splits);
   if (problem.splitsInput)
     text += ", input split on chip";
+  if (problem.rowRun)
+    text += formatv(", runs of {0} rows", problem.rowRun);
   return text + (schedule.finishers ? ", overlapped epilogue" : "");
 }
 
@@ -251,8 +272,7 @@ LogicalResult PhaseBuilder::addProduct(GroupOp group, const GroupPlan &plan) {
     std::string statement =
         formatv("ProductOperands<{0}> operands{{\n      input, weight, {1}, "
                 "{{{2}}, {3}, {4}};\n"
-                "  runProduct<Config>(operands, [&](auto tile, int slice, auto "
-                "product) {{\n{5}  })",
+                "  runProduct<Config>(operands, {5})",
                 plan.slices.size(), printExtent(rows), printSlices(plan),
                 scales, splitting,
                 printEpilogue(group, plan, extents, problem, rows, interface));

@@ -8,8 +8,6 @@ using namespace mlir;
 using namespace fuser;
 using llvm::formatv;
 
-constexpr int64_t kMaxBlocks = std::numeric_limits<int32_t>::max();
-
 /// A block's registers must leave room for this many threads.
 constexpr int kResidentThreads = 512;
 
@@ -45,18 +43,44 @@ static Reduction cutIntoRows(ArrayRef<Extent> shape,
           isShort ? 0 : kWarpElements};
 }
 
+static Frame getRowFrame(const Reduction &rows, int width) {
+  return {Index::inMatrix(rows.outer, rows.length, width),
+          Index::inMatrix(rows.outer, rows.getRunCount(), 1),
+          rows.getInputCount(), width};
+}
+
+std::optional<Reduction>
+PhaseBuilder::cutAcrossTranspose(GroupOp group, const GroupPlan &plan) const {
+  constexpr int64_t kMinSide = 16;
+  Extents shape = extents.getShape(group.getResult(0));
+  for (size_t dim = 1; dim < shape.size(); ++dim) {
+    Reduction rows{multiply(ArrayRef(shape).take_front(dim)),
+                   multiply(ArrayRef(shape).drop_front(dim)), 1};
+    if (extents.estimate(shape[dim - 1]) < kMinSide ||
+        extents.estimate(rows.length) < kMinSide)
+      continue;
+    KernelInterface interface(group, memory);
+    int width = chooseWidth(group, interface, rows.length);
+    // Only a vector can be scattered.
+    Body body(plan, extents, getRowFrame(rows, std::max(width, 2)), interface);
+    printBody(group, body, interface);
+    rows.run = chooseTransposingRun(extents.estimate(rows.length), width);
+    if (body.readsDownRows())
+      return rows;
+  }
+  return std::nullopt;
+}
+
 void PhaseBuilder::addRows(GroupOp group, const GroupPlan &plan) {
-  Reduction rows =
-      plan.reduction
-          ? *plan.reduction
-          : cutIntoRows(extents.getShape(group.getResult(0)), extents);
+  std::optional<Reduction> transposed =
+      plan.reduction ? std::nullopt : cutAcrossTranspose(group, plan);
+  Reduction rows = plan.reduction
+                       ? *plan.reduction
+                       : transposed.value_or(cutIntoRows(
+                             extents.getShape(group.getResult(0)), extents));
   KernelInterface interface(group, memory);
   int width = chooseWidth(group, interface, {rows.length, rows.run});
-  Body body(plan, extents,
-            {Index::inMatrix(rows.outer, rows.length, width),
-             Index::inMatrix(rows.outer, rows.getRunCount(), 1), plan.elements,
-             width},
-            interface);
+  Body body(plan, extents, getRowFrame(rows, width), interface);
   std::string statement =
       formatv("runRows<Config>({0}, {1}, [&](auto tile) {{\n{2}  })",
               printExtent(rows.outer), printExtent(rows.length),
@@ -65,30 +89,42 @@ void PhaseBuilder::addRows(GroupOp group, const GroupPlan &plan) {
   auto [tiles, scale] = rows.run
                             ? countPieces(rows.outer, rows.length, rows.run)
                             : std::pair<Extent, int64_t>(rows.outer, 1);
+  int64_t length = rows.run ? rows.run : extents.estimate(rows.length);
+  // A pack also writes its padding.
+  for (PackOp pack : group.getOps<PackOp>())
+    length = llvm::alignTo(length, PackOp::kLineElements / pack.getTerms());
   RowSchedule schedule = scheduleRows(
       {.outer = extents.estimate(tiles) / scale,
-       .length = rows.run ? rows.run : extents.estimate(rows.length),
+       .length = length,
        .hasDynamicLength = !rows.run && !rows.length.isStatic(),
        .width = width,
-       .keptWords = body.getKeptCount() * (interface.isWide() ? 2 : 1)},
+       .keptWords = body.getKeptCount() * (interface.isWide() ? 2 : 1),
+       .isF64 = interface.isWide(),
+       .readsDownRows = transposed.has_value()},
       target);
+  int tilesInBlock = llvm::divideCeilSigned(schedule.threads, schedule.lanes);
   KernelConfig config;
   config.type("Scalar", interface.getScalarType())
       .number("kWidth", width)
       .number("kLanes", schedule.lanes)
       .number("kSlots", schedule.slots)
-      .number("kRun", rows.run);
-  std::string summary = "elementwise";
+      .number("kBlocks", schedule.blocks)
+      .number("kRun", rows.run)
+      .number("kBand", transposed ? tilesInBlock : 1);
+  std::string summary = transposed ? "elementwise, transposing" : "elementwise";
   if (plan.reduction)
     summary = formatv("row, {0} threads for each{1}", schedule.lanes,
-                      schedule.slots ? "" : ", streamed");
+                      schedule.blocks > 1 ? ", in clusters"
+                      : schedule.slots    ? ""
+                                          : ", streamed");
   addLaunch(group,
             interface.finish("row.cuh", config, schedule.threads,
-                             kResidentThreads / schedule.threads, 1, statement),
+                             kResidentThreads / schedule.threads,
+                             schedule.blocks, statement),
             summary, interface,
             {.work = tiles,
-             .workPerCluster = scale * (schedule.threads / schedule.lanes),
-             .maxClusters = kMaxBlocks});
+             .workPerCluster = scale * tilesInBlock,
+             .maxClusters = schedule.maxClusters});
 }
 
 void PhaseBuilder::addColumns(GroupOp group, const GroupPlan &plan) {
@@ -125,5 +161,5 @@ void PhaseBuilder::addColumns(GroupOp group, const GroupPlan &plan) {
       group,
       interface.finish("column.cuh", config, schedule.threads, 1, 1, statement),
       formatv("column, strips of {0}", schedule.lanes * width), interface,
-      {.work = strips, .workPerCluster = scale, .maxClusters = kMaxBlocks});
+      {.work = strips, .workPerCluster = scale, .maxClusters = kMaxGridBlocks});
 }

@@ -179,6 +179,8 @@ private:
     expect(")");
     if (name == "reciprocal")
       return makeCall("div", {yes, operands.front()});
+    if (name == "onePlusErf")
+      return makeCall("add", {yes, makeCall("erf", operands)});
     return makeCall(name == "fabs" ? "abs" : name, operands);
   }
 

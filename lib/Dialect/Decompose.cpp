@@ -7,6 +7,15 @@
 using namespace mlir;
 using namespace fuser;
 
+/// Whether `value` is rounded to 16 bits, at most after a norm's weight and
+/// bias.
+static bool endsIn16Bits(Value value, int steps = 3) {
+  return elementTypeOf(value).getIntOrFloatBitWidth() == 16 ||
+         (steps > 0 && value.hasOneUse() &&
+          isa<ReshapeOp, MulOp, AddOp>(*value.user_begin()) &&
+          endsIn16Bits(value.user_begin()->getResult(0), steps - 1));
+}
+
 namespace {
 
 /// Builds the steps of an op that reduces its input over `dims`.
@@ -44,8 +53,10 @@ public:
   /// which is large beside the spread of data that is far from zero.
   Value center(Value input) {
     Value centered = subtract(ReductionKind::Mean, input);
-    bool needsEveryDigit = elementTypeOf(op->getResult(0)).isF32();
-    return needsEveryDigit ? subtract(ReductionKind::Mean, centered) : centered;
+    return !elementTypeOf(op->getResult(0)).isF64() &&
+                   !endsIn16Bits(op->getResult(0))
+               ? subtract(ReductionKind::Mean, centered)
+               : centered;
   }
 
   LogicalResult replaceWith(Value result) {

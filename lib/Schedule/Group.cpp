@@ -89,6 +89,11 @@ bool fuser::visitUsers(Value value, function_ref<bool(Operation *)> visit) {
   return true;
 }
 
+Extent fuser::getByteCount(Value value, const ExtentAnalysis &extents) {
+  return extents.getElementCount(value) *
+         (typeOf(value).getElementTypeBitWidth() / 8);
+}
+
 SmallVector<Value> fuser::getOutputs(ArrayRef<Operation *> members) {
   llvm::SmallPtrSet<Operation *, 32> isMember(llvm::from_range, members);
   SmallVector<Value> outputs;
@@ -277,12 +282,18 @@ StringRef Planner::checkEpilogue() {
     return {};
 
   const Reduction &reduction = *plan.reduction;
-  if (!reduction.isAlongRows() || !reduction.length.isStatic())
+  int64_t columns = shapeOf(plan.product->getResult(0)).back();
+  int64_t length = reduction.length.constant;
+  bool takesRunsOfRows =
+      !reduction.isAlongRows() && reduction.inner == columns && reduction.run &&
+      kEpilogueRows % reduction.run == 0 && length % reduction.run == 0;
+  if (!takesRunsOfRows &&
+      (!reduction.isAlongRows() || !reduction.length.isStatic()))
     return "it reduces over rows, which lie in different tiles";
   if (plan.slices.size() > 1 || reduction.getInputCount() != plan.elements)
     return "it does not reduce the whole product";
-  int64_t columns = shapeOf(plan.product->getResult(0)).back();
-  int64_t length = reduction.length.constant;
+  if (takesRunsOfRows)
+    return {};
   int64_t run = reduction.run ? reduction.run : length;
   if (run * static_cast<int64_t>(parts) > kMaxEpilogueRun)
     return "it needs more of a row at once than a tile holds";

@@ -78,6 +78,7 @@ static std::optional<ProductSchedule> complete(ProductSchedule schedule,
   schedule.stagedRows = schedule.finishers           ? 16
                         : schedule.tileColumns > 128 ? 4
                                                      : 8;
+  schedule.stagedRows = std::max<int>(schedule.stagedRows, problem.rowRun);
 
   // A lane takes about four vectors, yet a run's lanes span 64 bytes or more.
   int vectors = divideCeilSigned(schedule.run, problem.width);
@@ -149,6 +150,11 @@ static double estimateCycles(const ProductSchedule &schedule,
 
   double elements = 1.0 * std::min<int64_t>(rows, schedule.tileRows) *
                     schedule.tileColumns / problem.parts;
+  // A warp that goes down its columns has a lane for each vector of each run.
+  if (problem.rowRun)
+    elements *=
+        std::max(1.0, 32.0 * problem.width * problem.parts * problem.rowRun /
+                          (schedule.tileColumns * schedule.stagedRows));
   double epilogue =
       800 + std::max(elements / 128 * (problem.instructions + 6) * 1.4,
                      elements * problem.epilogueBytes * blocks / kEpilogueRate);

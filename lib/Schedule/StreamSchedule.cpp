@@ -4,6 +4,8 @@
 #include "llvm/Support/MathExtras.h"
 
 #include <algorithm>
+#include <optional>
+#include <tuple>
 
 using namespace fuser;
 using llvm::divideCeilSigned;
@@ -15,12 +17,54 @@ constexpr int64_t kMaxThreads = 512;
 /// Of those registers, how many can hold a row.
 constexpr int64_t kMaxKeptWords = 100;
 
+constexpr int64_t kResidentThreads = 2048;
+/// An H200 starts a block every 1.2 ns, in which memory moves 5 KB. A block
+/// should have some multiple of that to do.
+constexpr int64_t kMinBlockElements = 4096;
+constexpr int64_t kTransposingSlots = 4;
+
 static int64_t roundUpToPowerOfTwo(int64_t value) {
   return llvm::PowerOf2Ceil(std::max<int64_t>(value, 1));
 }
 
+/// Spreads a row that one block cannot keep over a cluster, so that it is still
+/// read once. Half-size blocks let one load while another stores.
+static std::optional<RowSchedule> scheduleCluster(const StreamProblem &problem,
+                                                  const Target &target) {
+  int64_t words = problem.length * problem.keptWords;
+  if (!target.isHopper() || problem.isF64 || problem.hasDynamicLength ||
+      words <= kMaxThreads * kMaxKeptWords)
+    return std::nullopt;
+  for (auto [threads, blocks, keptWords] :
+       {std::tuple<int, int, int>{kUsualThreads, 4, 64},
+        {kUsualThreads, 8, 64},
+        {kMaxThreads, 8, kMaxKeptWords}}) {
+    int lanes = threads * blocks;
+    if (words <= int64_t{lanes} * keptWords)
+      return RowSchedule{.threads = threads,
+                         .lanes = lanes,
+                         .slots = static_cast<int>(divideCeilSigned(
+                             problem.length, lanes * problem.width)),
+                         .blocks = blocks,
+                         .maxClusters = kMaxGridBlocks / blocks};
+  }
+  return std::nullopt;
+}
+
+/// With few lanes a warp spans many rows, and each of its loads touches few
+/// cache lines. Rows that start within a sector need more, for their stores.
+static int64_t countTransposingLanes(int64_t length) {
+  return length % 16 == 0 ? 4 : 8;
+}
+
+int64_t fuser::chooseTransposingRun(int64_t length, int width) {
+  return kTransposingSlots * countTransposingLanes(length) * width;
+}
+
 RowSchedule fuser::scheduleRows(const StreamProblem &problem,
                                 const Target &target) {
+  if (std::optional<RowSchedule> cluster = scheduleCluster(problem, target))
+    return *cluster;
   int64_t vectors = divideCeilSigned(problem.length, problem.width);
   // Many loads in flight hide memory's latency, unless rows are so few that
   // more threads do it better.
@@ -32,9 +76,13 @@ RowSchedule fuser::scheduleRows(const StreamProblem &problem,
           : std::clamp(32 / std::max(problem.keptWords, 1) / problem.width, 2,
                        8);
   int64_t lanes = divideCeilSigned(vectors, wantedSlots);
-  // A row's threads read at least a cache line together.
-  lanes =
-      std::max(lanes, std::min(vectors, kWarp / std::min(problem.width, 4)));
+  // A row's threads read at least a cache line together. Rows that are much
+  // shorter share theirs.
+  if (problem.length > 4)
+    lanes =
+        std::max(lanes, std::min(vectors, kWarp / std::min(problem.width, 4)));
+  if (problem.readsDownRows)
+    lanes = vectors / kTransposingSlots;
   lanes = lanes <= kWarp
               ? roundUpToPowerOfTwo(lanes)
               : std::min<int64_t>(llvm::alignTo(lanes, kWarp), kMaxThreads);
@@ -43,10 +91,19 @@ RowSchedule fuser::scheduleRows(const StreamProblem &problem,
   bool fits = problem.keptWords == 0
                   ? slots <= 8
                   : slots * problem.width * problem.keptWords <= kMaxKeptWords;
-  return {
+  RowSchedule schedule{
       .threads = static_cast<int>(lanes <= kWarp ? kUsualThreads / 2 : lanes),
       .lanes = static_cast<int>(lanes),
       .slots = fits && !problem.hasDynamicLength ? static_cast<int>(slots) : 0};
+
+  int64_t tilesInBlock = schedule.threads / lanes;
+  int64_t turns =
+      kMinBlockElements / std::max<int64_t>(tilesInBlock * problem.length, 1);
+  if (turns > 1)
+    schedule.maxClusters =
+        std::max(problem.outer / tilesInBlock / turns,
+                 target.multiprocessors * kResidentThreads / schedule.threads);
+  return schedule;
 }
 
 ColumnSchedule fuser::scheduleColumns(const StreamProblem &problem,
@@ -55,6 +112,11 @@ ColumnSchedule fuser::scheduleColumns(const StreamProblem &problem,
   // Strips one cache line wide make the most blocks.
   int64_t lanes = std::min(roundUpToPowerOfTwo(vectors),
                            kWarp / std::min(problem.width, 4));
+  // Half a line is better than idle multiprocessors.
+  if (lanes * problem.width > kWarp &&
+      problem.outer * divideCeilSigned(vectors, lanes) <
+          target.multiprocessors * 3 / 4)
+    lanes /= 2;
   bool hasFewBlocks = problem.outer * divideCeilSigned(vectors, lanes) <
                       4 * target.multiprocessors;
   int64_t threads = hasFewBlocks ? kMaxThreads : kUsualThreads;

@@ -4,6 +4,7 @@ add_fuser_library(FuserTransforms
   LowerProducts.cpp
   LowerReductions.cpp
   Partition.cpp
+  Recompute.cpp
   Rules/AffineForm.cpp
   Rules/AffineMaps.cpp
   Rules/AffineRegion.cpp

@@ -1,6 +1,6 @@
 //===- Fuse.cpp - Gathers ops into groups, one for each kernel ------------===//
 
-#include "Partition.h"
+#include "Recompute.h"
 #include "fuser/Dialect/RemarkLock.h"
 #include "fuser/Dialect/Shapes.h"
 #include "fuser/Transforms/KernelPipeline.h"
@@ -153,6 +153,7 @@ struct FusePass : fuser::impl::FusePassBase<FusePass> {
     Partition groups = partition(block, *extents);
     if (function->hasAttr(FuserDialect::PrepareAttrHelper::getNameStr()))
       reportRefusals(function, groups);
+    recompute(groups.groups, *extents);
 
     for (const Partition::Group &group : groups.groups)
       outline(group, block);

@@ -5,6 +5,8 @@
 #include "fuser/Schedule/StreamSchedule.h"
 #include "fuser/Transforms/KernelPipeline.h"
 
+#include <numeric>
+
 namespace fuser {
 #define GEN_PASS_DEF_LOWERREDUCTIONSPASS
 #include "fuser/Transforms/KernelPasses.h.inc"
@@ -15,6 +17,8 @@ using namespace fuser;
 
 /// The run of a partial reduction in an epilogue. It divides the usual tiles.
 constexpr int64_t kEpilogueRun = 64;
+/// Shorter runs of rows would leave about as many bytes as the product has.
+constexpr int64_t kMinEpilogueRowRun = 4;
 
 namespace {
 
@@ -39,6 +43,13 @@ public:
   }
 
 private:
+  static bool fitsTile(ReduceOp op, const ExtentAnalysis &extents) {
+    std::optional<Reduction> reduction =
+        Reduction::over(extents.getShape(op.getInput()), op.getDims());
+    return reduction && reduction->isAlongRows() &&
+           extents.estimate(reduction->length) <= kMaxEpilogueRun;
+  }
+
   void trace(Operation *op, const ExtentAnalysis &extents) {
     Value elements, summary;
     for (Value operand : op->getOperands()) {
@@ -51,8 +62,8 @@ private:
              to = extents.getElementCount(op->getResult(0));
       if (from == to)
         elements = slice;
-      else if (isa<ReduceOp>(op) &&
-               extents.estimate(from) > kMaxEpilogueRun * extents.estimate(to))
+      else if (auto reduce = dyn_cast<ReduceOp>(op);
+               reduce && !fitsTile(reduce, extents))
         summary = slice;
     }
     if (elements && elements == summary)
@@ -103,37 +114,50 @@ public:
   }
 
 private:
-  int64_t chooseRun(const Reduction &reduction, int64_t productColumns) const {
+  /// The run for a first step in the epilogue of a product, or 0.
+  static int64_t chooseEpilogueRun(const Reduction &reduction,
+                                   int64_t productColumns) {
     int64_t length = reduction.length.constant;
-    if (productColumns && reduction.isAlongRows() && length > kMaxEpilogueRun &&
-        (length == productColumns ||
-         (length % kEpilogueRun == 0 && productColumns % kEpilogueRun == 0)))
-      return kEpilogueRun;
-    return chooseReductionRun(
-        {.outer = extents.estimate(reduction.outer),
-         .length = length,
-         .inner = extents.estimate(reduction.inner),
-         .hasDynamicLength = !reduction.length.isStatic()},
-        target);
+    if (!productColumns)
+      return 0;
+    if (reduction.isAlongRows())
+      return length > kMaxEpilogueRun && (length == productColumns ||
+                                          (length % kEpilogueRun == 0 &&
+                                           productColumns % kEpilogueRun == 0))
+                 ? kEpilogueRun
+                 : 0;
+    int64_t run = std::gcd(length, kEpilogueRows);
+    return reduction.inner == productColumns && length > run &&
+                   run >= kMinEpilogueRowRun
+               ? run
+               : 0;
   }
 
   Value reduceBlock(Value value, ArrayRef<int64_t> dims,
                     int64_t productColumns) {
     Shape reduced = reduceShape(shapeOf(value), dims);
-    Reduction reduction = *Reduction::over(extents.getShape(value), dims);
-    reduction.run = chooseRun(reduction, productColumns);
+    Reduction left = *Reduction::over(extents.getShape(value), dims);
     ReductionKind kind = op.getKind();
-    if (reduction.run) {
+    auto reduceRuns = [&](int64_t run) {
+      if (run == 0)
+        return;
       Shape shape = reduced;
-      shape[dims.back()] = reduction.length.constant;
+      shape[dims.back()] = left.length.constant;
       value = track(builder.createOrFold<ReshapeOp>(op.getLoc(), value, shape));
-      shape[dims.back()] = reduction.getRunCount();
+      left.length = shape[dims.back()] =
+          llvm::divideCeilSigned(left.length.constant, run);
       value = track(PartialReduceOp::create(
           builder, op.getLoc(), RankedTensorType::get(shape, stepType), kind,
-          value, dims.back(), reduction.run));
+          value, dims.back(), run));
       if (kind == ReductionKind::Mean)
         kind = ReductionKind::Sum;
-    }
+    };
+    reduceRuns(chooseEpilogueRun(left, productColumns));
+    reduceRuns(chooseReductionRun({.outer = extents.estimate(left.outer),
+                                   .length = left.length.constant,
+                                   .inner = extents.estimate(left.inner),
+                                   .hasDynamicLength = !left.length.isStatic()},
+                                  target));
     return track(ReduceOp::create(builder, op.getLoc(),
                                   RankedTensorType::get(reduced, stepType),
                                   kind, value, dims));

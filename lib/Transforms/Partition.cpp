@@ -72,8 +72,7 @@ private:
   int64_t countStoredBytes(ArrayRef<Operation *> members) const {
     int64_t bytes = 0;
     for (Value output : getOutputs(members))
-      bytes += extents.estimate(extents.getElementCount(output)) *
-               typeOf(output).getElementTypeBitWidth() / 8;
+      bytes += extents.estimate(getByteCount(output, extents));
     return bytes;
   }
 
@@ -92,7 +91,8 @@ private:
 
 } // namespace
 
-static Members join(ArrayRef<Operation *> lhs, ArrayRef<Operation *> rhs) {
+Members fuser::joinMembers(ArrayRef<Operation *> lhs,
+                           ArrayRef<Operation *> rhs) {
   Members members = llvm::to_vector(llvm::concat<Operation *const>(lhs, rhs));
   llvm::sort(members, [](Operation *first, Operation *second) {
     return first->isBeforeInBlock(second);
@@ -130,7 +130,7 @@ void Partitioner::place(Operation *op) {
 std::optional<Refusal> Partitioner::merge(unsigned from, unsigned into) {
   if (from == into)
     return std::nullopt;
-  Members members = join(groups[from].members, groups[into].members);
+  Members members = joinMembers(groups[from].members, groups[into].members);
   std::variant<GroupPlan, Refusal> plan = planGroup(members, extents);
   if (auto *refusal = std::get_if<Refusal>(&plan))
     return *refusal;
@@ -174,13 +174,13 @@ void Partitioner::handOn(unsigned from, unsigned into) {
         std::holds_alternative<Refusal>(planGroup(kept, extents)))
       continue;
     std::variant<GroupPlan, Refusal> plan =
-        planGroup(join(moved, groups[into].members), extents);
+        planGroup(joinMembers(moved, groups[into].members), extents);
     if (std::holds_alternative<GroupPlan>(plan))
       std::tie(fewestBytes, bestKept, bestMoved) = std::tie(bytes, kept, moved);
   }
   if (bestMoved.empty())
     return;
-  assign(into, join(bestMoved, groups[into].members), groups[into].kind);
+  assign(into, joinMembers(bestMoved, groups[into].members), groups[into].kind);
   groups[from].members = std::move(bestKept);
 }
 

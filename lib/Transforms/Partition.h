@@ -22,6 +22,11 @@ struct Partition {
   llvm::SmallVector<std::pair<mlir::Operation *, Refusal>> refusals;
 };
 
+/// The ops of both, in the order of their block.
+llvm::SmallVector<mlir::Operation *>
+joinMembers(llvm::ArrayRef<mlir::Operation *> lhs,
+            llvm::ArrayRef<mlir::Operation *> rhs);
+
 /// Puts every op of `block` that computes into a group. The block is unchanged.
 Partition partition(mlir::Block &block, const ExtentAnalysis &extents);
 

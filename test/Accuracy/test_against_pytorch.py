@@ -109,6 +109,16 @@ def test_functions_on_special_values(run, dtype):
     assert_each_element(*run(model, {"x": SPECIAL}), scale if dtype == "f32" else 0)
 
 
+@pytest.mark.emulated
+def test_gelu_over_its_whole_range(run):
+    """Kernels have a formula of their own for it."""
+    sizes = torch.cat([torch.linspace(0, 15, 100_000), torch.logspace(-37, 38, 20_000)])
+    x = torch.cat([sizes, -sizes])
+    model = {"inputs": {"x": [len(x)]}, "ops": [{"op": "gelu"}]}
+    got, _, exact = run(model, {"x": x.tolist()})
+    assert ((got["output"] - exact["output"]).abs() <= 2**-22 * x.abs()).all()
+
+
 @pytest.mark.parametrize("dtype", reference.DTYPES)
 def test_arithmetic_on_special_values(run, dtype):
     ops = [{"op": name, "other": other} for name in BINARY for other in ("y", 0, -3)]

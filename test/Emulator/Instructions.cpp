@@ -137,6 +137,12 @@ static constexpr struct {
      [](In) { awaitClusterBarrier(); }},
     {"mapa.shared::cluster.u32",
      [](In in) { in.set(mapToBlock(in.get(1), in.get(2))); }},
+    {"st.shared::cluster.f32",
+     [](In in) {
+       auto bits = uint32_t(in.get(1));
+       std::memcpy(locateShared(current->block->cluster, in.get(0), 4, 4).data,
+                   &bits, 4);
+     }},
     {"setmaxnreg.inc.sync.aligned.u32",
      [](In in) { setRegisterCount(in.get(0), true); }},
     {"setmaxnreg.dec.sync.aligned.u32",

@@ -38,6 +38,11 @@ def chained(rows, depth, hidden, columns):
     return chain([rows, depth], *ops, params={"up": [hidden, depth], "down": [columns, hidden]})
 
 
+def pooled(batch, tokens, depth, columns, pool, dtype="f32"):
+    ops = [{"op": "linear", "weight": "w"}, "gelu", along(pool, 1)]
+    return chain([batch, tokens, depth], *ops, params={"w": [columns, depth]}, dtype=dtype)
+
+
 def along(op, dim):
     return {"op": op, "dim": dim}
 
@@ -48,17 +53,22 @@ def scheduled_for(multiprocessors):
 
 
 GROUP_NORM = {"op": "group_norm", "num_groups": 12}
-SQUARE = [{"op": "transpose", "dim0": 1, "dim1": 2}, {"op": "matmul", "other": "x"}]
+TRANSPOSE = {"op": "transpose", "dim0": 1, "dim1": 2}
+SQUARE = [TRANSPOSE, {"op": "matmul", "other": "x"}]
 
 # Each is a model and the flags of Exercise.cpp.
 EDGES = {
     "elementwise-odd": (chain([7, 1031], "gelu", dtype="bf16"),),
+    "elementwise-transposing": (chain([3, 70, 52], TRANSPOSE, "tanh", dtype="f16"),),
+    "elementwise-in-turns": (chain([2100, 40], "tanh"), scheduled_for(1)),
     "row-short": (chain([131, 3], along("softmax", 1)),),
     "row-of-a-block": (chain([3, 4100], along("log_softmax", 1), dtype="f16"),),
-    "row-streamed": (chain([2, 60001], along("softmax", 1)),),
+    "row-of-a-cluster": (chain([3, 60001], along("softmax", 1)),),
+    "row-streamed": (chain([2, 60001], along("softmax", 1)), "--arch=80"),
     "row-in-runs": (chain([1, 200003], along("logsumexp", 1)),),
     "column": (chain([259, 37], {"op": "batch_norm", "training": True}),),
     "column-in-runs": (chain([9001, 12], along("amax", 0)),),
+    "column-recomputed": (chain([9001, 12], {"op": "batch_norm", "training": True}),),
     "few-columns": (linear(67, 300, 1, "tanh"),),
     "library-two-inputs": (chain([5, 9, 17], *SQUARE, "tanh"),),
     "library-ieee": (linear(33, 70, 50, "relu"), "--precision=ieee"),
@@ -68,6 +78,9 @@ EDGES = {
     "product-tf32": (linear(150, 300, 200, "relu"), "--precision=tf32", scheduled_for(2)),
     "product-group-norm": (linear(150, 128, 288, GROUP_NORM), scheduled_for(2)),
     "product-reduced": (linear(150, 128, 301, "tanh", along("logsumexp", 1)), scheduled_for(2)),
+    "product-pooled": (pooled(5, 48, 72, 200, "mean"), scheduled_for(2)),
+    "product-pooled-odd": (pooled(7, 20, 40, 101, "logsumexp", dtype="bf16"),),
+    "product-residual": (linear(150, 100, 100, {"op": "add", "other": "x"}), scheduled_for(2)),
     "product-gated": (gated(150, 192, 200), scheduled_for(2)),
     "product-chained": (chained(70, 40, 192, 520), scheduled_for(2)),
 }
@@ -102,4 +115,6 @@ OPEN_ROWS = {
     "product-bf16": (linear(100, 136, 72, along("softmax", 1), dtype="bf16"),),
     "library-through-ptx": (linear(100, 40, 72, "tanh"), "--arch=80"),
     "column": (chain([100, 37], along("softmax", 0)),),
+    "product-pooled": (pooled(100, 8, 16, 40, "amax"),),
+    "transposing": (chain([100, 17, 20], TRANSPOSE, "tanh"),),
 }

@@ -42,3 +42,23 @@ func.func @needed_whole(%x: tensor<8x64xf16>, %w: tensor<1000x64xf16>) -> tensor
   %shifted = fuser.sub %y, %top : (tensor<8x1000xf32>, tensor<8x1xf32>) -> tensor<8x1000xf32>
   return %shifted : tensor<8x1000xf32>
 }
+
+// The epilogue takes the runs of rows that one warp holds. What is left may be cut again.
+// CHECK-LABEL: func @over_rows
+// CHECK:       fuser.partial_reduce mean %{{.*}} dim 0 chunk 8 : tensor<80008x64xf32> -> tensor<10001x64xf32>
+// CHECK:       fuser.partial_reduce sum
+// CHECK:       fuser.reduce sum
+func.func @over_rows(%x: tensor<80008x64xf16>, %w: tensor<64x64xf16>) -> tensor<1x64xf32> {
+  %y = fuser.packed_product %x, %w terms 1 starts [0] : (tensor<80008x64xf16>, tensor<64x64xf16>) -> tensor<80008x64xf32>
+  %mean = fuser.reduce mean %y over [0] : tensor<80008x64xf32> -> tensor<1x64xf32>
+  return %mean : tensor<1x64xf32>
+}
+
+// A run would cross from one sequence into the next.
+// CHECK-LABEL: func @over_odd_rows
+// CHECK-NOT:   fuser.partial_reduce
+func.func @over_odd_rows(%x: tensor<4x197x64xf16>, %w: tensor<64x64xf16>) -> tensor<4x1x64xf32> {
+  %y = fuser.packed_product %x, %w terms 1 starts [0] : (tensor<4x197x64xf16>, tensor<64x64xf16>) -> tensor<4x197x64xf32>
+  %top = fuser.reduce amax %y over [1] : tensor<4x197x64xf32> -> tensor<4x1x64xf32>
+  return %top : tensor<4x1x64xf32>
+}

@@ -51,6 +51,8 @@ public:
       attempt(&Generator::addAffine);
     if (random.percent(50))
       attempt(&Generator::addLinear);
+    else if (random.percent(10))
+      attempt(&Generator::addPoolOverRows);
     for (int64_t tries = 0; tries < 3 * moves && made < moves; ++tries) {
       if (random.percent(12))
         current = random.pickFrom(nodes);
@@ -558,6 +560,14 @@ private:
     if (op == "var" && random.percent(50))
       keys["correction"] = random.pick({0, 2});
     add(op, std::move(keys));
+  }
+
+  /// A product, an activation and a reduction over rows.
+  void addPoolOverRows() {
+    addLinear();
+    addFunction();
+    add(random.pick<StringRef>({"sum", "mean", "amax", "amin", "logsumexp"}),
+        {{"dim", -2}, {"keepdim", random.percent(50)}});
   }
 
   void addPoolOf(StringRef op) {

@@ -2,8 +2,9 @@
 //
 // A record is all that an elementwise op needs. Its formula is the body of a
 // function that is generic in `T`: the host compiles it for the interpreter, and
-// code generation prints it for the GPU. It may call <cmath>, `rsqrt` and
-// `reciprocal`, which is fast but needs a magnitude of 2^-124 or more.
+// code generation prints it for the GPU. It may call <cmath>, `rsqrt`,
+// `onePlusErf` and `reciprocal`, which is fast but needs a magnitude of 2^-124
+// or more.
 //
 //===----------------------------------------------------------------------===//
 
@@ -121,8 +122,8 @@ def Fuser_LeakyReluOp : Fuser_ElementwiseOp<"leaky_relu",
 def Fuser_EluOp : Fuser_ElementwiseOp<"elu", [NumberKey<"alpha", "1.0">], 22,
   "return input > T(0) ? input : alpha * expm1(input);">;
 
-def Fuser_GeluOp : Fuser_UnaryOp<"gelu", 28,
-  "return T(0.5) * input * (T(1) + erf(input * T(0.7071067811865476)));">;
+def Fuser_GeluOp : Fuser_UnaryOp<"gelu", 16,
+  "return T(0.5) * input * onePlusErf(input * T(0.7071067811865476));">;
 
 def Fuser_GeluTanhOp : Fuser_UnaryOp<"gelu_tanh", 15, [{
   // (1 + tanh(u)) / 2 is sigmoid(2u).

@@ -17,6 +17,9 @@ namespace fuser {
 
 /// The longest run that a product's epilogue can reduce.
 inline constexpr int64_t kMaxEpilogueRun = 128;
+/// The rows that one warp of an epilogue holds. It can reduce runs that divide
+/// them.
+inline constexpr int64_t kEpilogueRows = 16;
 
 /// The expression for an offset may double with each view that it goes through,
 /// so this many in a row are the most that a kernel looks through at once.
@@ -86,6 +89,8 @@ mlir::Value skipReshapes(mlir::Value value);
 /// until it returns false. Returns whether it never did.
 bool visitUsers(mlir::Value value,
                 llvm::function_ref<bool(mlir::Operation *)> visit);
+
+Extent getByteCount(mlir::Value value, const ExtentAnalysis &extents);
 
 /// The results of `members` that other ops use, and so are stored.
 llvm::SmallVector<mlir::Value>

@@ -24,8 +24,8 @@ struct ProductProblem {
   bool splitsInput = false;
   /// Whether each block of each of its rows comes with a scale.
   bool scalesBlocks = false;
-  /// The run that the epilogue reduces, or 0.
-  int64_t run = 0;
+  /// The run of columns or of rows that the epilogue reduces, or 0.
+  int64_t run = 0, rowRun = 0;
   /// The epilogue's vector width and, for each element, its instructions and
   /// the bytes that it reads and writes.
   int width = 1;

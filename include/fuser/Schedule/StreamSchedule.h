@@ -5,7 +5,11 @@
 
 #include "fuser/Support/Target.h"
 
+#include <limits>
+
 namespace fuser {
+
+inline constexpr int64_t kMaxGridBlocks = std::numeric_limits<int32_t>::max();
 
 /// What a row or column kernel walks over, at the row count to tune for.
 struct StreamProblem {
@@ -16,11 +20,18 @@ struct StreamProblem {
   int width = 1;
   /// The most 32-bit words that are kept for each element at one time.
   int keptWords = 0;
+  bool isF64 = false;
+  /// Whether a load finds its neighbours in adjacent rows, as in a transpose.
+  bool readsDownRows = false;
 };
 
 /// The numbers of row.cuh.
 struct RowSchedule {
   int threads = 0, lanes = 0, slots = 0;
+  /// The blocks of a cluster, which share one row.
+  int blocks = 1;
+  /// With more tiles than these hold, each takes several turns.
+  int64_t maxClusters = kMaxGridBlocks;
 };
 
 /// The numbers of column.cuh.
@@ -31,6 +42,9 @@ struct ColumnSchedule {
 RowSchedule scheduleRows(const StreamProblem &problem, const Target &target);
 ColumnSchedule scheduleColumns(const StreamProblem &problem,
                                const Target &target);
+
+/// The run into which an elementwise kernel that transposes cuts its rows.
+int64_t chooseTransposingRun(int64_t length, int width);
 
 /// The run into which a reduction is best cut so that it fills the GPU, or 0.
 int64_t chooseReductionRun(const StreamProblem &problem, const Target &target);
