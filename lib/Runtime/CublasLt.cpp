@@ -109,7 +109,7 @@ static int multiplyBatch(const Api &api, void *handle,
     describer.set(api.cublasLtMatmulDescSetAttribute, operation,
                   kMatmulEpilogue, kEpilogueBias);
     describer.set(api.cublasLtMatmulDescSetAttribute, operation,
-                  kMatmulBiasPointer, bias);
+                  kMatmulBiasPointer, reinterpret_cast<uintptr_t>(bias));
   }
 
   auto describe = [&](const Matrices &of) {
