@@ -11,6 +11,7 @@ from unittest import mock
 import sympy
 import torch
 from torch import Tensor, fx
+from torch._dispatch.python import enable_python_dispatcher
 from torch._functorch.aot_autograd import aot_function
 from torch._subclasses import FakeTensorMode, fake_tensor
 from torch.fx.experimental.symbolic_shapes import DimDynamic, ShapeEnv, StatelessSymbolicContext
@@ -146,7 +147,8 @@ class _Forward:
         mode = _make_mode()
         tensors = self.make_tensors(mode, is_open, rows)
         transcripts: list[Transcript] = []
-        with torch.no_grad(), mode, self.holding(tensors):
+        # As in the trace: some ops fix an open size unless they are dispatched in Python.
+        with torch.no_grad(), enable_python_dispatcher(), mode, self.holding(tensors):
             for _ in range(calls):
                 with Transcript(tensors, *transcripts[-1:]) as transcript:
                     result = self(tensors)
