@@ -44,6 +44,18 @@ __device__ __forceinline__ float reciprocal(float value) {
 
 __device__ __forceinline__ double reciprocal(double value) { return 1 / value; }
 
+/// 1 / (1 + exp(-value)), in a form that cannot overflow on the way to a result
+/// near 0.
+__device__ __forceinline__ float logistic(float value) {
+  float tail = exp(-fabs(value)), share;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(share) : "f"(1 + tail));
+  return value < 0 ? tail * share : share;
+}
+
+__device__ __forceinline__ double logistic(double value) {
+  return 1 / (1 + exp(-value));
+}
+
 /// 1 + erf(value), in half the instructions. The polynomial is a minimax fit of
 /// log2(erfc) that is weighted for an absolute error of 2.4e-8, and falls
 /// without end.

@@ -179,6 +179,11 @@ private:
     expect(")");
     if (name == "reciprocal")
       return makeCall("div", {yes, operands.front()});
+    if (name == "logistic")
+      return makeCall(
+          "div",
+          {yes, makeCall("add",
+                         {yes, makeCall("exp", {makeCall("neg", operands)})})});
     if (name == "onePlusErf")
       return makeCall("add", {yes, makeCall("erf", operands)});
     return makeCall(name == "fabs" ? "abs" : name, operands);

@@ -13,6 +13,7 @@ using namespace fuser;
 // What the formulas may call beyond <cmath>.
 static double rsqrt(double value) { return 1 / sqrt(value); }
 static double reciprocal(double value) { return 1 / value; }
+static double logistic(double value) { return 1 / (1 + exp(-value)); }
 static double onePlusErf(double value) { return 1 + erf(value); }
 
 static LogicalResult verifyBroadcast(Operation *op) {

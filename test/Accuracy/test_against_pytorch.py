@@ -110,13 +110,15 @@ def test_functions_on_special_values(run, dtype):
 
 
 @pytest.mark.emulated
-def test_gelu_over_its_whole_range(run):
-    """Kernels have a formula of their own for it."""
-    sizes = torch.cat([torch.linspace(0, 15, 100_000), torch.logspace(-37, 38, 20_000)])
+@pytest.mark.parametrize("op", ["gelu", "sigmoid", "silu", "mish"])
+def test_own_formula_over_its_whole_range(run, op):
+    sizes = torch.cat([torch.linspace(0, 110, 200_000), torch.logspace(-37, 38, 20_000)])
     x = torch.cat([sizes, -sizes])
-    model = {"inputs": {"x": [len(x)]}, "ops": [{"op": "gelu"}]}
-    got, _, exact = run(model, {"x": x.tolist()})
-    assert ((got["output"] - exact["output"]).abs() <= 2**-22 * x.abs()).all()
+    got, _, exact = run({"inputs": {"x": [len(x)]}, "ops": [{"op": op}]}, {"x": x.tolist()})
+    # GELU's sum cancels below 0, in PyTorch too. A subnormal factor has few digits.
+    allowed = 2**-22 * x.abs() if op == "gelu" else 2**-20 * exact["output"].abs()
+    allowed = allowed + 2**-148 * x.abs().clamp(1, 110).double()
+    assert ((got["output"] - exact["output"]).abs() <= allowed).all()
 
 
 @pytest.mark.parametrize("dtype", reference.DTYPES)

@@ -2,7 +2,7 @@
 //
 // A record is all that an elementwise op needs. Its formula is the body of a
 // function that is generic in `T`: the host compiles it for the interpreter, and
-// code generation prints it for the GPU. It may call <cmath>, `rsqrt`,
+// code generation prints it for the GPU. It may call <cmath>, `rsqrt`, `logistic`,
 // `onePlusErf` and `reciprocal`, which is fast but needs a magnitude of 2^-124
 // or more.
 //
@@ -107,7 +107,7 @@ def Fuser_RsqrtOp : Fuser_UnaryOp<"rsqrt", 5, "return rsqrt(input);">;
 def Fuser_ErfOp : Fuser_UnaryOp<"erf", 24, "return erf(input);">;
 def Fuser_TanhOp : Fuser_UnaryOp<"tanh", 16, "return tanh(input);">;
 def Fuser_SigmoidOp : Fuser_UnaryOp<"sigmoid", 11,
-  "return reciprocal(T(1) + exp(-input));">;
+  "return logistic(input);">;
 
 //===----------------------------------------------------------------------===//
 // Activations
@@ -134,7 +134,7 @@ def Fuser_GeluTanhOp : Fuser_UnaryOp<"gelu_tanh", 15, [{
 }
 
 def Fuser_SiluOp : Fuser_UnaryOp<"silu", 12,
-  "return input * reciprocal(T(1) + exp(-input));">;
+  "return input * logistic(input);">;
 
 def Fuser_MishOp : Fuser_UnaryOp<"mish", 16, [{
   // tanh(log(1 + e)) is n / (n + 2), which is 1 to the last bit past 20.
