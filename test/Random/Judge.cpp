@@ -21,9 +21,10 @@ using namespace mlir;
 using namespace fuser;
 using namespace fuser::test;
 
-static constexpr int kNoisyRuns = 32;
+/// Near a pole the errors have a long tail, which takes this many runs to see.
+static constexpr int kNoisyRuns = 256;
 /// How much further a result may be than the furthest noisy run.
-static constexpr double kMargin = 2;
+static constexpr double kMargin = 1.5;
 
 /// The spacing of a type's values above 1, and near 0.
 static double getEpsilon(DType type) {
