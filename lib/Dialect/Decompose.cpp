@@ -7,8 +7,8 @@
 using namespace mlir;
 using namespace fuser;
 
-/// Whether `value` is rounded to 16 bits, at most after a norm's weight and
-/// bias.
+/// Whether `value` is rounded to 16 bits within `steps` ops: a norm's reshape,
+/// weight and bias.
 static bool endsIn16Bits(Value value, int steps = 3) {
   return elementTypeOf(value).getIntOrFloatBitWidth() == 16 ||
          (steps > 0 && value.hasOneUse() &&
@@ -49,14 +49,28 @@ public:
     return apply<SubOp>(input, reduce(kind, input));
   }
 
-  /// The second subtraction takes out the rounding error of the first mean,
-  /// which is large beside the spread of data that is far from zero.
-  Value center(Value input) {
-    Value centered = subtract(ReductionKind::Mean, input);
-    return !elementTypeOf(op->getResult(0)).isF64() &&
-                   !endsIn16Bits(op->getResult(0))
-               ? subtract(ReductionKind::Mean, centered)
-               : centered;
+  Value meanOfSquares(Value input) {
+    return reduce(ReductionKind::Mean, apply<SquareOp>(input));
+  }
+
+  /// The number of elements that are reduced together, or 0 if that is open.
+  int64_t getCount() const {
+    int64_t count = 1;
+    for (int64_t dim : dims)
+      count *= std::max<int64_t>(shapeOf(op->getOperand(0))[dim], 0);
+    return count;
+  }
+
+  /// Whether the rounding error of the mean shows, in data that are far from
+  /// zero. The mean of what is left of them then measures it.
+  bool needsSecondMean() const {
+    if (!endsIn16Bits(op->getResult(0)))
+      return !elementTypeOf(op->getResult(0)).isF64();
+    // It shows only if all values are equal, and then these means are exact.
+    constexpr int64_t kMaxExactCount = 2048;
+    int64_t count = getCount();
+    return count == 0 ||
+           (count > kMaxExactCount && !llvm::isPowerOf2_64(count));
   }
 
   LogicalResult replaceWith(Value result) {
@@ -95,9 +109,20 @@ static LogicalResult decomposeLogSoftmax(LogSoftmaxOp op,
 static LogicalResult decomposeNormalize(NormalizeOp op,
                                         PatternRewriter &rewriter) {
   Steps steps(op, rewriter);
-  Value centered = steps.center(op.getInput());
-  Value variance =
-      steps.reduce(ReductionKind::Mean, steps.apply<SquareOp>(centered));
+  Value mean = steps.reduce(ReductionKind::Mean, op.getInput());
+  Value centered = steps.apply<SubOp>(op.getInput(), mean);
+  Value error = steps.needsSecondMean()
+                    ? steps.reduce(ReductionKind::Mean, centered)
+                    : nullptr;
+  Value variance = steps.meanOfSquares(
+      error ? steps.apply<SubOp>(centered, error) : centered);
+  if (error) {
+    // With a mean below the spread, it is the subtraction that rounds, the same
+    // way in most elements. Taking that out would spoil those near the mean.
+    error = steps.apply<IfAtMostOp>(variance, steps.apply<SquareOp>(mean),
+                                    error, steps.number(0));
+    centered = steps.apply<SubOp>(centered, error);
+  }
   Value scale = steps.apply<RsqrtOp>(steps.apply<AddOp>(
       variance, steps.number(op.getEps().convertToDouble())));
   return steps.replaceWith(steps.apply<MulOp>(centered, scale));
@@ -105,14 +130,13 @@ static LogicalResult decomposeNormalize(NormalizeOp op,
 
 static LogicalResult decomposeVar(VarOp op, PatternRewriter &rewriter) {
   Steps steps(op, rewriter);
-  double count = 1;
-  for (int64_t dim : op.getDims())
-    count *= static_cast<double>(shapeOf(op.getInput())[dim]);
+  auto count = static_cast<double>(steps.getCount());
   double freedom = std::max(count - op.getCorrection().convertToDouble(), 0.0);
-  Value spread = steps.reduce(
-      ReductionKind::Mean, steps.apply<SquareOp>(steps.center(op.getInput())));
-  return steps.replaceWith(
-      steps.apply<MulOp>(spread, steps.number(count / freedom)));
+  Value centered = steps.subtract(ReductionKind::Mean, op.getInput());
+  if (steps.needsSecondMean())
+    centered = steps.subtract(ReductionKind::Mean, centered);
+  return steps.replaceWith(steps.apply<MulOp>(steps.meanOfSquares(centered),
+                                              steps.number(count / freedom)));
 }
 
 void fuser::populateDecompositionPatterns(RewritePatternSet &patterns) {

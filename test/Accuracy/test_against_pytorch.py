@@ -98,6 +98,29 @@ def test_bias_joins_the_sums_before_they_are_rounded(run, arch, dtype, shift):
     assert_contract(*run(reference.with_dtype(model, dtype), flags=["--arch", arch]))
 
 
+@pytest.mark.emulated
+def test_norm_keeps_the_digits_of_values_near_the_mean(run):
+    x = torch.rand(64, 1024, dtype=torch.float64, generator=torch.Generator().manual_seed(0)) - 0.5
+    x[:, 0] = x[:, 1:].mean(1) + 1e-4
+    ops = [
+        {"op": "layer_norm", "normalized_shape": [1024]},
+        {"op": "div", "input": 1, "other": "y"},
+    ]
+    ops[0]["name"] = "y"
+    got, eager, exact = run({"inputs": {"x": list(x.shape)}, "ops": ops}, {"x": x.tolist()})
+    assert_contract(*({"first": y["output"][:, 0]} for y in (got, eager, exact)))
+
+
+@pytest.mark.emulated
+def test_norm_of_many_equal_values_is_zero(run):
+    model = {
+        "inputs": {"x": [2, 100003]},
+        "ops": [{"op": "layer_norm", "normalized_shape": [100003]}],
+    }
+    got, _, _ = run(reference.with_dtype(model, "f16"), {"x": [410.75] * 100003 + [1305] * 100003})
+    assert not got["output"].any()
+
+
 def test_mixed_types(run):
     assert_contract(*run(MIXED_TYPES))
 
