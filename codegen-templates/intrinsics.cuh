@@ -57,7 +57,7 @@ __device__ __forceinline__ double logistic(double value) {
 }
 
 /// 1 + erf(value), in half the instructions. The polynomial is a minimax fit of
-/// log2(erfc) that is weighted for an absolute error of 2.4e-8, and falls
+/// log2(erfc) that is weighted for an absolute error of 3.3e-8, and falls
 /// without end.
 __device__ __forceinline__ float onePlusErf(float value) {
   constexpr float kCoefficients[] = {

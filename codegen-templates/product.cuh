@@ -45,7 +45,7 @@ consume(typename L::Storage &storage,
   unsigned parity = 0;
   forEachTask<L>(operands, [&](const ProductTask &task) {
     Index firstRow = Index(task.firstRow) + warp * L::kWarpRows;
-    forEachLine<L>(task, firstRow, operands.rows, prefetchInputs);
+    prefetchTile<L>(task, firstRow, operands.rows, prefetchInputs);
     float sums[L::kSums];
     consumer.multiply(task, sums);
     if constexpr (L::kFinishers > 0) {

@@ -49,10 +49,11 @@ combineSplits(float (&sums)[L::kSums], const ProductTask &task, int warp,
   return true;
 }
 
-/// A warp calls `f(offset)` for every 32nd element of its rows of the tile.
+/// A warp calls `f(offset)` for every 32nd element of its rows of the tile:
+/// once for each cache line of floats. Two lanes share a row.
 template <class L, class F>
-__device__ __forceinline__ void forEachLine(const ProductTask &task,
-                                            Index firstRow, Index rows, F f) {
+__device__ __forceinline__ void prefetchTile(const ProductTask &task,
+                                             Index firstRow, Index rows, F f) {
   Index row = firstRow + threadIdx.x % L::kWarpRows;
 #pragma unroll
   for (int start = 0; start < L::kUsedColumns; start += 64) {

@@ -169,6 +169,7 @@ private:
       __shared__ T ofWarp[Lanes / 32];
       unsigned lane = threadIdx.x % 32;
       value = reduceInWarp<32>(op, value);
+      // The others must have started, and have read the reduction before.
       syncCluster();
       if (lane < Blocks)
         storeInCluster(ofWarp[getPlace() / 32], lane, value);

@@ -93,6 +93,7 @@ Step &PhaseBuilder::addLaunch(GroupOp group, Kernel kernel,
   // Every kernel waits for the one before it, whoever's that is, before it
   // touches memory.
   launch.overlapsPrevious = target.arch >= 90;
+
   if (group.getKind() == GroupKind::Product) {
     isL1Small = true;
   } else if (isL1Small &&

@@ -11,13 +11,15 @@ using llvm::formatv;
 /// A block's registers must leave room for this many threads.
 constexpr int kResidentThreads = 512;
 
-static std::string printBody(GroupOp group, Body &body,
-                             KernelInterface &interface) {
+static Body buildBody(GroupOp group, const GroupPlan &plan,
+                      const ExtentAnalysis &extents, Frame frame,
+                      KernelInterface &interface) {
+  Body body(plan, extents, std::move(frame), interface);
   for (auto [value, result] :
        llvm::zip(group.getBody()->getTerminator()->getOperands(),
                  group->getResults()))
     body.store(value, interface.write(result));
-  return body.print(4);
+  return body;
 }
 
 /// An upper bound on `count * ceil(size / piece)`, as work for a launch.
@@ -62,8 +64,8 @@ PhaseBuilder::cutAcrossTranspose(GroupOp group, const GroupPlan &plan) const {
     KernelInterface interface(group, memory);
     int width = chooseWidth(group, interface, rows.length);
     // Only a vector can be scattered.
-    Body body(plan, extents, getRowFrame(rows, std::max(width, 2)), interface);
-    printBody(group, body, interface);
+    Body body = buildBody(group, plan, extents,
+                          getRowFrame(rows, std::max(width, 2)), interface);
     rows.run = chooseTransposingRun(extents.estimate(rows.length), width);
     if (body.readsDownRows())
       return rows;
@@ -80,11 +82,11 @@ void PhaseBuilder::addRows(GroupOp group, const GroupPlan &plan) {
                              extents.getShape(group.getResult(0)), extents));
   KernelInterface interface(group, memory);
   int width = chooseWidth(group, interface, {rows.length, rows.run});
-  Body body(plan, extents, getRowFrame(rows, width), interface);
+  Body body =
+      buildBody(group, plan, extents, getRowFrame(rows, width), interface);
   std::string statement =
       formatv("runRows<Config>({0}, {1}, [&](auto tile) {{\n{2}  })",
-              printExtent(rows.outer), printExtent(rows.length),
-              printBody(group, body, interface));
+              printExtent(rows.outer), printExtent(rows.length), body.print(4));
 
   auto [tiles, scale] = rows.run
                             ? countPieces(rows.outer, rows.length, rows.run)
@@ -132,16 +134,16 @@ void PhaseBuilder::addColumns(GroupOp group, const GroupPlan &plan) {
   Extent runs = reduction.outer * reduction.getRunCount();
   KernelInterface interface(group, memory);
   int width = chooseWidth(group, interface, reduction.inner);
-  Body body(plan, extents,
-            {Index::inMatrix(reduction.outer * reduction.length,
-                             reduction.inner, width),
-             Index::inMatrix(runs, reduction.inner, width), plan.elements,
-             width},
-            interface);
+  Body body = buildBody(group, plan, extents,
+                        {Index::inMatrix(reduction.outer * reduction.length,
+                                         reduction.inner, width),
+                         Index::inMatrix(runs, reduction.inner, width),
+                         plan.elements, width},
+                        interface);
   std::string statement =
       formatv("runColumns<Config>({0}, {1}, {2}, [&](auto tile) {{\n{3}  })",
               printExtent(reduction.outer), printExtent(reduction.length),
-              printExtent(reduction.inner), printBody(group, body, interface));
+              printExtent(reduction.inner), body.print(4));
 
   ColumnSchedule schedule = scheduleColumns(
       {.outer = extents.estimate(runs),

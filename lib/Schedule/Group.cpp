@@ -50,12 +50,10 @@ bool fuser::needsWholeLines(Operation *op) {
   return isa<ReduceOp, PartialReduceOp, PackOp>(op);
 }
 
-bool fuser::libraryTakesBias(LinearOp op) {
-  Type type = elementTypeOf(op);
-  return !type.isF64() && shapeOf(op.getWeight()).back() > 0 &&
-         llvm::all_of(op->getOperands(), [&](Value operand) {
-           return elementTypeOf(operand) == type;
-         });
+bool fuser::libraryTakesBias(Value weight, Value bias, Type resultType) {
+  return !resultType.isF64() && shapeOf(weight).back() > 0 &&
+         elementTypeOf(weight) == resultType &&
+         elementTypeOf(bias) == resultType;
 }
 
 Value fuser::skipViews(Value value) {

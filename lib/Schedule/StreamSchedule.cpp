@@ -17,7 +17,7 @@ constexpr int64_t kMaxThreads = 512;
 /// Of those registers, how many can hold a row.
 constexpr int64_t kMaxKeptWords = 100;
 
-constexpr int64_t kResidentThreads = 2048;
+constexpr int64_t kThreadsOfMultiprocessor = 2048;
 /// An H200 starts a block every 1.2 ns, in which memory moves 5 KB. A block
 /// should have some multiple of that to do.
 constexpr int64_t kMinBlockElements = 4096;
@@ -35,12 +35,12 @@ static std::optional<RowSchedule> scheduleCluster(const StreamProblem &problem,
   if (!target.isHopper() || problem.isF64 || problem.hasDynamicLength ||
       words <= kMaxThreads * kMaxKeptWords)
     return std::nullopt;
-  for (auto [threads, blocks, keptWords] :
+  for (auto [threads, blocks, wordsOfThread] :
        {std::tuple<int, int, int>{kUsualThreads, 4, 64},
         {kUsualThreads, 8, 64},
         {kMaxThreads, 8, kMaxKeptWords}}) {
     int lanes = threads * blocks;
-    if (words <= int64_t{lanes} * keptWords)
+    if (words <= int64_t{lanes} * wordsOfThread)
       return RowSchedule{.threads = threads,
                          .lanes = lanes,
                          .slots = static_cast<int>(divideCeilSigned(
@@ -61,11 +61,8 @@ int64_t fuser::chooseTransposingRun(int64_t length, int width) {
   return kTransposingSlots * countTransposingLanes(length) * width;
 }
 
-RowSchedule fuser::scheduleRows(const StreamProblem &problem,
-                                const Target &target) {
-  if (std::optional<RowSchedule> cluster = scheduleCluster(problem, target))
-    return *cluster;
-  int64_t vectors = divideCeilSigned(problem.length, problem.width);
+static int64_t chooseLanes(const StreamProblem &problem, int64_t vectors,
+                           const Target &target) {
   // Many loads in flight hide memory's latency, unless rows are so few that
   // more threads do it better.
   bool hasFewRows =
@@ -76,17 +73,24 @@ RowSchedule fuser::scheduleRows(const StreamProblem &problem,
           : std::clamp(32 / std::max(problem.keptWords, 1) / problem.width, 2,
                        8);
   int64_t lanes = divideCeilSigned(vectors, wantedSlots);
-  // A row's threads read at least a cache line together. Rows that are much
-  // shorter share theirs.
-  if (problem.length > 4)
+  // A row's threads read at least a cache line together. Rows as short as a
+  // pool's window share theirs.
+  constexpr int64_t kMaxWindow = 4;
+  if (problem.length > kMaxWindow)
     lanes =
         std::max(lanes, std::min(vectors, kWarp / std::min(problem.width, 4)));
-  if (problem.readsDownRows)
-    lanes = vectors / kTransposingSlots;
-  lanes = lanes <= kWarp
-              ? roundUpToPowerOfTwo(lanes)
-              : std::min<int64_t>(llvm::alignTo(lanes, kWarp), kMaxThreads);
+  return lanes <= kWarp
+             ? roundUpToPowerOfTwo(lanes)
+             : std::min<int64_t>(llvm::alignTo(lanes, kWarp), kMaxThreads);
+}
 
+RowSchedule fuser::scheduleRows(const StreamProblem &problem,
+                                const Target &target) {
+  if (std::optional<RowSchedule> cluster = scheduleCluster(problem, target))
+    return *cluster;
+  int64_t vectors = divideCeilSigned(problem.length, problem.width);
+  int64_t lanes = problem.readsDownRows ? vectors / kTransposingSlots
+                                        : chooseLanes(problem, vectors, target);
   int64_t slots = divideCeilSigned(vectors, lanes);
   bool fits = problem.keptWords == 0
                   ? slots <= 8
@@ -100,9 +104,9 @@ RowSchedule fuser::scheduleRows(const StreamProblem &problem,
   int64_t turns =
       kMinBlockElements / std::max<int64_t>(tilesInBlock * problem.length, 1);
   if (turns > 1)
-    schedule.maxClusters =
-        std::max(problem.outer / tilesInBlock / turns,
-                 target.multiprocessors * kResidentThreads / schedule.threads);
+    schedule.maxClusters = std::max(
+        problem.outer / tilesInBlock / turns,
+        target.multiprocessors * kThreadsOfMultiprocessor / schedule.threads);
   return schedule;
 }
 

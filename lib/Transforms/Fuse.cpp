@@ -17,7 +17,10 @@ using namespace fuser;
 
 static bool hasKernel(Operation *op) {
   if (auto linear = dyn_cast<LinearOp>(op))
-    return !linear.getBias() || libraryTakesBias(linear);
+    return !linear.getBias() ||
+           (elementTypeOf(linear.getInput()) == elementTypeOf(linear) &&
+            libraryTakesBias(linear.getWeight(), linear.getBias(),
+                             elementTypeOf(linear)));
   return isFree(op) || isProduct(op) || needsWholeLines(op) ||
          isa<ElementwiseOpInterface, ConcatOp, func::ReturnOp>(op);
 }

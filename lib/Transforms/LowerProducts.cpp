@@ -169,14 +169,19 @@ void ProductLowering::lowerToSums() {
 void ProductLowering::lowerToPlainProduct() {
   Value operand =
       isWide ? input : castTo(builder, input, elementTypeOf(weight));
-  auto product = LinearOp::create(builder, op.getLoc(), op.getType(), operand,
-                                  weight, op.getBias());
-  if (libraryTakesBias(product))
-    return op.replaceAllUsesWith(product.getResult());
+  Value bias = op.getBias();
+  bool isOneStep =
+      !isWide && (bias ? libraryTakesBias(weight, bias, elementTypeOf(op))
+                       : elementTypeOf(weight) == elementTypeOf(op));
+  if (isOneStep)
+    return op.replaceAllUsesWith(LinearOp::create(builder, op.getLoc(),
+                                                  op.getType(), operand, weight,
+                                                  bias)
+                                     .getResult());
   // The sums keep their digits until the bias has joined them.
-  product.getBiasMutable().clear();
-  product.getResult().setType(op.getType().clone(computeType));
-  finish(op, product);
+  finish(op,
+         LinearOp::create(builder, op.getLoc(), op.getType().clone(computeType),
+                          operand, weight, Value()));
 }
 
 void ProductLowering::lowerToNarrowProduct() {

@@ -22,6 +22,14 @@ constexpr int64_t kMinEpilogueRowRun = 4;
 
 namespace {
 
+/// The epilogue that can start a reduction.
+struct Epilogue {
+  /// The width of its product, or 0 if there is none.
+  int64_t columns = 0;
+  /// Whether nothing else keeps it from going down runs of rows.
+  bool takesRuns = false;
+};
+
 /// Finds the reductions that are all that later kernels need of a product.
 class EpilogueAnalysis {
 public:
@@ -32,14 +40,21 @@ public:
           elementsOf[slice] = slice;
       } else if (isa<ReduceOp, ReshapeOp, ElementwiseOpInterface>(op)) {
         trace(&op, extents);
+      } else if (isa<PackOp>(op)) {
+        if (Value slice = elementsOf.lookup(op.getOperand(0)))
+          needingRows.insert(slice.getDefiningOp());
       }
     }
   }
 
-  /// The width of the product whose epilogue can start `op`, or 0.
-  int64_t getProductColumns(ReduceOp op) const {
+  Epilogue findEpilogue(ReduceOp op) const {
     Value slice = elementsOf.lookup(op.getInput());
-    return slice && !neededWhole.contains(slice) ? shapeOf(slice).back() : 0;
+    if (!slice || neededWhole.contains(slice))
+      return {};
+    Operation *product = slice.getDefiningOp();
+    return {shapeOf(slice).back(),
+            product->getNumResults() == 1 + gated.contains(product) &&
+                !needingRows.contains(product)};
   }
 
 private:
@@ -60,11 +75,17 @@ private:
         continue;
       Extent from = extents.getElementCount(operand),
              to = extents.getElementCount(op->getResult(0));
-      if (from == to)
+      auto reduce = dyn_cast<ReduceOp>(op);
+      if (from == to) {
+        if (elements && elements != slice &&
+            elements.getDefiningOp() == slice.getDefiningOp())
+          gated.insert(slice.getDefiningOp());
         elements = slice;
-      else if (auto reduce = dyn_cast<ReduceOp>(op);
-               reduce && !fitsTile(reduce, extents))
+      } else if (reduce && fitsTile(reduce, extents)) {
+        needingRows.insert(slice.getDefiningOp());
+      } else if (reduce) {
         summary = slice;
+      }
     }
     if (elements && elements == summary)
       neededWhole.insert(elements);
@@ -77,6 +98,9 @@ private:
   DenseMap<Value, Value> elementsOf, summaryOf;
   /// Slices that meet their own summary, as in a softmax, and so are stored.
   DenseSet<Value> neededWhole;
+  /// Products whose epilogue combines two slices, and those whose epilogue goes
+  /// along rows.
+  DenseSet<Operation *> gated, needingRows;
 };
 
 /// Builds the steps that replace one reduction.
@@ -88,7 +112,7 @@ public:
                                            : builder.getF32Type()) {}
 
   /// Takes each block of adjacent dimensions in turn, from the last.
-  Value run(int64_t productColumns) {
+  Value run(Epilogue epilogue) {
     Value value = op.getInput();
     SmallVector<int64_t> dims = llvm::filter_to_vector(
         op.getDims(), [&](int64_t dim) { return shapeOf(value)[dim] != 1; });
@@ -97,18 +121,17 @@ public:
       auto fitsOneStep = [&](ArrayRef<int64_t> block) {
         std::optional<Reduction> reduction = Reduction::over(shape, block);
         // An epilogue cannot see past the end of its product's row.
-        return reduction && (!productColumns || !reduction->isAlongRows() ||
+        return reduction && (!epilogue.columns || !reduction->isAlongRows() ||
                              (reduction->length.isStatic() &&
-                              reduction->length.constant <= productColumns));
+                              reduction->length.constant <= epilogue.columns));
       };
       size_t count = 1;
       while (count < dims.size() &&
              fitsOneStep(ArrayRef(dims).take_back(count + 1)))
         ++count;
-      value =
-          reduceBlock(value, ArrayRef(dims).take_back(count), productColumns);
+      value = reduceBlock(value, ArrayRef(dims).take_back(count), epilogue);
       dims.pop_back_n(count);
-      productColumns = 0;
+      epilogue = {};
     }
     return castTo(builder, value, elementTypeOf(op));
   }
@@ -116,25 +139,25 @@ public:
 private:
   /// The run for a first step in the epilogue of a product, or 0.
   static int64_t chooseEpilogueRun(const Reduction &reduction,
-                                   int64_t productColumns) {
+                                   Epilogue epilogue) {
     int64_t length = reduction.length.constant;
-    if (!productColumns)
+    if (!epilogue.columns)
       return 0;
     if (reduction.isAlongRows())
-      return length > kMaxEpilogueRun && (length == productColumns ||
-                                          (length % kEpilogueRun == 0 &&
-                                           productColumns % kEpilogueRun == 0))
+      return length > kMaxEpilogueRun &&
+                     (length == epilogue.columns ||
+                      (length % kEpilogueRun == 0 &&
+                       epilogue.columns % kEpilogueRun == 0))
                  ? kEpilogueRun
                  : 0;
     int64_t run = std::gcd(length, kEpilogueRows);
-    return reduction.inner == productColumns && length > run &&
-                   run >= kMinEpilogueRowRun
+    return epilogue.takesRuns && reduction.inner == epilogue.columns &&
+                   length > 0 && run >= kMinEpilogueRowRun
                ? run
                : 0;
   }
 
-  Value reduceBlock(Value value, ArrayRef<int64_t> dims,
-                    int64_t productColumns) {
+  Value reduceBlock(Value value, ArrayRef<int64_t> dims, Epilogue epilogue) {
     Shape reduced = reduceShape(shapeOf(value), dims);
     Reduction left = *Reduction::over(extents.getShape(value), dims);
     ReductionKind kind = op.getKind();
@@ -152,12 +175,14 @@ private:
       if (kind == ReductionKind::Mean)
         kind = ReductionKind::Sum;
     };
-    reduceRuns(chooseEpilogueRun(left, productColumns));
+    reduceRuns(chooseEpilogueRun(left, epilogue));
     reduceRuns(chooseReductionRun({.outer = extents.estimate(left.outer),
                                    .length = left.length.constant,
                                    .inner = extents.estimate(left.inner),
                                    .hasDynamicLength = !left.length.isStatic()},
                                   target));
+    if (left.length == 1)
+      return value;
     return track(ReduceOp::create(builder, op.getLoc(),
                                   RankedTensorType::get(reduced, stepType),
                                   kind, value, dims));
@@ -195,7 +220,7 @@ struct LowerReductionsPass
     auto reductions = llvm::to_vector(getOperation().getOps<ReduceOp>());
     for (ReduceOp op : llvm::reverse(reductions)) {
       op.replaceAllUsesWith(ReductionLowering(op, *extents, target)
-                                .run(epilogues.getProductColumns(op)));
+                                .run(epilogues.findEpilogue(op)));
       op.erase();
     }
   }

@@ -108,6 +108,7 @@ void Recomputation::offerToReaders(Value output, Group &group) {
       }))
     return;
   // Each reader takes the sources in place of the output, and a store is saved.
+  // At least half of that saving must remain.
   int64_t extraBytes = -estimateBytes(output);
   for (Value source : recipe.sources)
     extraBytes += estimateBytes(source);

@@ -36,6 +36,22 @@ def test_open_row_count(gpu, exercise, name):
     assert "1025 rows" in exercise(*OPEN_ROWS[name], "--dynamic=batch", ROW_COUNTS)
 
 
+@pytest.mark.without_gpu
+@pytest.mark.parametrize(
+    ("model", "trait"),
+    [
+        (EDGES["product-pooled"], "runs of 16 rows"),
+        (EDGES["product-pooled-odd"], "runs of 4 rows"),
+        (OPEN_ROWS["product-pooled"], "runs of 8 rows"),
+        (EDGES["elementwise-transposing"], "transposing"),
+        (EDGES["row-of-a-cluster"], "in clusters"),
+        (EDGES["row-streamed"], "streamed"),
+    ],
+)
+def test_edge_gets_its_schedule(exercise, model, trait):
+    assert trait in exercise(*model, "--describe-only")
+
+
 @pytest.mark.parametrize("tool", ["memcheck", "racecheck"])
 @pytest.mark.parametrize("name", [name for name in NAMES if not name.startswith("library")])
 def test_edge_under_sanitizer(real_gpu, find_tool, exercise, edge, tool):

@@ -62,3 +62,24 @@ func.func @over_odd_rows(%x: tensor<4x197x64xf16>, %w: tensor<64x64xf16>) -> ten
   %top = fuser.reduce amax %y over [1] : tensor<4x197x64xf32> -> tensor<4x1x64xf32>
   return %top : tensor<4x1x64xf32>
 }
+
+// One run is all of it.
+// CHECK-LABEL: func @over_few_rows
+// CHECK:       fuser.partial_reduce amax %{{.*}} dim 1 chunk 8
+// CHECK-NEXT:  return
+func.func @over_few_rows(%x: tensor<4x8x64xf16>, %w: tensor<64x64xf16>) -> tensor<4x1x64xf32> {
+  %y = fuser.packed_product %x, %w terms 1 starts [0] : (tensor<4x8x64xf16>, tensor<64x64xf16>) -> tensor<4x8x64xf32>
+  %top = fuser.reduce amax %y over [1] : tensor<4x8x64xf32> -> tensor<4x1x64xf32>
+  return %top : tensor<4x1x64xf32>
+}
+
+// The epilogue already goes along the rows.
+// CHECK-LABEL: func @both_ways
+// CHECK-NOT:   fuser.partial_reduce
+func.func @both_ways(%x: tensor<32x64xf16>, %w: tensor<64x64xf16>) -> tensor<1x64xf32> {
+  %y = fuser.packed_product %x, %w terms 1 starts [0] : (tensor<32x64xf16>, tensor<64x64xf16>) -> tensor<32x64xf32>
+  %mean = fuser.reduce mean %y over [1] : tensor<32x64xf32> -> tensor<32x1xf32>
+  %centered = fuser.sub %y, %mean : (tensor<32x64xf32>, tensor<32x1xf32>) -> tensor<32x64xf32>
+  %top = fuser.reduce amax %centered over [0] : tensor<32x64xf32> -> tensor<1x64xf32>
+  return %top : tensor<1x64xf32>
+}

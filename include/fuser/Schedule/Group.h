@@ -78,8 +78,10 @@ bool isProduct(mlir::Operation *op);
 /// Whether each result of `op` needs a whole line of its operand.
 bool needsWholeLines(mlir::Operation *op);
 
-/// Whether a library can run `op`, and add its bias before it rounds.
-bool libraryTakesBias(LinearOp op);
+/// Whether a library can multiply by `weight`, add `bias` and only then round
+/// to `resultType`, if the input has the weight's type.
+bool libraryTakesBias(mlir::Value weight, mlir::Value bias,
+                      mlir::Type resultType);
 
 /// The value that a chain of views starts from.
 mlir::Value skipViews(mlir::Value value);

@@ -22,6 +22,7 @@ struct StreamProblem {
   int keptWords = 0;
   bool isF64 = false;
   /// Whether a load finds its neighbours in adjacent rows, as in a transpose.
+  /// `length` then comes from `chooseTransposingRun`.
   bool readsDownRows = false;
 };
 
