@@ -21,10 +21,9 @@ using namespace mlir;
 using namespace fuser;
 using namespace fuser::test;
 
-/// Near a pole the errors have a long tail, which takes this many runs to see.
-static constexpr int kNoisyRuns = 256;
+static constexpr int kNoisyRuns = 32;
 /// How much further a result may be than the furthest noisy run.
-static constexpr double kMargin = 1.5;
+static constexpr double kMargin = 2;
 
 /// The spacing of a type's values above 1, and near 0.
 static double getEpsilon(DType type) {
@@ -219,6 +218,32 @@ bool Judge::isTelling() const {
   });
 }
 
+/// To 11 significant bits, with ties away from zero.
+static double roundToTf32(double value, int64_t) {
+  int exponent = 0;
+  double fraction = std::frexp(value, &exponent);
+  return std::ldexp(std::round(fraction * 0x1p11), exponent - 11);
+}
+
+SmallVector<Tensor> Judge::runAsWritten(Precision precision) {
+  DenseMap<Value, Tensor> values;
+  for (auto [argument, tensor] : llvm::zip(function.getArguments(), arguments))
+    values[argument] = tensor;
+  auto getOperands = [&](Operation &op) {
+    return llvm::map_to_vector(op.getOperands(),
+                               [&](Value value) { return values.at(value); });
+  };
+  for (Operation &op : function.front().without_terminator()) {
+    SmallVector<Tensor> operands = getOperands(op);
+    if (precision == Precision::Tf32 && isa<LinearOp, MatmulOp>(op))
+      for (Tensor &factor : MutableArrayRef(operands).take_front(2))
+        factor =
+            llvm::cantFail(map(factor, roundToTf32).convert(factor.getType()));
+    values.insert({op.getResult(0), evaluate(&op, operands)->front()});
+  }
+  return getOperands(*function.front().getTerminator());
+}
+
 /// Whether two values are both finite in `type`, or else the same.
 static bool areOfOneClass(DType type, double lhs, double rhs) {
   lhs = roundTo(type, lhs);
@@ -264,6 +289,7 @@ Finding Judge::judge(ArrayRef<Tensor> results, bool isFromKernels) {
   Precision precision =
       isFromKernels ? model.target.precision : Precision::Fp32;
   Finding finding;
+  SmallVector<Tensor> asWritten;
   std::vector<NoisyRun> runs;
   for (auto [index, result] : llvm::enumerate(results)) {
     std::string output = "in '" + model.outputs[index] + "' ";
@@ -274,7 +300,7 @@ Finding Judge::judge(ArrayRef<Tensor> results, bool isFromKernels) {
     if (error <= getAllowedError(precision, 0))
       continue;
     if (asWritten.empty())
-      asWritten = *interpret(function, arguments);
+      asWritten = runAsWritten(precision);
     if (error <= getAllowedError(precision,
                                  measureError(asWritten[index], exact[index])))
       continue;

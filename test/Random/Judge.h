@@ -41,10 +41,13 @@ public:
 private:
   class NoisyRun;
 
+  /// Stands in for PyTorch, with TF32 allowed or not.
+  llvm::SmallVector<Tensor> runAsWritten(Precision precision);
+
   const Case &model;
   mlir::func::FuncOp function;
   llvm::ArrayRef<Tensor> arguments;
-  llvm::SmallVector<Tensor> exact, asWritten;
+  llvm::SmallVector<Tensor> exact;
 };
 
 } // namespace fuser::test
