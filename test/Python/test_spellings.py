@@ -192,8 +192,10 @@ PITFALLS = {
 def test_pitfall(function, device):
     model, x = Spelled(function).to(device), torch.randn(1, SIZE, device=device)
     got = torch.compile(model, backend="fuser", fullgraph=True)(x)
-    # On a GPU, eager PyTorch itself rounds a wide number to the other operand's type.
-    torch.testing.assert_close(got.cpu(), model.cpu()(x.cpu()), rtol=1e-2, atol=1e-4)
+    if function is PITFALLS["wide number"]:
+        # On a GPU, eager PyTorch itself rounds that number to f16, which overflows.
+        got, model, x = got.cpu(), model.cpu(), x.cpu()
+    torch.testing.assert_close(got, model(x), rtol=1e-2, atol=1e-4)
 
 
 @torch.no_grad()
