@@ -48,9 +48,15 @@ fuzz() {
   configure_sanitized "$tree" -fsanitize=fuzzer-no-link
   cmake --build "$tree" --target fuzz-import fuzz-safetensors
   python3 "$here/write_seeds.py" "$tree/corpus"
-  printf '%s\n' import safetensors | xargs -P 2 -I @ \
-    "$tree/bin/fuzz-@" "$tree/corpus/@" -dict="$tree/corpus/@.dict" \
-    -max_total_time=1200 -timeout=60 -max_len=2048 -artifact_prefix="$tree/"
+  local fuzzers=()
+  for target in import safetensors; do
+    "$tree/bin/fuzz-$target" "$tree/corpus/$target" -dict="$tree/corpus/$target.dict" \
+      -max_total_time=1200 -timeout=60 -max_len=2048 -artifact_prefix="$tree/" &
+    fuzzers+=($!)
+  done
+  for fuzzer in "${fuzzers[@]}"; do
+    wait "$fuzzer"
+  done
 }
 
 mutants() {
