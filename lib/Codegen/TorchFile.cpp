@@ -148,19 +148,22 @@ def get_init_inputs():
 class ModelNew(torch.nn.Module):
     def __init__(self):
         super().__init__()
+        self._paths = [name.split(".") for name, _, _ in KERNELS.params]
         for index, value in enumerate(draw(KERNELS.params, PARAM_RANGES)):
-            *path, leaf = KERNELS.params[index][0].split(".")
+            *path, leaf = self._paths[index]
             owner = self
             for part in path:
                 owner = owner._modules.setdefault(part, torch.nn.Module())
             owner._parameters[leaf] = torch.nn.Parameter(value)
 
-    def _get_param(self, name):
-        *path, leaf = name.split(".")
-        return functools.reduce(lambda owner, part: owner._modules[part], path, self)._parameters[leaf]
+    def _get_param(self, path):
+        owner = self
+        for part in path[:-1]:
+            owner = owner._modules[part]
+        return owner._parameters[path[-1]]
 
     def _run(self, *inputs):
-        params = [self._get_param(name) for name, _, _ in KERNELS.params]
+        params = [self._get_param(path) for path in self._paths]
         return KERNELS(self, {0}, inputs, params)
 
     def forward(self, *inputs):
