@@ -1,6 +1,7 @@
-"""What the Python tests share: the program under test and the device that it runs on."""
+"""What the Python tests share: the program under test, a way to call it, and its device."""
 
 import os
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -34,6 +35,25 @@ def build():
 @pytest.fixture(scope="session")
 def fuser():
     return BUILD / "bin/fuser"
+
+
+@pytest.fixture
+def call(tmp_path):
+    """Returns a function that runs a command in a folder of the test's and gives all it printed."""
+
+    def run(*command, status=0, timeout=300):
+        done = subprocess.run(
+            [str(word) for word in command],
+            cwd=tmp_path,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            timeout=timeout,
+        )
+        assert done.returncode == status, done.stdout
+        return done.stdout
+
+    return run
 
 
 @pytest.fixture

@@ -214,7 +214,7 @@ std::string Index::print() const {
 }
 
 std::string Index::printDivision(char sign, Extent divisor) const {
-  // In 32 bits it takes a fifth of the instructions.
+  // In 32 bits it takes far fewer instructions.
   if (divisor.isStatic() && isBelow(1LL << 32))
     return formatv("Index(unsigned({0}) {1} {2})", print(), sign,
                    divisor.constant);

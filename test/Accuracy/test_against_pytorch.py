@@ -103,10 +103,9 @@ def test_norm_keeps_the_digits_of_values_near_the_mean(run):
     x = torch.rand(64, 1024, dtype=torch.float64, generator=torch.Generator().manual_seed(0)) - 0.5
     x[:, 0] = x[:, 1:].mean(1) + 1e-4
     ops = [
-        {"op": "layer_norm", "normalized_shape": [1024]},
+        {"op": "layer_norm", "normalized_shape": [1024], "name": "y"},
         {"op": "div", "input": 1, "other": "y"},
     ]
-    ops[0]["name"] = "y"
     got, eager, exact = run({"inputs": {"x": list(x.shape)}, "ops": ops}, {"x": x.tolist()})
     assert_contract(*({"first": y["output"][:, 0]} for y in (got, eager, exact)))
 

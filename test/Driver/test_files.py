@@ -3,7 +3,6 @@
 import json
 import os
 import struct
-import subprocess
 
 import pytest
 
@@ -41,7 +40,7 @@ def make_function(tensor="tensor<2xf32>", attributes="", body="", result="%x"):
 
 
 @pytest.fixture
-def shell(fuser, tmp_path):
+def shell(fuser, call, tmp_path, monkeypatch):
     """Runs a command line with bounded time and memory, and returns all that it printed."""
     (tmp_path / "model.json").write_text(JSON)
     (tmp_path / "model.mlir").write_text(MLIR)
@@ -51,18 +50,10 @@ def shell(fuser, tmp_path):
         )
     )
 
+    monkeypatch.setenv("PATH", str(fuser.parent), prepend=os.pathsep)
+
     def run(command, status=0):
-        result = subprocess.run(
-            ["bash", "-c", f"ulimit -Sv 4000000; {command}"],
-            cwd=tmp_path,
-            env=os.environ | {"PATH": f"{fuser.parent}{os.pathsep}{os.environ['PATH']}"},
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            timeout=100,
-        )
-        assert result.returncode == status, result.stdout
-        return result.stdout
+        return call("bash", "-c", f"ulimit -Sv 4000000; {command}", status=status, timeout=100)
 
     return run
 

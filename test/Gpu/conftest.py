@@ -5,7 +5,6 @@ import functools
 import json
 import os
 import shutil
-import subprocess
 
 import pytest
 
@@ -41,25 +40,6 @@ def find_tool():
         return path or pytest.skip(f"there is no {name}")
 
     return find
-
-
-@pytest.fixture
-def call(tmp_path):
-    """Returns a function that runs a command in a folder of the test's and gives all it printed."""
-
-    def run(*command, status=0):
-        done = subprocess.run(
-            [str(word) for word in command],
-            cwd=tmp_path,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            timeout=300,
-        )
-        assert done.returncode == status, done.stdout
-        return done.stdout
-
-    return run
 
 
 @pytest.fixture
