@@ -27,7 +27,9 @@ combineSplits(float (&sums)[L::kSums], const ProductTask &task, int warp,
       threadIdx.x % 32 == 0 ? atomicAdd(counters + place, 1u) : 0;
   if (__shfl_sync(~0u, earlier, 0) != L::kSplits - 1)
     return false;
+  // Only lane 0 has seen the counter, so the others read after its fence.
   __threadfence();
+  __syncwarp();
   // The next product uses the same counters.
   if (threadIdx.x % 32 == 0)
     counters[place] = 0;

@@ -84,12 +84,14 @@ public:
 
   __device__ __forceinline__ void multiply(const ProductTask &task,
                                            Sums &sums) {
+    // wgmma could ignore their old values, but where those are undefined,
+    // ptxas 12 serializes it and ptxas 13.2 spills.
+#pragma unroll
+    for (float &sum : sums)
+      sum = 0;
     if constexpr (L::kTerms == 1) {
       multiplyOneTerm(task, sums);
     } else {
-#pragma unroll
-      for (float &sum : sums)
-        sum = 0;
 #pragma unroll 1
       for (int line = task.firstLine; line < task.endLine; line += 2) {
         if constexpr (L::kSplitsInput)
