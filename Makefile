@@ -46,6 +46,7 @@ build-tests:
 	cmake --build $(BUILD)
 
 test: build-tests
+	@$(INSTALL) older-nvrtc
 	lit -sv $(BUILD)/test
 	set -e; for test in $(BUILD)/test/Unit/*; do \
 	  if [ -f $$test -a -x $$test ]; then $$test --gtest_brief=1; fi; done

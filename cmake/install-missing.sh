@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: install-missing.sh VENV {build|test|lint|wheel|cuda}...
+# Usage: install-missing.sh VENV {build|test|lint|wheel|cuda|older-nvrtc}...
 #
 # Installs what each group needs and lacks: programs from Debian, and the group
 # of that name in pyproject.toml into the virtual environment VENV. If MLIR_DIR
@@ -12,6 +12,7 @@ shift
 debian=()
 groups=()
 needs_cuda=false
+needs_older_nvrtc=false
 for group in "$@"; do
   case $group in
   build)
@@ -23,6 +24,7 @@ for group in "$@"; do
   lint) debian+=(clang-format-22 clang-tidy-22) ;;&
   test | lint) groups+=("--group=$group") ;;
   cuda) needs_cuda=true ;;
+  older-nvrtc) needs_older_nvrtc=true ;;
   esac
   debian+=(python3-dev python3-venv)
 done
@@ -53,6 +55,12 @@ fi
 [[ -x $venv/bin/pip ]] || python3 -m venv --system-site-packages "$venv"
 "$venv/bin/pip" install --quiet "pip>=25.1"
 ((${#groups[@]} == 0)) || "$venv/bin/pip" install --quiet "${groups[@]}"
+
+# In a folder of its own, it cannot displace the one that PyTorch brings.
+if $needs_older_nvrtc && [[ ! -e $venv/older-nvrtc/nvidia ]]; then
+  "$venv/bin/pip" install --quiet --no-warn-conflicts --upgrade --group=older-nvrtc \
+    --target "$venv/older-nvrtc"
+fi
 
 if $needs_cuda && [[ ! -e $venv/cuda ]]; then
   # In a folder of their own, the wheels make one whole toolkit.

@@ -2,6 +2,7 @@
 
 #include "../../lib/Runtime/DeviceMemory.h"
 #include "fuser/Driver/Model.h"
+#include "fuser/Runtime/Device.h"
 #include "fuser/Runtime/HostRun.h"
 #include "fuser/Runtime/KernelCompiler.h"
 #include "fuser/Support/Accuracy.h"
@@ -29,6 +30,9 @@ static cl::opt<bool> describesOnly("describe-only",
                                    cl::desc("Print each kernel's summary"));
 static cl::opt<bool> compilesOnly("compile-only",
                                   cl::desc("Print NVRTC's logs too"));
+static cl::opt<std::string>
+    libraryFolder("libraries", cl::value_desc("FOLDER"),
+                  cl::desc("Where to look for NVRTC first"));
 static cl::list<int64_t>
     rowCounts("rows", cl::CommaSeparated,
               cl::desc("Check each of these against the interpreter"));
@@ -150,6 +154,8 @@ static bool repeats(const Executable &executable, const Arguments &arguments,
 int main(int argc, char **argv) {
   cl::ParseCommandLineOptions(argc, argv,
                               "Compiles, checks and repeats a model");
+  if (!libraryFolder.empty())
+    addCudaLibraryFolder(libraryFolder);
   ImportOptions import{.dynamicSize = dynamicSize};
   for (StringRef size : sizes)
     import.sizes[size.split('=').first.str()] =

@@ -1,6 +1,7 @@
 """Runs each template at its edges, and compiles every example's kernels with NVRTC."""
 
 import re
+import sys
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,8 @@ from edges import EDGES, OPEN_ROWS, ROW_COUNTS, SCHEDULES, list_candidates
 
 EXAMPLES = sorted((Path(__file__).parents[2] / "examples/models").rglob("*.json"))
 NAMES = [*EDGES, *SCHEDULES]
+# What PyTorch for CUDA 12.8 brings. `make test` installs it.
+OLDER_NVRTC = Path(sys.prefix) / "older-nvrtc/nvidia/cuda_nvrtc/lib"
 
 
 @pytest.fixture
@@ -82,7 +85,22 @@ def test_example_compiles(compile_kernels, path, arch):
     compile_kernels(path, f"--arch={arch}")
 
 
+@pytest.fixture(params=["toolkit", "older_nvrtc"])
+def compile_without_spills(request, compile_kernels):
+    flags = []
+    if request.param == "older_nvrtc":
+        if not (OLDER_NVRTC / "libnvrtc.so.12").exists():
+            pytest.skip(f"there is no NVRTC in {OLDER_NVRTC}")
+        flags.append(f"--libraries={OLDER_NVRTC}")
+
+    def run_nvrtc(*arguments):
+        log = compile_kernels(*arguments, *flags)
+        assert set(re.findall(r"(\d+) bytes spill", log)) == {"0"}, log
+
+    return run_nvrtc
+
+
 @pytest.mark.without_gpu
 @pytest.mark.parametrize("name", NAMES)
-def test_edge_compiles(compile_kernels, edge):
-    compile_kernels(*edge)
+def test_edge_compiles(compile_without_spills, edge):
+    compile_without_spills(*edge)
