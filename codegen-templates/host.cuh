@@ -11,6 +11,16 @@
 namespace fuser::host {
 namespace {
 
+#ifdef __CUDA_ARCH_LIST__
+constexpr int kBuiltArchs[] = {__CUDA_ARCH_LIST__}; // The oldest comes first.
+#else
+constexpr int kBuiltArchs[] = {0};
+#endif
+
+/// Code for an architecture before sm_90 does not wait for the kernel ahead of
+/// it, even on a later GPU, so the stream must.
+constexpr bool kCanOverlap = kBuiltArchs[0] >= 900;
+
 /// How a kernel is launched. With no work it is skipped.
 struct Grid {
   int64_t work, workPerCluster, maxClusters;
@@ -22,8 +32,9 @@ struct Grid {
 /// Once a step has failed, it keeps that status and skips the others.
 class Queue {
 public:
-  Queue(cudaStream_t stream, int64_t rows) : stream(stream), rows(rows) {
-    if (rows < 0)
+  Queue(cudaStream_t stream, int64_t rows = 0, int64_t maxRows = 0)
+      : stream(stream), rows(rows) {
+    if (rows < 0 || rows > maxRows)
       status = cudaErrorInvalidValue;
   }
 
@@ -93,7 +104,7 @@ private:
     config.dynamicSmemBytes = grid.sharedBytes;
     config.stream = stream;
     config.attrs = &overlap;
-    config.numAttrs = grid.overlapsPrevious ? 1 : 0;
+    config.numAttrs = kCanOverlap && grid.overlapsPrevious ? 1 : 0;
     status = cudaLaunchKernelExC(&config, kernel, arguments);
 #else
     status =

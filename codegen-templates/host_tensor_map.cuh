@@ -18,7 +18,9 @@ struct Boxes {
 
 struct Encoder {
   void *function = nullptr;
-#if CUDART_VERSION >= 12050
+  // A file that CUDA 12.5 or later has built may run on an earlier
+  // libcudart.so.12, such as PyTorch's, which lacks the newer function.
+#if CUDART_VERSION >= 13000
   int status = cudaGetDriverEntryPointByVersion(
       "cuTensorMapEncodeTiled", &function, 12000, cudaEnableDefault);
 #else

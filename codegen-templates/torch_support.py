@@ -136,6 +136,8 @@ class Kernels:
     def build(self):
         digest = hashlib.sha256((self.gencode + BINDINGS + self.source).encode()).hexdigest()
         options = {"extra_cuda_cflags": ["-O3", self.gencode]}
+        if "cublasLt.h" in self.source:
+            options["extra_ldflags"] = ["-Wl,--no-as-needed"]  # PyTorch's libraries bring it.
         if "no_implicit_headers" in inspect.signature(load_inline).parameters:
             options["no_implicit_headers"] = True  # They would take a minute to compile.
         self.extension = load_inline(f"fuser_{digest[:16]}", BINDINGS, self.source, **options)
@@ -145,6 +147,10 @@ class Kernels:
             raise ValueError(f"the kernels need tensors on a CUDA device, not on {device}")
         major, minor = torch.cuda.get_device_capability(device)
         arch = 10 * major + minor
+        if torch.version.hip or arch < 80:
+            raise RuntimeError(
+                f"the kernels need an NVIDIA GPU from sm_80 on, and {device} is none"
+            )
         if arch < self.arch or (self.arch == 90 and arch != 90):
             raise RuntimeError(
                 f"this file was exported for sm_{self.arch}, but {device} is sm_{arch}; "

@@ -4,6 +4,7 @@
 #include "PhaseBuilder.h"
 #include "fuser/Dialect/Parameters.h"
 #include "fuser/Dialect/Types.h"
+#include "fuser/Support/Limits.h"
 
 using namespace mlir;
 using namespace fuser;
@@ -31,6 +32,26 @@ static Address addArgument(std::vector<TensorSpec> &tensors,
       tensors, space,
       function.getArgAttrOfType<StringAttr>(argument.getArgNumber(), kNameAttr),
       stem, argument, extents);
+}
+
+/// The most rows at which a model keeps to the limits on one of static sizes.
+static int64_t findMaxRows(func::FuncOp forward, const ExtentAnalysis &extents,
+                           const Phase &phase) {
+  int64_t maxRows = kMaxElements;
+  auto bound = [&](Extent size, int64_t limit) {
+    if (!size.isStatic())
+      maxRows = std::min(maxRows, (limit - size.constant) / size.perRow);
+  };
+  forward.walk([&](Operation *op) {
+    for (Value operand : op->getOperands())
+      bound(extents.getElementCount(operand), kMaxElements);
+  });
+  for (const Step &step : phase.steps)
+    if (const auto *launch = std::get_if<Launch>(&step.action))
+      for (const auto &argument : launch->arguments)
+        if (const auto *map = std::get_if<TensorMap>(&argument))
+          bound(map->rows, TensorMap::kMaxSide);
+  return maxRows;
 }
 
 FailureOr<Program> fuser::generateProgram(func::FuncOp forward,
@@ -93,5 +114,6 @@ FailureOr<Program> fuser::generateProgram(func::FuncOp forward,
     return failure();
   program.forward = std::move(*forwardPhase);
   program.prepare = std::move(*preparePhase);
+  program.maxRows = findMaxRows(forward, *extents, program.forward);
   return program;
 }

@@ -13,8 +13,6 @@ using llvm::formatv;
 
 constexpr int64_t kLineBytes = 128;
 constexpr int64_t kUnbounded = std::numeric_limits<int64_t>::max();
-/// TMA's coordinates are 32-bit, and a tile may hang over the edge.
-constexpr int64_t kMaxSide = (1LL << 31) - 1024;
 
 /// An epilogue has too few loads in flight to wait for memory. Behind a longer
 /// inner size that wait is hidden.
@@ -217,9 +215,9 @@ LogicalResult PhaseBuilder::addProduct(GroupOp group, const GroupPlan &plan) {
   Value input = product.getInput(), weight = product.getWeight();
   Extent rows = multiply(ArrayRef(extents.getShape(input)).drop_back());
   if (std::max({rows.constant, shapeOf(weight)[0], shapeOf(weight)[1]}) >
-      kMaxSide)
+      TensorMap::kMaxSide)
     return emitError(product.getLoc(), "a side of this product exceeds ")
-           << kMaxSide << "; use --precision ieee";
+           << TensorMap::kMaxSide << "; use --precision ieee";
 
   ProductProblem problem = describeProblem(group, plan, extents);
   Extents sizes(problem.sliceColumns.begin(), problem.sliceColumns.end());

@@ -88,7 +88,7 @@ void fuser::printTorchKernels(const Program &program, StringRef variable,
   printSpecs("params", program.params, os);
   printSpecs("outputs", program.outputs, os);
   os << "    source=r'''\n";
-  printCudaFile(unnamed, os, ProductLibrary::Aten);
+  printCudaFile(unnamed, os);
   os << "''',\n)\n";
 }
 

@@ -7,6 +7,7 @@ import shlex
 from pathlib import Path
 
 import pytest
+from edges import chain, linear, pooled
 
 EXAMPLE = Path(__file__).parents[2] / "examples/c-interface"
 ARCHS = pytest.mark.parametrize("arch", [90, 80])
@@ -55,6 +56,46 @@ def test_example_runs_on_the_emulator(emulator, emit, call, arch):
     emit(arch)
     call(emulator / "emulated-nvcc", arch, "model.cu", EXAMPLE / "main.cu")
     assert_example_ran(call("./a.out"))
+
+
+@pytest.mark.without_gpu
+def test_code_for_an_older_gpu_does_not_overlap(emulator, emit, call, monkeypatch):
+    """The emulator faults where a kernel that may overlap does not wait."""
+    monkeypatch.setenv("FUSER_EMULATOR_ARCH", "100")
+    assert "/*overlapsPrevious=*/true" in emit(100)
+    call(emulator / "emulated-nvcc", 80, "model.cu", EXAMPLE / "main.cu")
+    assert_example_ran(call("./a.out"))
+
+
+@pytest.mark.without_gpu
+def test_a_late_cuda_12_needs_only_the_first_runtime(emit, find_tool, call, tmp_path):
+    emit(90)
+    (tmp_path / "version.h").write_text("#undef CUDART_VERSION\n#define CUDART_VERSION 12080\n")
+    host = call(find_tool("nvcc"), "-std=c++17", "-E", "-include", "version.h", "model.cu")
+    assert re.findall(r'(cudaGetDriverEntryPoint\w*)\(\s*"', host) == ["cudaGetDriverEntryPoint"]
+
+
+@pytest.mark.without_gpu
+@pytest.mark.parametrize(
+    ("model", "limit"),
+    [
+        (linear(100, 64, 64, dtype="f16"), 2**31 - 1024),  # TMA's coordinates
+        (pooled(100, 8, 64, 64, "amax", dtype="f16"), 2**28 - 128),
+        (chain([100, 8], "relu"), 2**37),  # The elements of a tensor
+    ],
+)
+def test_too_many_rows_are_refused(emulator, emit, call, tmp_path, model, limit):
+    (tmp_path / "model.json").write_text(json.dumps(model))
+    assert f"`rows` may be from 0 to {limit}." in emit(90, "model.json")
+    (tmp_path / "main.cpp").write_text(f"""
+        extern "C" int fuser_forward(void **, void **, void *, void *, long, void *);
+        int main() {{
+          void *any = (void *)256;
+          return fuser_forward(&any, &any, any, any, {limit} + 1L, nullptr);
+        }}""")
+    call(emulator / "emulated-nvcc", 90, "model.cu", "main.cpp")
+    # The emulator would say why, if the call had reached it.
+    assert call("./a.out", status=1) == ""
 
 
 @pytest.mark.without_gpu

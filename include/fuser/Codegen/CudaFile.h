@@ -8,14 +8,6 @@
 
 namespace fuser {
 
-/// Who computes the steps that are a `LibraryProduct`.
-enum class ProductLibrary : uint8_t {
-  CublasLt,
-  /// ATen, whose headers the file then includes. It works on PyTorch's current
-  /// stream, which must be the stream that the caller passes.
-  Aten,
-};
-
 /// Prints a file that nvcc builds alone, with the C interface of
 /// docs/c-interface.md:
 ///
@@ -30,8 +22,7 @@ enum class ProductLibrary : uint8_t {
 ///   const char *fuser_error_string(int status);
 ///
 /// Users' names appear only in comments, escaped to printable ASCII.
-void printCudaFile(const Program &program, llvm::raw_ostream &os,
-                   ProductLibrary library = ProductLibrary::CublasLt);
+void printCudaFile(const Program &program, llvm::raw_ostream &os);
 
 /// The `-gencode=...` flag that builds the file for `target`.
 std::string getGencodeFlag(const Target &target);

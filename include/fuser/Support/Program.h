@@ -46,6 +46,9 @@ struct Address {
 /// A tiled CUtensorMap of a row-major matrix, with the 128-byte swizzle,
 /// 256-byte L2 promotion and zeros out of bounds.
 struct TensorMap {
+  /// TMA's coordinates are 32-bit, and a tile may hang over the edge.
+  static constexpr int64_t kMaxSide = (1LL << 31) - 1024;
+
   Address address;
   DType type = DType::F16;
   Extent rows;
@@ -113,8 +116,8 @@ struct Clear {
   Extent bytes;
 };
 
-/// `result[b] = lhs[b] * rhs[b] + bias`, of `m x k` by `k x n`, by cuBLASLt or
-/// ATen, with f32 sums that are rounded once. `k` is static and positive. It is
+/// `result[b] = lhs[b] * rhs[b] + bias`, of `m x k` by `k x n`, by cuBLASLt,
+/// with f32 sums that are rounded once. `k` is static and positive. It is
 /// skipped if the result is empty.
 struct LibraryProduct {
   /// Contiguous row-major matrices, one after the other.
@@ -171,6 +174,8 @@ struct Program {
   /// Whether any size depends on the row count. If not, that count is ignored.
   bool isDynamic = false;
   int64_t rowsHint = 0;
+  /// A call with more rows is refused, as the kernels' indices would overflow.
+  int64_t maxRows = std::numeric_limits<int64_t>::max();
 
   /// The headers that the kernels need, each after those that it includes.
   std::vector<Header> headers;
