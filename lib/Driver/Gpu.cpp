@@ -22,6 +22,18 @@ static bool call(void *nvml, const char *name, Arguments... arguments) {
   return function && function(arguments...) == 0;
 }
 
+static std::optional<Target> describe(void *nvml, void *device) {
+  int major = 0, minor = 0;
+  unsigned cores = 0;
+  if (!call(nvml, "nvmlDeviceGetCudaComputeCapability", device, &major,
+            &minor) ||
+      !call(nvml, "nvmlDeviceGetNumGpuCores", device, &cores))
+    return std::nullopt;
+  int arch = 10 * major + minor;
+  return Target{arch, int(cores) / getCoresPerMultiprocessor(arch)};
+}
+
+/// `gpu` is an entry of CUDA_VISIBLE_DEVICES.
 static std::optional<Target> askNvml(StringRef gpu) {
   constexpr unsigned kAttachLazily = 2; // NVML_INIT_FLAG_NO_ATTACH
   void *nvml = dlopen("libnvidia-ml.so.1", RTLD_LAZY);
@@ -29,20 +41,28 @@ static std::optional<Target> askNvml(StringRef gpu) {
     return std::nullopt;
 
   void *device = nullptr;
-  unsigned index = 0;
-  bool isFound =
-      gpu.getAsInteger(10, index)
-          ? call(nvml, "nvmlDeviceGetHandleByUUID", gpu.str().c_str(), &device)
-          : call(nvml, "nvmlDeviceGetHandleByIndex_v2", index, &device);
-  int major = 0, minor = 0;
-  unsigned cores = 0;
-  if (!isFound ||
-      !call(nvml, "nvmlDeviceGetCudaComputeCapability", device, &major,
-            &minor) ||
-      !call(nvml, "nvmlDeviceGetNumGpuCores", device, &cores))
+  unsigned cudaIndex = 0, count = 0;
+  if (gpu.getAsInteger(10, cudaIndex))
+    return call(nvml, "nvmlDeviceGetHandleByUUID", gpu.str().c_str(), &device)
+               ? describe(nvml, device)
+               : std::nullopt;
+
+  // CUDA numbers the fastest GPU first and NVML goes by the bus, so an index
+  // tells nothing unless all are alike.
+  if (!call(nvml, "nvmlDeviceGetCount_v2", &count) || cudaIndex >= count)
     return std::nullopt;
-  int arch = 10 * major + minor;
-  return Target{arch, int(cores) / getCoresPerMultiprocessor(arch)};
+  std::optional<Target> common;
+  for (unsigned index = 0; index < count; ++index) {
+    std::optional<Target> target;
+    if (call(nvml, "nvmlDeviceGetHandleByIndex_v2", index, &device))
+      target = describe(nvml, device);
+    if (!target ||
+        (common && (target->arch != common->arch ||
+                    target->multiprocessors != common->multiprocessors)))
+      return std::nullopt;
+    common = target;
+  }
+  return common;
 }
 
 /// Knows the common Hoppers by their PCI ids, if all GPUs are of one kind.
@@ -75,7 +95,7 @@ Target fuser::findPresentTarget() {
   const char *visible = std::getenv("CUDA_VISIBLE_DEVICES");
   if (std::optional<Target> target =
           askNvml(visible ? StringRef(visible).split(',').first : "0"))
-    return *target;
+    return target->arch >= kOldestArch ? *target : Target();
   if (std::optional<Device> device = expectedToOptional(queryDevice()))
     return {device->arch, device->multiprocessors};
   return {};

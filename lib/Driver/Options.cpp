@@ -2,6 +2,7 @@
 
 #include "fuser/Driver/Options.h"
 
+#include "fuser/Runtime/Device.h"
 #include "fuser/Support/Spelling.h"
 #include "fuser/Transforms/Passes.h"
 
@@ -9,7 +10,7 @@ using namespace llvm;
 using namespace fuser;
 
 Expected<int> fuser::parseArch(StringRef text) {
-  constexpr int kOldestArch = 80, kNewestArch = 999;
+  constexpr int kNewestArch = 999;
   StringRef digits = text;
   digits.consume_back("a");
   int arch = 0;

@@ -76,7 +76,8 @@ Expected<void *> cublas::createHandle() {
     return api.takeError();
   void *handle = nullptr;
   if (Error error = api->check(api->cublasLtCreate(&handle), "start cuBLASLt"))
-    return error;
+    return createStringError(toString(std::move(error)) + "; " +
+                             describeCudaVersions());
   return handle;
 }
 

@@ -4,6 +4,7 @@
 
 #include "SharedLibrary.h"
 #include "fuser/Runtime/Device.h"
+#include "llvm/Support/FormatVariadic.h"
 
 using namespace fuser;
 using namespace fuser::cuda;
@@ -50,6 +51,14 @@ Expected<void *> Driver::requireContext() const {
   return context;
 }
 
+Expected<unsigned long long> Driver::identifyContext() const {
+  unsigned long long id = 0;
+  if (Error error =
+          check(cuCtxGetId(nullptr, &id), "identify the CUDA context"))
+    return error;
+  return id;
+}
+
 Expected<Device> fuser::queryDevice() {
   Expected<const Driver &> driver = Driver::get();
   if (!driver)
@@ -81,5 +90,9 @@ Expected<Device> fuser::queryDevice() {
   device.clockHz = 1e3 * ask(kDeviceClockRate);
   if (Error error = driver->check(result, "query the GPU"))
     return error;
+  if (device.arch < kOldestArch)
+    return createStringError(
+        formatv("{0} is sm_{1}, and fuser needs sm_{2} or later", device.name,
+                device.arch, kOldestArch));
   return device;
 }

@@ -106,6 +106,9 @@ struct Driver {
   /// if there is none.
   llvm::Expected<void *> requireContext() const;
 
+  /// The current context's id. Unlike its address, that is never used again.
+  llvm::Expected<unsigned long long> identifyContext() const;
+
 private:
   llvm::Error describe(Result result, const llvm::Twine &action) const;
 };

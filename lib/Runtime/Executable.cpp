@@ -12,26 +12,16 @@ using namespace fuser;
 using namespace llvm;
 using cuda::Driver;
 
-static bool hasLibraryProduct(const Phase &phase) {
-  return any_of(phase.steps, [](const Step &step) {
-    return std::holds_alternative<LibraryProduct>(step.action);
-  });
-}
-
 Expected<Executable> Executable::load(Program program) {
   Expected<const Driver &> driver = Driver::get();
   if (!driver)
     return driver.takeError();
   Executable executable;
-  if (Error error = driver->requireContext().moveInto(executable.context))
+  if (Error error = driver->requireContext().moveInto(executable.firstContext))
     return error;
-  if (Error error =
-          loadKernels(program.kernels, program.headers, program.target.arch)
-              .moveInto(executable.functions))
+  executable.handles = std::make_shared<HandlesByContext>();
+  if (Error error = executable.handles->get(program).takeError())
     return error;
-  if (hasLibraryProduct(program.prepare) || hasLibraryProduct(program.forward))
-    if (Error error = loadProductLibrary().moveInto(executable.productLibrary))
-      return error;
   executable.program = std::move(program);
   return executable;
 }
@@ -46,11 +36,12 @@ public:
   int64_t rows;
   void *stream;
   const Driver &driver = cantFail(Driver::get());
+  const Handles *handles = nullptr;
 
-  Error run(const Phase &phase, StepObserver afterStep) const;
+  Error run(const Phase &phase, StepObserver afterStep);
 
 private:
-  Error enterContext() const;
+  Error enterContext();
   char *locate(const Address &address) const;
   Error encode(const TensorMap &map, cuda::EncodedTensorMap &encoded) const;
 
@@ -102,6 +93,10 @@ Error Executable::forward(ArrayRef<void *> inputs, ArrayRef<void *> outputs,
     rows = program.rowsHint;
   if (rows < 0)
     return createStringError("the row count, " + Twine(rows) + ", is negative");
+  if (rows > program.maxRows)
+    return createStringError("the row count, " + Twine(rows) +
+                             ", exceeds this model's limit of " +
+                             Twine(program.maxRows));
   if (Error error = checkTensors(inputs, program.inputs, rows, "input"))
     return error;
   if (Error error = checkTensors(outputs, program.outputs, rows, "output"))
@@ -110,7 +105,7 @@ Error Executable::forward(ArrayRef<void *> inputs, ArrayRef<void *> outputs,
       .run(program.forward, afterStep);
 }
 
-Error Executable::Call::run(const Phase &phase, StepObserver afterStep) const {
+Error Executable::Call::run(const Phase &phase, StepObserver afterStep) {
   if (Error error =
           checkPointer(prepared, executable.program.preparedBytes == 0,
                        "the prepared buffer"))
@@ -134,16 +129,18 @@ Error Executable::Call::run(const Phase &phase, StepObserver afterStep) const {
   return Error::success();
 }
 
-Error Executable::Call::enterContext() const {
+Error Executable::Call::enterContext() {
   void *current = nullptr;
   cuda::Result result = driver.cuCtxGetCurrent(&current);
   if (result == 0 && !current)
-    result = driver.cuCtxSetCurrent(executable.context);
-  else if (result == 0 && current != executable.context)
-    return createStringError(
-        "the program was loaded on another GPU, or in another CUDA context, "
-        "than this thread's current one");
-  return driver.check(result, "enter the CUDA context");
+    result = driver.cuCtxSetCurrent(executable.firstContext);
+  if (Error error = driver.check(result, "enter the CUDA context"))
+    return error;
+  Expected<const Handles &> found = executable.handles->get(executable.program);
+  if (!found)
+    return found.takeError();
+  handles = &*found;
+  return Error::success();
 }
 
 char *Executable::Call::locate(const Address &address) const {
@@ -222,10 +219,10 @@ Error Executable::Call::run(const Launch &launch) const {
                             stream,
                             launch.overlapsPrevious ? &overlap : nullptr,
                             launch.overlapsPrevious ? 1U : 0U};
-  return driver.check(
-      driver.cuLaunchKernelEx(&config, executable.functions[launch.kernel],
-                              arguments.data(), nullptr),
-      Twine("launch kernel ") + kernel.name);
+  return driver.check(driver.cuLaunchKernelEx(&config,
+                                              handles->functions[launch.kernel],
+                                              arguments.data(), nullptr),
+                      Twine("launch kernel ") + kernel.name);
 }
 
 Error Executable::Call::run(const Copy &copy) const {
@@ -247,7 +244,7 @@ Error Executable::Call::run(const Clear &clear) const {
 }
 
 Error Executable::Call::run(const LibraryProduct &product) const {
-  return cublas::multiply(executable.productLibrary, product,
+  return cublas::multiply(handles->productLibrary, product,
                           {locate(product.lhs.address),
                            locate(product.rhs.address), locate(product.result),
                            product.bias ? locate(*product.bias) : nullptr,

@@ -61,7 +61,7 @@ static TranslationUnit getUnit(const Kernel &kernel, ArrayRef<Header> headers,
 
   bool isCubin = format == CodeFormat::Cubin;
   unit.flags = {formatv("-arch={0}_{1}{2}", isCubin ? "sm" : "compute", arch,
-                        Target{arch}.isHopper() ? "a" : ""),
+                        isCubin && Target{arch}.isHopper() ? "a" : ""),
                 "-std=c++17",
                 // NVRTC would take some generic lambdas for host code.
                 "-default-device", "-lineinfo"};
@@ -76,7 +76,7 @@ static std::string getKey(const TranslationUnit &unit, const Nvrtc &nvrtc) {
     hasher.update(utostr(text.size()) + ":");
     hasher.update(text);
   };
-  add(nvrtc.version);
+  add(nvrtc.version.getAsString());
   add(nvrtc.build);
   add(join(unit.flags, " "));
   add(unit.fileName);

@@ -7,6 +7,9 @@
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/Support/Error.h"
 
+#include <map>
+#include <mutex>
+
 namespace fuser {
 
 /// Returns a CUfunction of the current context for each kernel, which was
@@ -16,8 +19,23 @@ llvm::Expected<std::vector<void *>> loadKernels(llvm::ArrayRef<Kernel> kernels,
                                                 llvm::ArrayRef<Header> headers,
                                                 int arch);
 
-/// Returns the one cuBLASLt handle of the current context.
-llvm::Expected<void *> loadProductLibrary();
+/// What a program's steps need of a context. It lives as long as that does.
+struct Handles {
+  std::vector<void *> functions;
+  /// cuBLASLt's, if a step needs it.
+  void *productLibrary = nullptr;
+};
+
+/// One program's handles, in each context that has run it.
+class HandlesByContext {
+public:
+  /// Those of the current context, which its first call loads.
+  llvm::Expected<const Handles &> get(const Program &program);
+
+private:
+  std::mutex mutex;
+  std::map<unsigned long long, Handles> byId;
+};
 
 } // namespace fuser
 

@@ -3,6 +3,8 @@
 #include "Nvrtc.h"
 
 #include "SharedLibrary.h"
+#include "fuser/Runtime/Device.h"
+#include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -30,7 +32,12 @@ Error Nvrtc::load() {
   int major = 0;
   int minor = 0;
   nvrtcVersion(&major, &minor);
-  version = formatv("{0}.{1}", major, minor);
+  version = VersionTuple(major, minor);
+  int count = 0;
+  nvrtcGetNumSupportedArchs(&count);
+  archs.resize(count);
+  nvrtcGetSupportedArchs(archs.data());
+
   std::string path = library->getPath();
   sys::fs::file_status status;
   if (std::error_code error = sys::fs::status(path, status))
@@ -40,10 +47,22 @@ Error Nvrtc::load() {
 
   // NVRTC opens this by name alone, which fails off the loader's path unless it
   // is loaded already.
-  std::string builtins = formatv("{0}/libnvrtc-builtins.so.{1}",
-                                 sys::path::parent_path(path), version);
+  std::string builtins =
+      formatv("{0}/libnvrtc-builtins.so.{1}", sys::path::parent_path(path),
+              version.getAsString());
   dlopen(builtins.c_str(), RTLD_NOW);
   return Error::success();
+}
+
+int Nvrtc::findNearestArch(int arch) const {
+  if (is_contained(archs, arch))
+    return arch;
+  // A generation's later members may be embedded GPUs, whose code runs nowhere
+  // else.
+  int first = arch / 10 * 10;
+  while (first > kOldestArch && !is_contained(archs, first))
+    first -= 10;
+  return first;
 }
 
 static int read(void *program, int (*getSize)(void *, size_t *),
@@ -83,9 +102,9 @@ Expected<CompiledKernel> Nvrtc::compile(const TranslationUnit &unit) const {
               : read(program, nvrtcGetPTXSize, nvrtcGetPTX, result.code);
   }
   if (status != 0)
-    return createStringError("NVRTC " + version + " cannot compile " +
-                             unit.fileName + " with " + unit.flags.front() +
-                             ": " + nvrtcGetErrorString(status) + "\n" +
-                             StringRef(result.log).rtrim());
+    return createStringError(
+        "NVRTC " + version.getAsString() + " cannot compile " + unit.fileName +
+        " with " + unit.flags.front() + ": " + nvrtcGetErrorString(status) +
+        "\n" + StringRef(result.log).rtrim());
   return result;
 }

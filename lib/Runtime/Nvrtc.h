@@ -4,6 +4,7 @@
 #define FUSER_LIB_RUNTIME_NVRTC_H
 
 #include "fuser/Runtime/KernelCompiler.h"
+#include "llvm/Support/VersionTuple.h"
 
 namespace fuser {
 
@@ -19,6 +20,8 @@ struct TranslationUnit {
 // X(name, parameters...), as in CudaDriver.h.
 #define FUSER_NVRTC_FUNCTIONS(X)                                               \
   X(nvrtcVersion, int *, int *)                                                \
+  X(nvrtcGetNumSupportedArchs, int *)                                          \
+  X(nvrtcGetSupportedArchs, int *)                                             \
   X(nvrtcCreateProgram, void **, const char *, const char *, int,              \
     const char *const *, const char *const *)                                  \
   X(nvrtcDestroyProgram, void **)                                              \
@@ -36,13 +39,18 @@ struct Nvrtc {
 #undef FUSER_DECLARE
   const char *(*nvrtcGetErrorString)(int) = nullptr;
 
-  /// As in "13.0".
-  std::string version;
+  llvm::VersionTuple version;
   /// Tells apart the builds of one version.
   std::string build;
+  /// The architectures that it knows.
+  std::vector<int> archs;
 
   static llvm::Expected<const Nvrtc &> get();
   llvm::Error load();
+
+  /// `arch` if NVRTC knows it, and else the first architecture of the latest
+  /// generation up to `arch` that it knows.
+  int findNearestArch(int arch) const;
 
   /// Leaves the result's key empty.
   llvm::Expected<CompiledKernel> compile(const TranslationUnit &unit) const;

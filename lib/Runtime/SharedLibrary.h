@@ -5,9 +5,11 @@
 
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/Support/Error.h"
+#include "llvm/Support/VersionTuple.h"
 
 #include <atomic>
 #include <mutex>
+#include <optional>
 #include <string>
 
 namespace fuser {
@@ -18,7 +20,8 @@ public:
   /// Opens the driver, which only the loader's path can give.
   static llvm::Expected<SharedLibrary> openDriver();
 
-  /// Opens `lib<name>.so` of CUDA 13 or 12. `title` names it in errors.
+  /// Opens `lib<name>.so` of a CUDA that the driver runs, by preference
+  /// PyTorch's. `title` names it in errors.
   static llvm::Expected<SharedLibrary> openFromToolkit(llvm::StringRef name,
                                                        llvm::StringRef title);
 
@@ -40,6 +43,14 @@ private:
   void *handle;
   const char *missingSymbol = nullptr;
 };
+
+/// The latest CUDA that the driver supports, if there is a driver. This does
+/// not start it.
+std::optional<llvm::VersionTuple> getDriverCuda();
+
+/// Names the driver's CUDA and PyTorch's, for an error that a mismatch may have
+/// caused.
+std::string describeCudaVersions();
 
 /// Returns the one `Api`, whose `load` is called until it has succeeded.
 template <typename Api>

@@ -29,6 +29,7 @@ target_compile_definitions(Emulatedcuda PRIVATE
   EMULATOR_SYMBOLIZER="${LLVM_TOOLS_BINARY_DIR}/llvm-symbolizer")
 
 add_stand_in(cublasLt 13 CublasLt.cpp)
+add_stand_in(nvidia-ml 1 Nvml.cpp)
 
 set(kernel_flags
   "-O1 -march=x86-64-v3 -fPIC -fvisibility=hidden -gline-tables-only \

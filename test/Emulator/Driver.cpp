@@ -6,6 +6,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Modules.h"
+#include "Settings.h"
 #include "TensorCores.h"
 
 #include <algorithm>
@@ -28,7 +29,9 @@ using namespace emulator;
 static constexpr unsigned kDefaultSharedBytes = 48 << 10;
 static constexpr size_t kMemoryBytes = size_t{8} << 30;
 
-struct CUctx_st {};
+struct CUctx_st {
+  unsigned long long id;
+};
 
 struct CUfunc_st {
   KernelInfo info;
@@ -39,6 +42,8 @@ struct CUfunc_st {
 };
 
 struct CUmod_st {
+  /// Null for the program's own kernels, which run in any.
+  CUcontext context = nullptr;
   std::list<CUfunc_st> functions;
   unsigned staticSharedBytes = 0;
   unsigned dynamicSharedAlignment = 16;
@@ -51,7 +56,8 @@ struct CUevent_st {
 namespace {
 struct State {
   std::mutex mutex;
-  CUctx_st primaryContext;
+  /// The first is the primary one.
+  std::list<CUctx_st> contexts{{1}};
   /// After a kernel's fault, every call fails.
   CUresult status = CUDA_ERROR_NOT_INITIALIZED;
   /// The first holds the program's own kernels; the last is the one loading.
@@ -63,13 +69,6 @@ struct State {
 
 static State state;
 static thread_local CUcontext currentContext;
-
-static int getSetting(const char *name, int fallback) {
-  const char *text = std::getenv(name);
-  return text ? int(std::strtol(text, nullptr, 10)) : fallback;
-}
-
-static int getArch() { return getSetting("FUSER_EMULATOR_ARCH", 90); }
 
 static unsigned getMaxSharedBytes() {
   if (getArch() == 90 || getArch() == 100)
@@ -114,21 +113,26 @@ CUresult cuInit(unsigned flags) {
   return CUDA_SUCCESS;
 }
 
+CUresult cuDriverGetVersion(int *version) {
+  *version = getDriverVersion();
+  return CUDA_SUCCESS;
+}
+
 CUresult cuGetErrorName(CUresult error, const char **name) {
 #define NAME(error)                                                            \
-  {                                                                            \
-    error, #error                                                              \
-  }
+  { error, #error }
   static const std::map<CUresult, const char *> kNames = {
       NAME(CUDA_ERROR_INVALID_CLUSTER_SIZE),
       NAME(CUDA_ERROR_INVALID_CONTEXT),
       NAME(CUDA_ERROR_INVALID_IMAGE),
       NAME(CUDA_ERROR_INVALID_VALUE),
       NAME(CUDA_ERROR_LAUNCH_FAILED),
+      NAME(CUDA_ERROR_NO_BINARY_FOR_GPU),
       NAME(CUDA_ERROR_NO_DEVICE),
       NAME(CUDA_ERROR_NOT_FOUND),
       NAME(CUDA_ERROR_NOT_INITIALIZED),
-      NAME(CUDA_ERROR_OUT_OF_MEMORY)};
+      NAME(CUDA_ERROR_OUT_OF_MEMORY),
+      NAME(CUDA_ERROR_UNSUPPORTED_PTX_VERSION)};
 #undef NAME
   auto found = kNames.find(error);
   *name = found == kNames.end() ? nullptr : found->second;
@@ -168,7 +172,17 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute,
 }
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
-  *context = &state.primaryContext;
+  *context = &state.contexts.front();
+  return state.status;
+}
+
+// The version that every driver has.
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" [[gnu::visibility("default")]] CUresult
+cuCtxCreate_v2(CUcontext *context, unsigned flags, CUdevice device) {
+  std::scoped_lock lock(state.mutex);
+  state.contexts.push_back({state.contexts.size() + 1});
+  *context = currentContext = &state.contexts.back();
   return state.status;
 }
 
@@ -190,7 +204,7 @@ CUresult cuCtxGetDevice(CUdevice *device) {
 
 CUresult cuCtxGetId(CUcontext context, unsigned long long *id) {
   ENTER_CONTEXT();
-  *id = 1;
+  *id = (context ? context : currentContext)->id;
   return CUDA_SUCCESS;
 }
 
@@ -352,7 +366,20 @@ CUfunction emulator::findLinkedFunction(const void *address) {
   return nullptr;
 }
 
-/// An image is a shared object, which ends with its table of sections.
+static CUresult checkImage(const ImageTrailer &image) {
+  bool runs = image.isForOneArch
+                  ? image.arch == getArch()
+                  : image.arch <= getArch() &&
+                        (image.isPtx || image.arch / 10 == getArch() / 10);
+  if (!runs)
+    return CUDA_ERROR_NO_BINARY_FOR_GPU;
+  return image.isPtx && image.nvrtcVersion > getDriverVersion()
+             ? CUDA_ERROR_UNSUPPORTED_PTX_VERSION
+             : CUDA_SUCCESS;
+}
+
+/// An image is a shared object, which ends with its table of sections, and a
+/// trailer.
 CUresult cuModuleLoadData(CUmodule *module, const void *image) {
   ENTER_CONTEXT();
   Elf64_Ehdr header;
@@ -361,11 +388,17 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image) {
       header.e_machine != EM_X86_64)
     return CUDA_ERROR_INVALID_IMAGE;
   size_t bytes = header.e_shoff + size_t{header.e_shnum} * header.e_shentsize;
+  ImageTrailer trailer;
+  std::memcpy(&trailer, static_cast<const char *>(image) + bytes,
+              sizeof trailer);
+  if (CUresult result = checkImage(trailer))
+    return result;
   int file = memfd_create("kernel", MFD_CLOEXEC);
   if (write(file, image, bytes) != ssize_t(bytes))
     return CUDA_ERROR_OUT_OF_MEMORY;
 
   *module = &state.modules.emplace_back();
+  (*module)->context = currentContext;
   std::string path =
       "/proc/" + std::to_string(getpid()) + "/fd/" + std::to_string(file);
   if (!dlopen(path.c_str(), RTLD_NOW)) {
@@ -422,6 +455,8 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function,
           config->attrs->id ==
               CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION);
 
+  REQUIRE(!function->module->context ||
+          function->module->context == currentContext);
   const KernelInfo &kernel = function->info;
   unsigned offset = getDynamicSharedOffset(function);
   unsigned maxDynamicSharedBytes =

@@ -4,16 +4,19 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Settings.h"
 #include "Translate.h"
 
 #pragma GCC visibility push(default)
 #include <nvrtc.h>
 #pragma GCC visibility pop
 
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
 #include <map>
 #include <sstream>
+#include <vector>
 
 namespace fs = std::filesystem;
 
@@ -61,8 +64,26 @@ const char *nvrtcGetErrorString(nvrtcResult result) {
 }
 
 nvrtcResult nvrtcVersion(int *major, int *minor) {
-  *major = 13;
-  *minor = 0;
+  *major = emulator::getNvrtcVersion() / 1000;
+  *minor = emulator::getNvrtcVersion() % 1000 / 10;
+  return NVRTC_SUCCESS;
+}
+
+static std::vector<int> getArchs() {
+  if (emulator::getNvrtcVersion() < 12080)
+    return {75, 80, 86, 87, 89, 90};
+  if (emulator::getNvrtcVersion() < 13000)
+    return {75, 80, 86, 87, 89, 90, 100, 101, 120};
+  return {75, 80, 86, 87, 88, 89, 90, 100, 103, 110, 120, 121};
+}
+
+nvrtcResult nvrtcGetNumSupportedArchs(int *count) {
+  *count = int(getArchs().size());
+  return NVRTC_SUCCESS;
+}
+
+nvrtcResult nvrtcGetSupportedArchs(int *archs) {
+  std::ranges::copy(getArchs(), archs);
   return NVRTC_SUCCESS;
 }
 
@@ -84,23 +105,26 @@ nvrtcResult nvrtcDestroyProgram(nvrtcProgram *program) {
 
 nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int optionCount,
                                 const char *const *options) {
-  int arch = 0;
+  emulator::ImageTrailer trailer{.nvrtcVersion = emulator::getNvrtcVersion()};
   for (int index = 0; index < optionCount; ++index) {
     std::string option = options[index];
     if (option.starts_with("-arch=")) {
-      arch = std::stoi(option.substr(option.find('_') + 1));
-      program->isVirtual = option.starts_with("-arch=compute_");
+      trailer.arch = std::stoi(option.substr(option.find('_') + 1));
+      trailer.isPtx = program->isVirtual = option.starts_with("-arch=compute_");
+      trailer.isForOneArch = option.ends_with('a');
     }
   }
-  if (arch == 0)
+  if (std::ranges::count(getArchs(), trailer.arch) == 0)
     return NVRTC_ERROR_INVALID_OPTION;
 
   std::string folder = fs::temp_directory_path() / "fuser-emulator-XXXXXX";
   if (!mkdtemp(folder.data()))
     return NVRTC_ERROR_INTERNAL_ERROR;
-  bool succeeded = build(*program, arch, folder);
+  bool succeeded = build(*program, trailer.arch, folder);
   program->log = readFile(fs::path(folder) / "log");
   program->code = readFile(fs::path(folder) / "code.so");
+  program->code.append(reinterpret_cast<const char *>(&trailer),
+                       sizeof trailer);
   fs::remove_all(folder);
   return succeeded ? NVRTC_SUCCESS : NVRTC_ERROR_COMPILATION;
 }

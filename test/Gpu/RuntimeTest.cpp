@@ -13,6 +13,7 @@
 #include "gmock/gmock.h"
 
 #include <cmath>
+#include <dlfcn.h>
 #include <thread>
 
 using namespace fuser;
@@ -179,6 +180,29 @@ TEST(Runtime, RefusesBadArguments) {
   EXPECT_EQ(call(unaligned, 1), "output 'out' is not aligned to 16 bytes");
   EXPECT_EQ(call({}, 1), "expected 1 outputs, but got 0");
   EXPECT_EQ(call(memory.outputs, -1), "the row count, -1, is negative");
+}
+
+TEST(Runtime, RefusesMoreRowsThanTheProgramTakes) {
+  Program program = makeKernelProgram("out[0] = rows;");
+  program.maxRows = 2;
+  EXPECT_EQ(runForValues(program, 2)[0], 2);
+  EXPECT_EQ(runForError(program, 3),
+            "the row count, 3, exceeds this model's limit of 2");
+}
+
+TEST(Runtime, FollowsTheCurrentContext) {
+  Executable executable =
+      kOrExit(Executable::load(makeKernelProgram("out[0] = rows;")));
+  const cuda::Driver &driver = kOrExit(cuda::Driver::get());
+  auto *createContext = reinterpret_cast<int (*)(void **, unsigned, int)>(
+      dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuCtxCreate_v2"));
+  void *first = kOrExit(driver.requireContext());
+  void *second = nullptr;
+  ASSERT_EQ(createContext(&second, 0, 0), 0);
+  for (void *context : {second, first, second, first}) {
+    ASSERT_EQ(driver.cuCtxSetCurrent(context), 0);
+    EXPECT_EQ(kOrExit(runOnDevice(executable, {}, {}, 3))[0].get(0), 3);
+  }
 }
 
 TEST(Runtime, ServesThreadsThatHaveNoContext) {

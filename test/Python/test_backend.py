@@ -49,7 +49,7 @@ def test_inductor_runs_the_rest(mode, device, runs):
 
 
 def test_gradients_go_to_inductor_with_one_warning(device, runs, eager_rest):
-    _backend._warn_of_gradients.cache_clear()
+    _backend._warn_of_obstacle.cache_clear()
     x = torch.randn(4, 24, device=device)
     with torch.enable_grad(), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")

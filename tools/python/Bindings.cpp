@@ -239,6 +239,10 @@ NB_MODULE(_native, module) {
              [] { return getCompileStatistics().compiledKernels; });
   module.def("add_cuda_library_folder",
              [](const std::string &folder) { addCudaLibraryFolder(folder); });
+  module.def("set_pytorch_cuda", [](unsigned major, unsigned minor) {
+    setPyTorchCuda(llvm::VersionTuple(major, minor));
+  });
+  module.attr("oldest_arch") = kOldestArch;
   module.def("run_command_line", [](const std::vector<nb::bytes> &arguments) {
     std::vector<std::string> strings;
     strings.reserve(arguments.size());

@@ -9,9 +9,9 @@
 
 namespace fuser {
 
-/// The target for the first GPU, or the default one if there is none. It tries
-/// the cheapest sources first: NVML alone takes 0.15 s, far longer than
-/// compiling.
+/// The target for the first GPU, or the default one if it is missing or too
+/// old. It tries the cheapest sources first: NVML alone takes 0.15 s, far
+/// longer than compiling.
 Target findPresentTarget();
 
 /// The least time for `flops` of products in `type`, with the arithmetic that

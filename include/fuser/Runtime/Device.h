@@ -10,10 +10,14 @@
 
 #include "llvm/ADT/StringRef.h"
 #include "llvm/Support/Error.h"
+#include "llvm/Support/VersionTuple.h"
 
 #include <string>
 
 namespace fuser {
+
+/// The kernels need instructions that came with Ampere.
+inline constexpr int kOldestArch = 80;
 
 struct Device {
   std::string name;
@@ -27,12 +31,17 @@ struct Device {
 };
 
 /// The GPU of this thread's current context, or else the first. This creates no
-/// context. If there is no GPU to use, the error says what is missing.
+/// context. If there is no GPU to use, or it is older than `kOldestArch`, the
+/// error says so.
 llvm::Expected<Device> queryDevice();
 
 /// Names a folder to search for NVRTC and cuBLASLt ahead of the loader's path,
 /// `CUDA_HOME` and /usr/local/cuda. It has no effect on a library in use.
 void addCudaLibraryFolder(llvm::StringRef folder);
+
+/// Gives `torch.version.cuda`. The libraries of that major version then come
+/// first, if the driver runs them. It has no effect on a library in use.
+void setPyTorchCuda(llvm::VersionTuple version);
 
 } // namespace fuser
 

@@ -8,11 +8,16 @@
 #include "llvm/ADT/STLFunctionalExtras.h"
 #include "llvm/Support/Error.h"
 
+#include <memory>
+
 namespace fuser {
+
+class HandlesByContext;
 
 /// `prepare` and `forward` only add work to a stream. They take no GPU memory,
 /// never wait and keep no state, so threads may share an executable and CUDA
-/// graphs may capture it.
+/// graphs may capture it. They work in the thread's current context, where the
+/// first call loads the kernels, or with none in that of `load`.
 ///
 /// Pointers are device pointers, aligned to `kPointerAlignment`, and may be
 /// null where there are no bytes. A stream is a `cudaStream_t`.
@@ -22,7 +27,7 @@ public:
   using StepObserver = llvm::function_ref<llvm::Error(size_t)>;
 
   /// Compiles and loads the kernels in this thread's current context, or else
-  /// in the first GPU's primary one. Each GPU needs an executable of its own.
+  /// in the first GPU's primary one.
   static llvm::Expected<Executable> load(Program program);
 
   const Program &getProgram() const { return program; }
@@ -45,10 +50,8 @@ private:
   Executable() = default;
 
   Program program;
-  /// CUDA's handles, which live as long as the context does.
-  void *context = nullptr;
-  void *productLibrary = nullptr;
-  std::vector<void *> functions;
+  void *firstContext = nullptr;
+  std::shared_ptr<HandlesByContext> handles;
 };
 
 } // namespace fuser

@@ -15,6 +15,7 @@ from torch._functorch._aot_autograd.descriptors import PlainAOTInput
 from torch._functorch._aot_autograd.utils import make_boxed_func
 
 from ._calls import Call, partition, replace_subgraphs
+from ._devices import find_gpu_obstacle
 from ._graph import is_view, op_name
 from ._program import Options, default_precision
 from ._spelling import DECOMPOSITIONS, SUBSTITUTES
@@ -166,9 +167,18 @@ def _compile_aten(
     return make_boxed_func(_compile_with_inductor(module, inputs, patches))
 
 
+def _find_graph_obstacle(module: fx.GraphModule) -> str | None:
+    """Why Inductor must have the whole graph."""
+    values = [node.meta.get("example_value") for node in module.graph.nodes]
+    for device in {value.device for value in values if isinstance(value, Tensor)}:
+        if obstacle := find_gpu_obstacle(device):
+            return obstacle
+    return NEEDS_GRADIENTS if needs_gradients(module) else None
+
+
 @functools.cache
-def _warn_of_gradients() -> None:
-    warnings.warn(f"fuser: a graph is left to Inductor because {NEEDS_GRADIENTS}", stacklevel=1)
+def _warn_of_obstacle(obstacle: str) -> None:
+    warnings.warn(f"fuser: a graph is left to Inductor because {obstacle}", stacklevel=1)
 
 
 def backend(
@@ -179,7 +189,7 @@ def backend(
     options: Mapping[str, Any] | None = None,
 ) -> Any:
     settings = Settings.parse(mode, options)
-    if needs_gradients(module):
-        _warn_of_gradients()
+    if obstacle := _find_graph_obstacle(module):
+        _warn_of_obstacle(obstacle)
         return _compile_with_inductor(module, inputs, settings.patches)
     return trace(module, inputs, functools.partial(_compile_aten, settings))

@@ -11,6 +11,7 @@ from torch import fx
 
 from . import _native
 from ._builder import DTYPE_NAMES, Builder, Unsupported, merge
+from ._devices import find_gpu_obstacle
 from ._graph import (
     is_tensor,
     is_view,
@@ -77,7 +78,7 @@ def find_obstacle(node: fx.Node, symbols: Collection[sympy.Symbol]) -> str | Non
                 return "it works on an empty tensor"
             if not is_polynomial(size) or set(sympy.sympify(size).free_symbols) - set(symbols):
                 return "a size is no product of the inputs' sizes"
-    return None
+    return find_gpu_obstacle(value_of(node).device)
 
 
 class Partition:

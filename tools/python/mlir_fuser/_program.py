@@ -9,6 +9,7 @@ from torch import Tensor
 
 from . import _native
 from ._builder import DTYPES
+from ._devices import find_gpu_obstacle
 from ._weights import Entry, WeightCache
 
 _ALIGNMENT = 16
@@ -160,6 +161,8 @@ def get_program(source: Source, device: torch.device, rows_hint: int | None = No
     with _programs_lock:
         if program := _programs.get((source, device)):
             return program
+        if obstacle := find_gpu_obstacle(device):
+            raise _native.Error(obstacle)
         options = source.options
         arch, multiprocessors = options.arch, None
         if device.type == "cuda":
