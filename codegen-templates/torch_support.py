@@ -136,7 +136,7 @@ class Kernels:
     def build(self):
         digest = hashlib.sha256((self.gencode + BINDINGS + self.source).encode()).hexdigest()
         options = {"extra_cuda_cflags": ["-O3", self.gencode]}
-        if "cublasLt.h" in self.source:
+        if "cublasLtMatmul" in self.source:
             options["extra_ldflags"] = ["-Wl,--no-as-needed"]  # PyTorch's libraries bring it.
         if "no_implicit_headers" in inspect.signature(load_inline).parameters:
             options["no_implicit_headers"] = True  # They would take a minute to compile.

@@ -50,7 +50,8 @@ static int64_t findMaxRows(func::FuncOp forward, const ExtentAnalysis &extents,
     if (const auto *launch = std::get_if<Launch>(&step.action))
       for (const auto &argument : launch->arguments)
         if (const auto *map = std::get_if<TensorMap>(&argument))
-          bound(map->rows, TensorMap::kMaxSide);
+          for (const TensorMap::Dim &dim : map->dims)
+            bound(dim.size, TensorMap::kMaxSide);
   return maxRows;
 }
 

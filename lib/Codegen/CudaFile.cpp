@@ -51,12 +51,14 @@ static std::string print(const Address &address) {
 }
 
 static std::string print(const TensorMap &map) {
-  constexpr std::array kTypes = {"FLOAT16", "BFLOAT16", "FLOAT32", "FLOAT64"};
-  return formatv("host::Boxes{{{0}, CU_TENSOR_MAP_DATA_TYPE_{1}, {2}, "
-                 "{3}, {4}, {5}, {6}}",
-                 print(map.address), kTypes[static_cast<int>(map.type)],
-                 print(map.rows), map.columns, map.pitchBytes, map.boxRows,
-                 map.boxColumns);
+  auto dims = map_range(map.dims, [](const TensorMap::Dim &dim) {
+    return formatv("{{{0}, /*box=*/{1}, /*pitchBytes=*/{2}}", print(dim.size),
+                   dim.box, print(dim.pitchBytes))
+        .str();
+  });
+  return formatv("{{{0}, host::Boxes{{host::{1}, /*rank=*/{2}, {{{3}}}}",
+                 print(map.address), getName(map.type), map.dims.size(),
+                 join(dims, ", "));
 }
 
 static std::string print(const LibraryProduct::Operand &operand) {
@@ -81,15 +83,9 @@ class FilePrinter {
 public:
   FilePrinter(const Program &program, raw_ostream &os)
       : program(program), os(os) {
-    for (const Phase *phase : {&program.prepare, &program.forward}) {
-      for (const Step &step : phase->steps) {
+    for (const Phase *phase : {&program.prepare, &program.forward})
+      for (const Step &step : phase->steps)
         hasProducts |= std::holds_alternative<LibraryProduct>(step.action);
-        if (const auto *launch = std::get_if<Launch>(&step.action))
-          hasTensorMaps |= any_of(launch->arguments, [](const auto &argument) {
-            return std::holds_alternative<TensorMap>(argument);
-          });
-      }
-    }
   }
 
   void printFile() {
@@ -120,7 +116,6 @@ private:
   const Program &program;
   raw_ostream &os;
   bool hasProducts = false;
-  bool hasTensorMaps = false;
 };
 } // namespace
 
@@ -200,11 +195,9 @@ void FilePrinter::printKernels() {
 
 std::vector<Header> FilePrinter::getHostHeaders() const {
   std::vector<Header> headers;
-  addTemplate("host.cuh", headers);
-  if (hasTensorMaps)
-    addTemplate("host_tensor_map.cuh", headers);
+  addTemplate("standalone.cuh", headers);
   if (hasProducts)
-    addTemplate("host_cublaslt.cuh", headers);
+    addTemplate("standalone_cublaslt.cuh", headers);
   return headers;
 }
 
@@ -230,7 +223,7 @@ extern "C" size_t FUSER(forward_workspace_bytes)(int64_t rows) {{
 extern "C" int FUSER(prepare)(const void *const *params, void *prepared,
                               void *workspace, cudaStream_t stream) {{
   using namespace fuser;
-  host::Queue queue(stream);
+  host::Call queue(stream);
 )",
                 program.preparedBytes, print(program.prepare.workspaceBytes),
                 print(program.forward.workspaceBytes));
@@ -245,7 +238,7 @@ extern "C" int FUSER(forward)(const void *const *inputs, void *const *outputs,
                               const void *prepared, void *workspace,
                               int64_t rows, cudaStream_t stream) {{
   using namespace fuser;
-{0}  host::Queue queue(stream, rows, /*maxRows=*/{1});
+{0}  host::Call queue(stream, rows, /*maxRows=*/{1});
 )",
       program.isDynamic ? "" : "  rows = " + itostr(program.rowsHint) + ";\n",
       program.maxRows);
@@ -256,7 +249,7 @@ extern "C" int FUSER(forward)(const void *const *inputs, void *const *outputs,
   os << "\nextern \"C\" const char *FUSER(error_string)(int status) {\n";
   if (hasProducts)
     os << R"(  if (status >= fuser::host::kCublasStatus)
-    return cublasLtGetStatusName(cublasStatus_t(status - fuser::host::kCublasStatus));
+    return fuser::host::linked::getStatusName(status - fuser::host::kCublasStatus);
 )";
   os << "  return cudaGetErrorString(cudaError_t(status));\n}\n";
 }
@@ -302,11 +295,16 @@ void FilePrinter::printStep(const Launch &launch, indent margin) {
                 "/*overlapsPrevious=*/{3}}",
                 kernel.clusterSize, kernel.threads, kernel.sharedBytes,
                 launch.overlapsPrevious);
-  for (const auto &argument : launch.arguments)
-    os << ",\n"
-       << margin + 4
-       << std::visit([](const auto &value) { return print(value); }, argument);
-  os << ");\n";
+  os << ",\n" << margin + 4 << "{";
+  interleave(
+      launch.arguments,
+      [&](const auto &argument) {
+        os << std::visit([](const auto &value) { return print(value); },
+                         argument);
+      },
+      [&] { os << ",\n"
+               << margin + 5; });
+  os << "});\n";
 }
 
 void FilePrinter::printStep(const Copy &copy, indent margin) {
@@ -323,7 +321,7 @@ void FilePrinter::printStep(const Clear &clear, indent margin) {
 
 void FilePrinter::printStep(const LibraryProduct &product, indent margin) {
   os << margin
-     << formatv("multiply(queue, {{host::Element::{0}, /*widensResult=*/{1}, "
+     << formatv("multiply(queue, {{host::{0}, /*widensResult=*/{1}, "
                 "/*allowsTf32=*/{2},\n",
                 getName(product.type), product.widensResult, product.allowsTf32)
      << margin + 4

@@ -11,8 +11,17 @@ using namespace fuser;
 using llvm::formatv;
 
 StringRef fuser::getCudaName(DType type) {
-  return std::array{"Half", "BFloat", "float",
-                    "double"}[static_cast<int>(type)];
+  switch (type) {
+  case DType::F16:
+    return "Half";
+  case DType::BF16:
+    return "BFloat";
+  case DType::F32:
+    return "float";
+  case DType::F64:
+    return "double";
+  }
+  llvm_unreachable("unknown element type");
 }
 
 KernelConfig &KernelConfig::type(StringRef name, DType type) {

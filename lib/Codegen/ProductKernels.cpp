@@ -234,9 +234,11 @@ LogicalResult PhaseBuilder::addProduct(GroupOp group, const GroupPlan &plan) {
       DType type = getDType(matrix.getType());
       interface.pass(
           "const __grid_constant__ TensorMap ", name,
-          TensorMap{memory.getAddress(matrix), type, height,
-                    shapeOf(matrix).back(), getRowBytes(matrix), boxRows,
-                    static_cast<int>(kLineBytes / getByteWidth(type))});
+          TensorMap{memory.getAddress(matrix),
+                    type,
+                    {{height, boxRows, getRowBytes(matrix)},
+                     {shapeOf(matrix).back(),
+                      static_cast<int>(kLineBytes / getByteWidth(type))}}});
     };
     passMap("input", input, rows,
             schedule.loadedRows / schedule.clusterColumns);

@@ -40,17 +40,29 @@ static std::string printTuple(ArrayRef<std::string> items) {
   return "(" + join(items, ", ") + (items.size() == 1 ? ",)" : ")");
 }
 
+static StringRef getTorchName(DType type) {
+  switch (type) {
+  case DType::F16:
+    return "float16";
+  case DType::BF16:
+    return "bfloat16";
+  case DType::F32:
+    return "float32";
+  case DType::F64:
+    return "float64";
+  }
+  llvm_unreachable("unknown element type");
+}
+
 static void printSpecs(StringRef keyword, ArrayRef<TensorSpec> specs,
                        raw_ostream &os) {
-  static constexpr StringLiteral kTypes[] = {"float16", "bfloat16", "float32",
-                                             "float64"};
   os << "    " << keyword << "=[\n";
   for (const TensorSpec &spec : specs) {
     SmallVector<std::string> sizes;
     for (Extent size : spec.shape)
       sizes.push_back(itostr(size.isStatic() ? size.constant : -size.perRow));
     os << formatv("        ({0}, torch.{1}, {2}),\n", printName(spec.name),
-                  kTypes[static_cast<int>(spec.type)], printTuple(sizes));
+                  getTorchName(spec.type), printTuple(sizes));
   }
   os << "    ],\n";
 }

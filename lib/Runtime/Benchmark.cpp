@@ -74,8 +74,8 @@ Error Timer::fill(ArrayRef<TensorSpec> specs, ArrayRef<void *> pointers,
   for (auto [spec, pointer, range] : zip_equal(specs, pointers, ranges)) {
     long long count = product_of(getShapeAt(spec, rows));
     if (Error error =
-            launch(fillUniform, pointer, count, static_cast<int>(spec.type),
-                   range.first, range.second, ++seed))
+            launch(fillUniform, pointer, count, getByteWidth(spec.type),
+                   spec.type == DType::BF16, range.first, range.second, ++seed))
       return error;
   }
   return Error::success();

@@ -35,18 +35,18 @@ struct alignas(16) Words {
 
 } // namespace
 
-/// `type` is a DType.
 extern "C" __global__ void fuser_fill_uniform(void *data, long long count,
-                                              int type, double low, double high,
+                                              long long width, bool isBFloat,
+                                              double low, double high,
                                               unsigned long long seed) {
   for (long long i = getFirstIndex(); i < count; i += getStride()) {
     unsigned long long bits = mix(mix(seed) + i * 0x9e3779b97f4a7c15);
     double value = low + (high - low) * (bits >> 11) * 0x1p-53;
-    if (type == 0)
-      static_cast<unsigned short *>(data)[i] = toFloat16(value);
-    else if (type == 1)
+    if (isBFloat)
       static_cast<unsigned short *>(data)[i] = toBFloat16(value);
-    else if (type == 2)
+    else if (width == 2)
+      static_cast<unsigned short *>(data)[i] = toFloat16(value);
+    else if (width == 4)
       static_cast<float *>(data)[i] = value;
     else
       static_cast<double *>(data)[i] = value;

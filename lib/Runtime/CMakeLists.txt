@@ -4,7 +4,6 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS Benchmark.cu)
 
 add_fuser_library(FuserRuntime NO_MLIR
   Benchmark.cpp
-  CublasLt.cpp
   CudaDriver.cpp
   DeviceMemory.cpp
   DiskCache.cpp
@@ -14,5 +13,7 @@ add_fuser_library(FuserRuntime NO_MLIR
   KernelLoader.cpp
   Nvrtc.cpp
   SharedLibrary.cpp
+  Steps.cpp
   USES FuserSupport ${CMAKE_DL_LIBS})
-target_include_directories(FuserRuntime PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_include_directories(FuserRuntime PRIVATE
+  ${CMAKE_CURRENT_BINARY_DIR} ${PROJECT_SOURCE_DIR}/codegen-templates)

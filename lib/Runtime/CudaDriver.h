@@ -27,19 +27,6 @@ inline constexpr int kDeviceCapabilityMinor = 76;
 inline constexpr int kFunctionMaxDynamicSharedBytes = 8;
 inline constexpr int kLaunchProgrammaticSerialization = 6;
 
-inline constexpr int kTensorMapFloat16 = 6;
-inline constexpr int kTensorMapFloat32 = 7;
-inline constexpr int kTensorMapFloat64 = 8;
-inline constexpr int kTensorMapBFloat16 = 9;
-inline constexpr int kTensorMapInterleaveNone = 0;
-inline constexpr int kTensorMapSwizzle128B = 3;
-inline constexpr int kTensorMapL2Promotion256B = 3;
-inline constexpr int kTensorMapFillZeros = 0;
-
-struct alignas(128) EncodedTensorMap {
-  uint64_t opaque[16];
-};
-
 struct LaunchAttribute {
   int id;
   alignas(8) int value[16];
@@ -72,7 +59,7 @@ struct LaunchConfig {
   X(cuModuleGetFunction, "", void **, void *, const char *)                    \
   X(cuFuncSetAttribute, "", void *, int, int)                                  \
   X(cuLaunchKernelEx, "", const LaunchConfig *, void *, void **, void **)      \
-  X(cuTensorMapEncodeTiled, "", EncodedTensorMap *, int, uint32_t, void *,     \
+  X(cuTensorMapEncodeTiled, "", void *, int, uint32_t, void *,                 \
     const uint64_t *, const uint64_t *, const uint32_t *, const uint32_t *,    \
     int, int, int, int)                                                        \
   X(cuMemGetInfo, "_v2", size_t *, size_t *)                                   \

@@ -2,7 +2,6 @@
 
 #include "KernelLoader.h"
 
-#include "CublasLt.h"
 #include "CudaDriver.h"
 #include "Nvrtc.h"
 #include "SharedLibrary.h"
@@ -133,7 +132,7 @@ Expected<const Handles &> HandlesByContext::get(const Program &program) {
     return error;
   if (hasLibraryProduct(program.prepare) || hasLibraryProduct(program.forward))
     if (Error error = getOrCreate("cuBLASLt", [](const Driver &) {
-                        return cublas::createHandle();
+                        return createProductLibrary();
                       }).moveInto(handles.productLibrary))
       return error;
   return byId[*context] = std::move(handles);

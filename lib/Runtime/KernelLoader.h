@@ -3,9 +3,7 @@
 #ifndef FUSER_LIB_RUNTIME_KERNELLOADER_H
 #define FUSER_LIB_RUNTIME_KERNELLOADER_H
 
-#include "fuser/Support/Program.h"
-#include "llvm/ADT/ArrayRef.h"
-#include "llvm/Support/Error.h"
+#include "Steps.h"
 
 #include <map>
 #include <mutex>
@@ -18,13 +16,6 @@ namespace fuser {
 llvm::Expected<std::vector<void *>> loadKernels(llvm::ArrayRef<Kernel> kernels,
                                                 llvm::ArrayRef<Header> headers,
                                                 int arch);
-
-/// What a program's steps need of a context. It lives as long as that does.
-struct Handles {
-  std::vector<void *> functions;
-  /// cuBLASLt's, if a step needs it.
-  void *productLibrary = nullptr;
-};
 
 /// One program's handles, in each context that has run it.
 class HandlesByContext {

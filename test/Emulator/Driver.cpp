@@ -296,9 +296,10 @@ CUresult cuTensorMapEncodeTiled(
       {CU_TENSOR_MAP_DATA_TYPE_BFLOAT16, 2},
       {CU_TENSOR_MAP_DATA_TYPE_FLOAT32, 4},
       {CU_TENSOR_MAP_DATA_TYPE_FLOAT64, 8}};
+  REQUIRE(rank >= 1 && rank <= kMaxRank);
   // The emulator's own limits.
-  REQUIRE(kWidths.contains(type) && rank == 2);
-  REQUIRE(steps[0] == 1 && steps[1] == 1);
+  REQUIRE(kWidths.contains(type));
+  REQUIRE(std::count(steps, steps + rank, 1) == rank);
   REQUIRE(interleave == CU_TENSOR_MAP_INTERLEAVE_NONE);
   REQUIRE(swizzle <= CU_TENSOR_MAP_SWIZZLE_128B);
   REQUIRE(fill == CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
@@ -311,25 +312,26 @@ CUresult cuTensorMapEncodeTiled(
   REQUIRE(reinterpret_cast<uintptr_t>(encoded) % 64 == 0);
   REQUIRE(start % 16 == 0);
   REQUIRE(promotion <= CU_TENSOR_MAP_L2_PROMOTION_L2_256B);
-  for (cuuint32_t axis = 0; axis < rank; ++axis) {
-    REQUIRE(sizes[axis] > 0 && sizes[axis] <= 1ULL << 32);
-    REQUIRE(box[axis] > 0 && box[axis] <= 256);
-  }
-  REQUIRE(pitches[0] % 16 == 0 && pitches[0] < 1ULL << 40);
-  REQUIRE(pitches[0] >= sizes[0] * width);
   REQUIRE(box[0] * width % 16 == 0);
   REQUIRE(swizzleBytes == 0 || box[0] * width <= swizzleBytes);
-  REQUIRE(isAllocated(start, (sizes[1] - 1) * pitches[0] + sizes[0] * width));
 
-  new (encoded) TensorMap{TensorMap::kMagic,
-                          static_cast<const char *>(address),
-                          width,
-                          int64_t(sizes[0]),
-                          int64_t(sizes[1]),
-                          int64_t(pitches[0]),
-                          box[0],
-                          box[1],
-                          swizzleBytes};
+  TensorMap map{TensorMap::kMagic, static_cast<const char *>(address),
+                uint16_t(rank), uint16_t(width), uint16_t(swizzleBytes)};
+  size_t spanBytes = width;
+  for (cuuint32_t axis = 0; axis < rank; ++axis) {
+    cuuint64_t pitch = axis == 0 ? width : pitches[axis - 1];
+    REQUIRE(sizes[axis] > 0 && sizes[axis] <= 1ULL << 32);
+    REQUIRE(box[axis] > 0 && box[axis] <= 256);
+    REQUIRE(axis == 0 || (pitch % 16 == 0 && pitch < 1ULL << 40));
+    REQUIRE(axis == 0 || pitch >= sizes[0] * width);
+    map.box[axis] = box[axis];
+    map.sizes[axis] = sizes[axis];
+    map.pitchBytes[axis] = pitch;
+    spanBytes += (sizes[axis] - 1) * pitch;
+  }
+  REQUIRE(isAllocated(start, spanBytes));
+  static_assert(sizeof map <= sizeof *encoded);
+  new (encoded) TensorMap(map);
   return CUDA_SUCCESS;
 }
 

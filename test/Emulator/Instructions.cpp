@@ -49,8 +49,11 @@ static void roundPair(In in) {
 }
 
 static void loadTensor(In in, Bits to, Bits mbarrier) {
-  startTensorLoad(to, reinterpret_cast<const TensorMap *>(in.get(1)),
-                  int32_t(in.get(1, 1)), int32_t(in.get(1, 2)), mbarrier);
+  Corner corner;
+  for (size_t part = 1; part < in.instruction.arguments[1].size(); ++part)
+    corner.push_back(int32_t(in.get(1, part)));
+  startTensorLoad(to, reinterpret_cast<const TensorMap *>(in.get(1)), corner,
+                  mbarrier);
 }
 
 static void multicastTensor(In in) {
@@ -89,7 +92,7 @@ static void doNothing(In) {}
 #define ORDER "?(.release|.acquire|.relaxed)?(.cta|.cluster)"
 #define LOCAL ".shared?(::cta).b64"
 #define TENSOR_LOAD                                                            \
-  "cp.async.bulk.tensor.2d.shared::@(cluster|cta).global?(.tile)"              \
+  "cp.async.bulk.tensor.[1-5]d.shared::@(cluster|cta).global?(.tile)"          \
   ".mbarrier::complete_tx::bytes"
 #define HINT "?(.L2::cache_hint)"
 

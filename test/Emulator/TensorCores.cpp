@@ -25,37 +25,60 @@ static Bits swizzle(Bits address, Bits swizzleBytes) {
 // TMA
 //===----------------------------------------------------------------------===//
 
-static void copyBox(const TensorMap &map, int64_t firstColumn, int64_t firstRow,
-                    Bits to, char *data) {
-  int64_t chunkColumns = 16 / map.elementBytes;
+/// How many runs along the innermost axis a box has.
+static int64_t countLines(const TensorMap &map) {
+  return std::accumulate(map.box.begin() + 1, map.box.begin() + map.rank,
+                         int64_t{1}, std::multiplies());
+}
+
+/// Where a line of a box has its column 0, or null if it is out of bounds.
+static const char *locateLine(const TensorMap &map, const Corner &corner,
+                              int64_t line) {
+  const char *start = map.data;
+  for (int axis = 1; axis < map.rank; line /= map.box[axis++]) {
+    int64_t index = corner[axis] + line % map.box[axis];
+    if (index < 0 || index >= map.sizes[axis])
+      return nullptr;
+    start += index * map.pitchBytes[axis];
+  }
+  return start;
+}
+
+static void copyBox(const TensorMap &map, const Corner &corner, Bits to,
+                    char *data) {
+  int64_t chunkColumns = 16 / map.elementBytes, columns = map.sizes[0];
   Bits address = to;
-  for (int64_t row = firstRow; row < firstRow + map.boxRows; ++row) {
-    for (int64_t column = firstColumn; column < firstColumn + map.boxColumns;
+  for (int64_t line = 0, lines = countLines(map); line < lines; ++line) {
+    const char *start = locateLine(map, corner, line);
+    for (int64_t column = corner[0]; column < corner[0] + map.box[0];
          column += chunkColumns, address += 16) {
       char *chunk = data + (swizzle(address, map.swizzleBytes) - to);
       std::memset(chunk, 0, 16);
-      if (row >= 0 && row < map.rows && column >= 0 && column < map.columns)
-        std::memcpy(
-            chunk, map.data + row * map.pitchBytes + column * map.elementBytes,
-            std::min(chunkColumns, map.columns - column) * map.elementBytes);
+      if (start && column >= 0 && column < columns)
+        std::memcpy(chunk, start + column * map.elementBytes,
+                    std::min(chunkColumns, columns - column) *
+                        map.elementBytes);
     }
   }
 }
 
-void emulator::startTensorLoad(Bits to, const TensorMap *map, int32_t column,
-                               int32_t row, Bits mbarrier) {
+void emulator::startTensorLoad(Bits to, const TensorMap *map,
+                               const Corner &corner, Bits mbarrier) {
   if (reinterpret_cast<uintptr_t>(map) % 64 != 0 ||
       map->magic != TensorMap::kMagic)
     fail("%p is not an aligned tensor map", static_cast<const void *>(map));
-  if (column * map->elementBytes % 16 != 0)
+  if (corner.size() != map->rank)
+    fail("a tensor map of rank %d is given %zu coordinates", map->rank,
+         corner.size());
+  if (corner[0] * map->elementBytes % 16 != 0)
     fail("a box starts at column %d, which is not at a multiple of 16 bytes",
-         column);
-  int64_t lineBytes = map->boxColumns * map->elementBytes;
+         int(corner[0]));
+  int64_t lineBytes = map->box[0] * map->elementBytes;
   if (map->swizzleBytes != 0 && lineBytes != map->swizzleBytes)
     fail("a box narrower than its swizzle is not emulated");
 
   Cluster &cluster = current->block->cluster;
-  int64_t bytes = map->boxRows * lineBytes;
+  int64_t bytes = countLines(*map) * lineBytes;
   SharedPlace place = locateShared(cluster, to, bytes, 128);
   if (&locateShared(cluster, mbarrier, 8, 8).block != &place.block)
     fail("a box and its mbarrier lie in different blocks");
@@ -63,7 +86,7 @@ void emulator::startTensorLoad(Bits to, const TensorMap *map, int32_t column,
   // Completing no bytes only checks that the mbarrier is initialized by now.
   completeBytes(cluster, mbarrier, 0);
   startAsync([=, &cluster, map = *map] {
-    copyBox(map, column, row, to, locateShared(cluster, to, bytes, 128).data);
+    copyBox(map, corner, to, locateShared(cluster, to, bytes, 128).data);
     completeBytes(cluster, mbarrier, bytes);
   });
 }

@@ -5,21 +5,31 @@
 
 #include "Machine.h"
 
+#include <array>
+#include <vector>
+
 namespace emulator {
 
-/// What the emulator keeps in a two-dimensional CUtensorMap.
+inline constexpr size_t kMaxRank = 5;
+
+/// What the emulator keeps in a CUtensorMap. The innermost axis comes first.
 struct TensorMap {
   static constexpr Bits kMagic = 0x74656e736f726d61;
 
   Bits magic;
   const char *data;
-  int64_t elementBytes, columns, rows, pitchBytes, boxColumns, boxRows;
+  uint16_t rank, elementBytes;
   /// 0, 32, 64 or 128.
-  int64_t swizzleBytes;
+  uint16_t swizzleBytes;
+  std::array<uint16_t, kMaxRank> box;
+  std::array<int64_t, kMaxRank> sizes, pitchBytes;
 };
 
+/// Where a box starts on each axis.
+using Corner = std::vector<int64_t>;
+
 /// Poisons the destination now, and fills it later.
-void startTensorLoad(Bits to, const TensorMap *map, int32_t column, int32_t row,
+void startTensorLoad(Bits to, const TensorMap *map, const Corner &corner,
                      Bits mbarrier);
 
 void fenceWgmma();

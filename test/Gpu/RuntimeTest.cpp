@@ -9,11 +9,13 @@
 #include "fuser/Runtime/Device.h"
 #include "fuser/Runtime/HostRun.h"
 #include "fuser/Support/Accuracy.h"
+#include "llvm/Support/FormatVariadic.h"
 
 #include "gmock/gmock.h"
 
 #include <cmath>
 #include <dlfcn.h>
+#include <numeric>
 #include <thread>
 
 using namespace fuser;
@@ -133,7 +135,7 @@ TEST(Runtime, PassesATensorMapAfterManyPointers) {
   auto &arguments = std::get<Launch>(program.forward.steps[0].action).arguments;
   arguments.resize(41, Address{Space::Output, 0, 4});
   arguments.emplace_back(
-      TensorMap{{Space::Output}, DType::F32, 1, 4, 16, 8, 32});
+      TensorMap{{Space::Output}, DType::F32, {{1, 8, 16}, {4, 32}}});
   std::string &text = program.kernels[0].definition;
   text = "struct alignas(64) Map { long long words[16]; };\n"
          "extern \"C\" __global__ void test(long long, ";
@@ -143,6 +145,70 @@ TEST(Runtime, PassesATensorMapAfterManyPointers) {
           "*last = map.words[0] != 0; }";
   EXPECT_THAT(runForValues(program, 4),
               ElementsAre(IsNan(), 1, IsNan(), IsNan()));
+}
+
+/// A program that returns the box of `lines` lines of 32 floats that starts at
+/// (1, ..., 1, 4) in its input.
+static Program makeBoxLoader(const TensorMap &map, int lines) {
+  std::string corner = "4";
+  for (size_t dim = 1; dim < map.dims.size(); ++dim)
+    corner += ", 1";
+  Program program = makeKernelProgram("", 1, 32 * lines);
+  program.kernels[0].definition = formatv(R"cuda(
+    struct alignas(64) Map {{ long long words[16]; };
+    extern "C" __global__ void test(long long, float *out,
+                                    const __grid_constant__ Map map) {{
+      __shared__ __align__(1024) float box[32 * {0}];
+      __shared__ unsigned long long barrier;
+      unsigned to = __cvta_generic_to_shared(box),
+               at = __cvta_generic_to_shared(&barrier);
+      asm volatile("mbarrier.init.shared.b64 [%0], 1;"
+                   "fence.proxy.async.shared::cta;"
+                   "mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;"
+                   "cp.async.bulk.tensor.{1}d.shared::cluster.global"
+                   ".mbarrier::complete_tx::bytes [%2], [%3, {{{2}}], [%0];"
+                   :: "r"(at), "r"(128 * {0}), "r"(to), "l"(&map) : "memory");
+      asm volatile("{{ .reg .pred ended; retry:"
+                   "mbarrier.try_wait.parity.shared.b64 ended, [%0], 0;"
+                   "@!ended bra retry; }" :: "r"(at) : "memory");
+      for (int i = 0; i < 32 * {0}; ++i)
+        out[i] = box[i ^ i / 32 % 8 * 4];
+    })cuda",
+                                          lines, map.dims.size(), corner);
+  auto &launch = std::get<Launch>(program.forward.steps[0].action);
+  launch.arguments.emplace_back(map);
+  launch.maxClusters = 1;
+  return program;
+}
+
+TEST(Runtime, LoadsBoxesOfEveryRank) {
+  if (makeProgram().target.arch != 90)
+    GTEST_SKIP() << "the kernel is written for Hopper";
+  // Each dimension has another size. The box hangs over the last two.
+  const std::vector<int64_t> sizes = {5, 4, 3, 2, 24};
+  for (size_t rank = 1; rank <= TensorMap::kMaxRank; ++rank) {
+    SCOPED_TRACE(rank);
+    TensorMap map{{Space::Input}, DType::F32, {{sizes.back(), 32}}};
+    // Each element holds its own offset.
+    std::vector<double> expected(32);
+    std::iota(expected.begin(), expected.begin() + 20, 4);
+    int64_t pitch = sizes.back();
+    for (int64_t size : reverse(ArrayRef(sizes).take_back(rank).drop_back())) {
+      map.dims.insert(map.dims.begin(), {size, 2, 4 * pitch});
+      std::vector<double> inner = std::exchange(expected, {});
+      for (int64_t index : {1, 2})
+        for (double offset : inner)
+          expected.push_back(
+              offset != 0 && index < size ? offset + index * pitch : 0);
+      pitch *= size;
+    }
+    std::vector<double> offsets(pitch);
+    std::iota(offsets.begin(), offsets.end(), 0);
+    Program program = makeBoxLoader(map, expected.size() / 32);
+    program.inputs = {{"x", DType::F32, {pitch}}};
+    Tensor x = kOrExit(Tensor::fromValues(DType::F32, {pitch}, offsets));
+    EXPECT_EQ(getValues(kOrExit(run(program, 0, x))[0]), expected);
+  }
 }
 
 TEST(Runtime, SeesAWriteOnEitherSide) {

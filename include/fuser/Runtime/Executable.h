@@ -12,6 +12,7 @@
 
 namespace fuser {
 
+struct CallArguments;
 class HandlesByContext;
 
 /// `prepare` and `forward` only add work to a stream. They take no GPU memory,
@@ -45,9 +46,10 @@ public:
                       StepObserver afterStep = nullptr) const;
 
 private:
-  class Call;
-
   Executable() = default;
+
+  llvm::Error run(const Phase &phase, const CallArguments &call,
+                  StepObserver afterStep) const;
 
   Program program;
   void *firstContext = nullptr;

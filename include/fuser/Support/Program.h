@@ -12,7 +12,6 @@
 #include "fuser/Support/Extent.h"
 #include "fuser/Support/Target.h"
 
-#include <algorithm>
 #include <limits>
 #include <optional>
 #include <string>
@@ -43,19 +42,24 @@ struct Address {
   Extent offsetBytes;
 };
 
-/// A tiled CUtensorMap of a row-major matrix, with the 128-byte swizzle,
+/// A tiled CUtensorMap of rank 1 to 5, with the 128-byte swizzle,
 /// 256-byte L2 promotion and zeros out of bounds.
 struct TensorMap {
   /// TMA's coordinates are 32-bit, and a tile may hang over the edge.
   static constexpr int64_t kMaxSide = (1LL << 31) - 1024;
+  static constexpr size_t kMaxRank = 5;
+
+  struct Dim {
+    Extent size;
+    int box = 1;
+    /// The last dimension is contiguous, and has none.
+    Extent pitchBytes;
+  };
 
   Address address;
   DType type = DType::F16;
-  Extent rows;
-  int64_t columns = 0;
-  int64_t pitchBytes = 0;
-  int boxRows = 0;
-  int boxColumns = 0;
+  /// The outermost comes first.
+  std::vector<Dim> dims;
 };
 
 /// An `extern "C"` kernel. Its first parameter is the row count, a `long long`.
@@ -90,18 +94,13 @@ struct Launch {
   /// An index into `Program::kernels`.
   unsigned kernel = 0;
   std::vector<std::variant<Address, TensorMap>> arguments;
+  /// Each cluster takes `workPerCluster` of it, up to `maxClusters` of them.
   Extent work;
   int64_t workPerCluster = 1;
   int64_t maxClusters = 1;
   /// Whether it may start before the launch ahead of it ends (programmatic
   /// stream serialization).
   bool overlapsPrevious = false;
-
-  /// The grid holds this many times the kernel's `clusterSize` blocks.
-  int64_t getClusterCount(int64_t rows) const {
-    return std::min((work.at(rows) + workPerCluster - 1) / workPerCluster,
-                    maxClusters);
-  }
 };
 
 struct Copy {

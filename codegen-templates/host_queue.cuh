@@ -1,0 +1,167 @@
+// Puts a program's steps on a stream. fuser's runtime and a standalone file
+// both use this, each with its own way to CUDA, so it needs none of CUDA's
+// headers.
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+// A model need not use every kind of step.
+#ifdef __NVCC__
+#pragma nv_diag_suppress declared_but_not_referenced
+#endif
+
+namespace fuser::host {
+namespace {
+
+// The driver and the runtime number their errors alike.
+constexpr int kInvalidValue = 1, kInvalidConfiguration = 9;
+
+/// An element type, with its CUtensorMapDataType and its cudaDataType.
+struct Element {
+  int bytes, tensorMapType, libraryType;
+};
+
+constexpr Element f16 = {2, 6, 2}, bf16 = {2, 9, 14}, f32 = {4, 7, 0},
+                  f64 = {8, 8, 1};
+
+/// How a kernel is launched. With no work it is skipped.
+struct Grid {
+  int64_t work, workPerCluster, maxClusters;
+  int clusterSize, threads, sharedBytes;
+  /// Whether it may start before the launch ahead of it ends.
+  bool overlapsPrevious;
+};
+
+/// How TMA reads a tensor: in boxes, under the 128-byte swizzle, with zeros out
+/// of bounds.
+struct Boxes {
+  static constexpr int kMaxRank = 5;
+
+  struct Dim {
+    int64_t size;
+    int box;
+    /// The last dimension is contiguous, and has none.
+    int64_t pitchBytes;
+  };
+
+  Element element;
+  int rank;
+  /// The outermost comes first.
+  Dim dims[kMaxRank];
+};
+
+/// A kernel takes a pointer, or with `boxes` the tensor map of what lies there.
+struct Argument {
+  Argument(char *data, const Boxes &boxes = {}) : data(data), boxes(boxes) {}
+
+  char *data;
+  Boxes boxes;
+};
+
+/// cuTensorMapEncodeTiled.
+using EncodeTiled = int (*)(void *, int, uint32_t, void *, const uint64_t *,
+                            const uint64_t *, const uint32_t *,
+                            const uint32_t *, int, int, int, int);
+
+/// `Cuda` has these, which return a status:
+///
+///   copy(to, from, bytes, stream)
+///   clear(to, bytes, stream)
+///   launch(kernel, grid, blocks, arguments, stream)
+///   findEncodeTiled(function)
+///
+/// Once a step has failed, the queue keeps that status and skips the others.
+template <class Cuda>
+class Queue {
+public:
+  Queue(Cuda cuda, void *stream, int64_t rows)
+      : stream(stream), rows(rows), cuda(cuda) {}
+
+  void copy(char *to, char *from, int64_t bytes) {
+    if (status == 0 && bytes > 0)
+      status = cuda.copy(to, from, bytes, stream);
+  }
+
+  void clear(char *to, int64_t bytes) {
+    if (status == 0 && bytes > 0)
+      status = cuda.clear(to, bytes, stream);
+  }
+
+  /// The kernel takes the row count and then `arguments`.
+  template <class Arguments>
+  void launch(void *kernel, const Grid &grid, const Arguments &arguments) {
+    if (status != 0 || grid.work <= 0)
+      return;
+    int64_t clusters = (grid.work - 1) / grid.workPerCluster + 1;
+    int64_t blocks =
+        grid.clusterSize *
+        (clusters < grid.maxClusters ? clusters : grid.maxClusters);
+    if (blocks > INT32_MAX)
+      status = kInvalidConfiguration;
+
+    long long rowCount = rows;
+    EncodedMap maps[kParameterBytes / sizeof(EncodedMap)];
+    void *values[kParameterBytes / sizeof(void *)];
+    EncodedMap *map = maps;
+    void **value = values;
+    *value++ = &rowCount;
+    size_t bytes = sizeof rowCount;
+    for (const Argument &argument : arguments) {
+      bool isMap = argument.boxes.rank > 0;
+      bytes += isMap ? sizeof(EncodedMap) : sizeof(void *);
+      if (status == 0 && bytes > kParameterBytes)
+        status = kInvalidValue;
+      if (status != 0)
+        return;
+      if (isMap) {
+        encode(argument.data, argument.boxes, *map);
+        *value++ = map++;
+      } else {
+        *value++ =
+            const_cast<void *>(static_cast<const void *>(&argument.data));
+      }
+    }
+    if (status == 0)
+      status = cuda.launch(kernel, grid, unsigned(blocks), values, stream);
+  }
+
+  void *const stream;
+  const int64_t rows;
+  int status = 0;
+
+private:
+  /// The most that a kernel's parameters may take.
+  static constexpr size_t kParameterBytes = 4096;
+
+  struct alignas(128) EncodedMap {
+    uint64_t opaque[16];
+  };
+
+  void encode(char *data, const Boxes &boxes, EncodedMap &map) {
+    constexpr int kNoInterleave = 0, kSwizzle128B = 3, kPromote256B = 3,
+                  kFillZeros = 0;
+    // CUDA lists the innermost dimension first.
+    uint64_t sizes[Boxes::kMaxRank], pitches[Boxes::kMaxRank] = {};
+    uint32_t box[Boxes::kMaxRank], steps[Boxes::kMaxRank];
+    for (int axis = 0; axis < boxes.rank; ++axis) {
+      const Boxes::Dim &dim = boxes.dims[boxes.rank - 1 - axis];
+      sizes[axis] = dim.size;
+      box[axis] = dim.box;
+      steps[axis] = 1;
+      if (axis > 0)
+        pitches[axis - 1] = dim.pitchBytes;
+    }
+    EncodeTiled encodeTiled = nullptr;
+    status = cuda.findEncodeTiled(encodeTiled);
+    if (status == 0)
+      status = encodeTiled(&map, boxes.element.tensorMapType, boxes.rank, data,
+                           sizes, pitches, box, steps, kNoInterleave,
+                           kSwizzle128B, kPromote256B, kFillZeros);
+  }
+
+  Cuda cuda;
+};
+
+} // namespace
+} // namespace fuser::host
