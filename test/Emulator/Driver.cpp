@@ -120,7 +120,9 @@ CUresult cuDriverGetVersion(int *version) {
 
 CUresult cuGetErrorName(CUresult error, const char **name) {
 #define NAME(error)                                                            \
-  { error, #error }
+  {                                                                            \
+    error, #error                                                              \
+  }
   static const std::map<CUresult, const char *> kNames = {
       NAME(CUDA_ERROR_INVALID_CLUSTER_SIZE),
       NAME(CUDA_ERROR_INVALID_CONTEXT),
