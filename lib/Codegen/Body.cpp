@@ -36,6 +36,19 @@ unsigned Body::add(Node::Kind kind, bool isReduced, std::string format,
   return nodes.size() - 1;
 }
 
+unsigned Body::convert(unsigned node, bool isNarrowed) {
+  if (nodes[node].isNarrowed == isNarrowed)
+    return node;
+  node =
+      add(Node::Expression, nodes[node].isReduced,
+          isNarrowed ? "apply(Convert<float>{}, $)" : "apply(Convert<T>{}, $)",
+          node);
+  nodes[node].isNarrowed = isNarrowed;
+  return node;
+}
+
+static bool isF64(Value value) { return elementTypeOf(value).isF64(); }
+
 //===----------------------------------------------------------------------===//
 // From ops to nodes
 //===----------------------------------------------------------------------===//
@@ -92,8 +105,12 @@ unsigned Body::build(Value value, const Index &offset, bool isReduced) {
     return buildReduce(op, reduce.getKind());
   if (auto concat = dyn_cast<ConcatOp>(op))
     return buildConcat(concat, offset, isReduced);
+  return buildElementwise(op, offset, isReduced);
+}
 
-  Extents shape = extents.getShape(value);
+unsigned Body::buildElementwise(Operation *op, const Index &offset,
+                                bool isReduced) {
+  Extents shape = extents.getShape(op->getResult(0));
   SmallVector<unsigned> operands;
   for (Value operand : op->getOperands())
     operands.push_back(evaluate(
@@ -101,25 +118,41 @@ unsigned Body::build(Value value, const Index &offset, bool isReduced) {
         offset.restride(shape, getBroadcastStrides(extents.getShape(operand),
                                                    shape.size())),
         isReduced));
-  if (!isa<CastOp>(op)) {
-    std::string function =
-        isa<AddOp>(op) ? "Add"
-        : isa<SubOp>(op)
-            ? "Subtract"
-            : interface.declare(cast<ElementwiseOpInterface>(op).getFunction());
-    std::string format = "apply(" + function + "{}";
-    for (size_t count = operands.size(); count > 0; --count)
-      format += ", $";
-    return add(Node::Expression, isReduced, format + ")", operands);
+  if (auto cast = dyn_cast<CastOp>(op))
+    return buildCast(cast, operands.front());
+
+  // f64 is slow, so only the ops that ask for it get it.
+  bool isNarrowed = interface.isWide() && !isF64(op->getResult(0)) &&
+                    llvm::none_of(op->getOperands(), isF64);
+  std::string function =
+      isa<AddOp>(op) ? "Add"
+      : isa<SubOp>(op)
+          ? "Subtract"
+          : interface.declare(cast<ElementwiseOpInterface>(op).getFunction());
+  std::string format = "apply(" + function + "{}";
+  for (unsigned &operand : operands) {
+    operand = convert(operand, isNarrowed);
+    format += ", $";
   }
+  unsigned node = add(Node::Expression, isReduced, format + ")", operands);
+  nodes[node].isNarrowed = isNarrowed;
+  return node;
+}
+
+unsigned Body::buildCast(CastOp op, unsigned operand) {
   // A cast that feeds only memory is rounded by its store.
-  DType type = getDType(value.getType());
-  bool rounds = getByteWidth(type) < (interface.isWide() ? 8 : 4) &&
-                !llvm::all_of(op->getUsers(), llvm::IsaPred<YieldOp>);
-  return rounds ? add(Node::Expression, isReduced,
-                      formatv("apply(RoundTo<{0}>{{}, $)", getCudaName(type)),
-                      operands)
-                : operands[0];
+  DType type = getDType(op.getType());
+  if (type == DType::F64 ||
+      llvm::all_of(op->getUsers(), llvm::IsaPred<YieldOp>))
+    return operand;
+  operand = convert(operand, interface.isWide());
+  if (type == DType::F32)
+    return operand;
+  unsigned node =
+      add(Node::Expression, nodes[operand].isReduced,
+          formatv("apply(RoundTo<{0}>{{}, $)", getCudaName(type)), operand);
+  nodes[node].isNarrowed = interface.isWide();
+  return node;
 }
 
 unsigned Body::buildLoad(Value value, const Index &offset, bool isReduced) {
@@ -128,27 +161,34 @@ unsigned Body::buildLoad(Value value, const Index &offset, bool isReduced) {
   if (!isReduced && text == frame.elements.print())
     wholeInputs.push_back(pointer);
   hasLoadDownRows |= offset.runsDownRows();
+  bool isNarrowed = interface.isWide() && !isF64(value);
+  StringRef type = isNarrowed ? "float" : "T";
+  std::string format;
   switch (offset.getLanes()) {
   case Index::Lanes::Equal:
-    return add(Node::Expression, isReduced, formatv("load<T>({0})", address));
+    format = formatv("load<{0}>({1})", type, address);
+    break;
   case Index::Lanes::AlignedRun:
-    return add(Node::Expression, isReduced,
-               formatv("load<T, {0}>({1})", frame.width, address));
+    format = formatv("load<{0}, {1}>({2})", type, frame.width, address);
+    break;
   case Index::Lanes::Scattered:
-    return add(Node::Expression, isReduced,
-               formatv("gather<T, {0}>({1}, at, [&](At at) {{ return {2}; })",
-                       frame.width, pointer, text));
+    format = formatv("gather<{0}, {1}>({2}, at, [&](At at) {{ return {3}; })",
+                     type, frame.width, pointer, text);
+    break;
   }
-  llvm_unreachable("unknown lanes");
+  unsigned node = add(Node::Expression, isReduced, format);
+  nodes[node].isNarrowed = isNarrowed;
+  return node;
 }
 
 unsigned Body::buildReduce(Operation *op, ReductionKind kind) {
   std::string count = kind == ReductionKind::Mean
                           ? printExtent(plan.reduction->length) + ", "
                           : "";
-  return add(Node::Reduce, true,
-             formatv("{0}(tile, {1}$)", stringifyReductionKind(kind), count),
-             evaluate(op->getOperand(0), frame.elements, false));
+  return add(
+      Node::Reduce, true,
+      formatv("{0}(tile, {1}$)", stringifyReductionKind(kind), count),
+      convert(evaluate(op->getOperand(0), frame.elements, false), false));
 }
 
 /// Evaluates every operand, at its nearest element, and picks the one in range.
@@ -168,8 +208,9 @@ unsigned Body::buildConcat(ConcatOp op, const Index &offset, bool isReduced) {
         getBroadcastStrides(extents.getShape(input), shape.size());
     Index along =
         coordinate.within(start, length) * std::exchange(strides[dim], 0);
-    unsigned part =
-        evaluate(input, along + offset.restride(shape, strides), isReduced);
+    unsigned part = convert(
+        evaluate(input, along + offset.restride(shape, strides), isReduced),
+        false);
     // A row tile's reduced values are scalars.
     std::string format =
         frame.width == 1 || (isReduced && plan.reduction->isAlongRows())
@@ -206,11 +247,13 @@ void Body::assignOwners() {
     }
   }
   // A kept value takes over the registers of those that it uses last.
-  for (unsigned index : llvm::seq<unsigned>(nodes.size()))
-    keptCount = std::max<int>(
-        keptCount, llvm::count_if(llvm::seq(index + 1), [&](unsigned earlier) {
-          return isKept(earlier) && lastUse[earlier] > index;
-        }));
+  for (unsigned index : llvm::seq<unsigned>(nodes.size())) {
+    int words = 0;
+    for (unsigned earlier : llvm::seq(index + 1))
+      if (isKept(earlier) && lastUse[earlier] > index)
+        words += interface.isWide() && !nodes[earlier].isNarrowed ? 2 : 1;
+    keptWords = std::max(keptWords, words);
+  }
 }
 
 std::string Body::printOperand(unsigned node) const {

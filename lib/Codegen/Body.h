@@ -39,8 +39,9 @@ public:
   std::string printFunction(mlir::Value value, const Index &offset,
                             unsigned indent);
 
-  /// The most values that are kept at one time. Known once printed.
-  int getKeptCount() const { return keptCount; }
+  /// The most 32-bit words that are kept for one element at one time. Known
+  /// once printed.
+  int getKeptWords() const { return keptWords; }
 
   /// Whether it reads a tensor whose neighbours lie in adjacent rows.
   bool readsDownRows() const { return hasLoadDownRows; }
@@ -60,6 +61,8 @@ private:
     llvm::SmallVector<unsigned, 2> operands;
     /// The node whose statement computes it. A kept node is its own.
     std::optional<unsigned> owner;
+    /// Whether it is a `float` in a kernel whose `T` is `double`.
+    bool isNarrowed = false;
 
     /// Whether its operand is a function over the tile.
     bool isPass() const {
@@ -70,10 +73,14 @@ private:
   unsigned evaluate(mlir::Value value, const Index &offset, bool isReduced);
   unsigned build(mlir::Value value, const Index &offset, bool isReduced);
   unsigned buildLoad(mlir::Value value, const Index &offset, bool isReduced);
+  unsigned buildElementwise(mlir::Operation *op, const Index &offset,
+                            bool isReduced);
+  unsigned buildCast(CastOp op, unsigned operand);
   unsigned buildReduce(mlir::Operation *op, ReductionKind kind);
   unsigned buildConcat(ConcatOp op, const Index &offset, bool isReduced);
   unsigned add(Node::Kind kind, bool isReduced, std::string format,
                llvm::ArrayRef<unsigned> operands = {});
+  unsigned convert(unsigned node, bool isNarrowed);
 
   void assignOwners();
   bool isKept(unsigned node) const;
@@ -91,7 +98,7 @@ private:
   /// Each comes after its operands.
   std::vector<Node> nodes;
   std::map<std::tuple<void *, std::string, bool>, unsigned> known;
-  int keptCount = 0;
+  int keptWords = 0;
   llvm::SmallVector<std::string> wholeInputs;
   bool hasLoadDownRows = false;
 };

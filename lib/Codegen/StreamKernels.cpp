@@ -95,15 +95,15 @@ void PhaseBuilder::addRows(GroupOp group, const GroupPlan &plan) {
   // A pack also writes its padding.
   for (PackOp pack : group.getOps<PackOp>())
     length = llvm::alignTo(length, PackOp::kLineElements / pack.getTerms());
-  RowSchedule schedule = scheduleRows(
-      {.outer = extents.estimate(tiles) / scale,
-       .length = length,
-       .hasDynamicLength = !rows.run && !rows.length.isStatic(),
-       .width = width,
-       .keptWords = body.getKeptCount() * (interface.isWide() ? 2 : 1),
-       .isF64 = interface.isWide(),
-       .readsDownRows = transposed.has_value()},
-      target);
+  RowSchedule schedule =
+      scheduleRows({.outer = extents.estimate(tiles) / scale,
+                    .length = length,
+                    .hasDynamicLength = !rows.run && !rows.length.isStatic(),
+                    .width = width,
+                    .keptWords = body.getKeptWords(),
+                    .isF64 = interface.isWide(),
+                    .readsDownRows = transposed.has_value()},
+                   target);
   int tilesInBlock = llvm::divideCeilSigned(schedule.threads, schedule.lanes);
   KernelConfig config;
   config.type("Scalar", interface.getScalarType())
