@@ -1,4 +1,5 @@
-// A product in plain arithmetic of any type, for `prepare` and for references.
+// Products in plain arithmetic of any type: for `prepare`, for references, and
+// for the small ones in f64 that a collapse leaves.
 #pragma once
 
 #include "vector.cuh"
@@ -19,7 +20,8 @@ runPlainProduct(PlainProductSizes sizes, Lhs lhs, Rhs rhs, Stored *result) {
   using T = typename Config::Scalar;
   // Threads form a square, and each sums a square of the tile.
   constexpr int kSide = 16, kEach = 4, kTile = kSide * kEach, kStep = 16;
-  static_assert(Config::kThreads == kSide * kSide && Config::kTile == kTile);
+  static_assert(Config::kThreads == kSide * kSide && Config::kRows == kTile &&
+                Config::kColumns == kTile);
   __shared__ T lhsTile[kStep][kTile + 1], rhsTile[kStep][kTile + 1];
 
   followPreviousKernel();
@@ -67,6 +69,73 @@ runPlainProduct(PlainProductSizes sizes, Lhs lhs, Rhs rhs, Stored *result) {
         store<1>(result + (matrix * sizes.rows + row) * sizes.columns + column,
                  sums[i / kEach][i % kEach]);
     }
+  }
+}
+
+/// Adds up each of 32 values over a warp. Lane `i` ends with the `i`th total in
+/// `values[0]`.
+template <int Half = 16>
+__device__ __forceinline__ void sumAndDeal(double (&values)[32]) {
+  bool isUpper = threadIdx.x & Half;
+#pragma unroll
+  for (int i = 0; i < Half; ++i) {
+    double low = values[i], high = values[i + Half];
+    values[i] = (isUpper ? high : low) +
+                __shfl_xor_sync(~0u, isUpper ? low : high, Half);
+  }
+  if constexpr (Half > 1)
+    sumAndDeal<Half / 2>(values);
+}
+
+/// The same product, where its results are too few to fill the GPU. Each warp
+/// takes 32 of them, and its lanes share the inner size.
+template <class Config, class Lhs, class Rhs, class Stored>
+__device__ __forceinline__ void runDeepProduct(PlainProductSizes sizes, Lhs lhs,
+                                               Rhs rhs, Stored *result) {
+  constexpr int kRows = Config::kRows, kColumns = 32 / kRows;
+  static_assert(Config::kColumns == Config::kThreads / 32 * kColumns);
+
+  followPreviousKernel();
+  unsigned lane = threadIdx.x % 32;
+  Index down = divideUp<Index>(sizes.rows, kRows),
+        across = divideUp<Index>(sizes.columns, Config::kColumns);
+#pragma unroll 1
+  for (Index tile = blockIdx.x; tile < sizes.batch * down * across;
+       tile += gridDim.x) {
+    Index matrix = tile / down / across;
+    Index firstRow = tile % down * kRows,
+          firstColumn = tile / down % across * Config::kColumns +
+                        threadIdx.x / 32 * kColumns;
+    // Lines past the end repeat the last, so no load waits behind a branch.
+    auto locate = [&](Index line, Index lines, Index k) {
+      return At{matrix * lines + least(line, lines - 1), k, 0};
+    };
+    double sums[32] = {};
+    auto addTerms = [&](Index k) {
+      double left[kRows], right[kColumns];
+#pragma unroll
+      for (int i = 0; i < kColumns; ++i)
+        right[i] = rhs(locate(firstColumn + i, sizes.columns, k));
+#pragma unroll
+      for (int i = 0; i < kRows; ++i)
+        left[i] = lhs(locate(firstRow + i, sizes.rows, k));
+#pragma unroll
+      for (int i = 0; i < 32; ++i)
+        sums[i] += left[i / kColumns] * right[i % kColumns];
+    };
+    Index whole = sizes.inner / 32 * 32;
+#pragma unroll 4
+    for (Index done = 0; done < whole; done += 32)
+      addTerms(done + lane);
+    if (whole + lane < sizes.inner)
+      addTerms(whole + lane);
+
+    sumAndDeal(sums);
+    Index row = firstRow + lane / kColumns,
+          column = firstColumn + lane % kColumns;
+    if (row < sizes.rows && column < sizes.columns)
+      store<1>(result + (matrix * sizes.rows + row) * sizes.columns + column,
+               sums[0]);
   }
 }
 

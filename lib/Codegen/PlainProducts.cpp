@@ -28,13 +28,38 @@ struct BatchedSizes {
   Extents batch;
   Extent columns, inner, rows;
 };
+
+/// A function of plain_product.cuh, and the results that a block of it takes.
+struct PlainSchedule {
+  StringRef function, name;
+  int rows, columns, threads, residentBlocks;
+};
 } // namespace
 
+constexpr PlainSchedule kTiled{
+    "runPlainProduct", "plain product", 64, 64, 256, 1};
+constexpr PlainSchedule kDeep{"runDeepProduct", "deep product", 8, 16, 128, 3};
+
+/// The results of the product, with each side padded to whole tiles.
+static Extent countPaddedResults(const BatchedSizes &sizes,
+                                 const PlainSchedule &schedule) {
+  auto pad = [](Extent size, int64_t tile) {
+    return size.isStatic() ? Extent(llvm::alignTo(size.constant, tile))
+                           : size + (tile - 1);
+  };
+  return multiply(sizes.batch) * pad(sizes.rows, schedule.rows) *
+         pad(sizes.columns, schedule.columns);
+}
+
 void PhaseBuilder::addPlainProduct(GroupOp group, const GroupPlan &plan) {
-  constexpr int kTile = 64, kThreads = 256;
   BatchedSizes sizes(plan.product, extents);
   Extent batch = multiply(sizes.batch);
   KernelInterface interface(group, memory);
+  int64_t tiles = extents.estimate(countPaddedResults(sizes, kTiled)) /
+                  kTiled.rows / kTiled.columns;
+  bool isDeep =
+      tiles < target.multiprocessors / 2 && extents.estimate(sizes.inner) >= 64;
+  const PlainSchedule &schedule = isDeep ? kDeep : kTiled;
 
   // The template walks each operand as lines along the inner size.
   auto printOperand = [&](unsigned index, Extent lines) {
@@ -54,23 +79,22 @@ void PhaseBuilder::addPlainProduct(GroupOp group, const GroupPlan &plan) {
   std::string lhs = printOperand(0, sizes.rows),
               rhs = printOperand(1, sizes.columns);
   std::string statement = formatv(
-      "runPlainProduct<Config>({{{0}, {1}, {2}, {3}}, {4}, {5}, {6})",
+      "{0}<Config>({{{1}, {2}, {3}, {4}}, {5}, {6}, {7})", schedule.function,
       printExtent(batch), printExtent(sizes.rows), printExtent(sizes.columns),
       printExtent(sizes.inner), lhs, rhs, interface.write(group->getResult(0)));
 
   KernelConfig config;
-  config.type("Scalar", interface.getScalarType()).number("kTile", kTile);
-  auto pad = [](Extent size) {
-    return size.isStatic() ? Extent(llvm::alignTo(size.constant, kTile))
-                           : size + (kTile - 1);
-  };
-  addLaunch(
-      group,
-      interface.finish("plain_product.cuh", config, kThreads, 1, 1, statement),
-      "plain product in " + getName(interface.getScalarType()), interface,
-      {.work = batch * pad(sizes.rows) * pad(sizes.columns),
-       .workPerCluster = kTile * kTile,
-       .maxClusters = 16 * target.multiprocessors});
+  config.type("Scalar", interface.getScalarType())
+      .number("kRows", schedule.rows)
+      .number("kColumns", schedule.columns);
+  addLaunch(group,
+            interface.finish("plain_product.cuh", config, schedule.threads,
+                             schedule.residentBlocks, 1, statement),
+            schedule.name + " in " + getName(interface.getScalarType()),
+            interface,
+            {.work = countPaddedResults(sizes, schedule),
+             .workPerCluster = int64_t{schedule.rows} * schedule.columns,
+             .maxClusters = 16 * target.multiprocessors});
 }
 
 void PhaseBuilder::addLibraryProduct(GroupOp group, const GroupPlan &plan) {
