@@ -80,6 +80,7 @@ LogicalResult Pipeline::simplify(ModuleOp module) {
   return run(module, [&](OpPassManager &passes) {
     SimplifyPassOptions simplifyOptions;
     llvm::append_range(simplifyOptions.disabledRules, options.disabledRules);
+    simplifyOptions.allowsTf32 = options.target.precision == Precision::Tf32;
     passes.addNestedPass<func::FuncOp>(createSimplifyPass(simplifyOptions));
   });
 }

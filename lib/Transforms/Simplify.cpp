@@ -71,8 +71,9 @@ namespace {
 /// Runs the rules on the dialect's ops in one function, and on no others.
 class Simplifier : RewriterBase::Listener {
 public:
-  Simplifier(func::FuncOp function, function_ref<bool(StringRef)> isEnabled)
-      : function(function), session(function),
+  Simplifier(func::FuncOp function, bool allowsTf32,
+             function_ref<bool(StringRef)> isEnabled)
+      : function(function), session(function, allowsTf32),
         sharesOps(isEnabled(kShareRepeatedOps)) {
     MLIRContext *context = function.getContext();
     for (Stage stage : {Stage::Local, Stage::Joint, Stage::Final}) {
@@ -197,7 +198,7 @@ struct SimplifyPass : fuser::impl::SimplifyPassBase<SimplifyPass> {
   }
 
   void runOnOperation() override {
-    Simplifier simplifier(getOperation(), [&](StringRef name) {
+    Simplifier simplifier(getOperation(), allowsTf32, [&](StringRef name) {
       auto names = [&](ArrayRef<std::string> list) {
         return llvm::is_contained(list, name) ||
                llvm::is_contained(list, "all");

@@ -18,9 +18,9 @@ static bool onlyMoves(Operation *op) {
   return op->hasTrait<View>() || isa<ConcatOp>(op);
 }
 
-/// Returns the ops on parameters that can work in f64, in order: those that
-/// compute, and those that carry a value to them.
-static SmallVector<Operation *> findCandidates(func::FuncOp function) {
+/// Returns the ops on parameters that can work in f64, from the last: those
+/// that compute, and those that carry a value to them.
+static llvm::SetVector<Operation *> findCandidates(func::FuncOp function) {
   ParameterAnalysis parameters(function);
   SmallVector<Operation *> ops;
   function.walk([&](Operation *op) {
@@ -37,7 +37,7 @@ static SmallVector<Operation *> findCandidates(func::FuncOp function) {
   for (Operation *op : llvm::reverse(ops))
     if (!onlyMoves(op) || llvm::any_of(op->getUsers(), takesWideValues))
       candidates.insert(op);
-  return llvm::to_vector(llvm::reverse(candidates));
+  return candidates;
 }
 
 namespace {
@@ -48,7 +48,8 @@ struct WidenPreparePass : fuser::impl::WidenPreparePassBase<WidenPreparePass> {
     auto isWidened = [&](Value value) {
       return narrowTypes.contains(value.getDefiningOp());
     };
-    for (Operation *op : findCandidates(getOperation())) {
+    llvm::SetVector<Operation *> candidates = findCandidates(getOperation());
+    for (Operation *op : llvm::reverse(candidates)) {
       Value result = op->getResult(0);
       if (elementTypeOf(result).isF64() ||
           (onlyMoves(op) && llvm::none_of(op->getOperands(), isWidened)))
@@ -58,7 +59,7 @@ struct WidenPreparePass : fuser::impl::WidenPreparePassBase<WidenPreparePass> {
     }
 
     auto needsNarrowValue = [&](OpOperand &use) {
-      return !narrowTypes.contains(use.getOwner()) &&
+      return !candidates.contains(use.getOwner()) &&
              !isa<CastOp>(use.getOwner());
     };
     for (auto [op, type] : narrowTypes) {

@@ -83,3 +83,13 @@ def measure_error(result, exact):
 def get_allowed_error(peer, exact, precision):
     error = measure_error(peer, exact)
     return max(2 * error if math.isfinite(error) else 0, ALWAYS_ALLOWED[precision])
+
+
+def assert_contract(got, eager, exact, precision="fp32"):
+    broken = {}
+    for name in exact:
+        error = measure_error(got[name], exact[name])
+        allowed = get_allowed_error(eager[name], exact[name], precision)
+        if error > allowed:
+            broken[name] = f"error {error:.1e}, allowed {allowed:.1e}"
+    assert not broken

@@ -1,14 +1,13 @@
 """Compares `fuser run` with PyTorch. With `--device cuda` the same tests run on the GPU."""
 
 import json
-import subprocess
 from pathlib import Path
 
 import pytest
 import reference
 import torch
 from models import BINARY, MIXED_TYPES, MODELS, REDUCTIONS, SPECIAL, UNARY, side_by_side
-from safetensors.torch import load_file, save_file
+from reference import assert_contract
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = sorted((ROOT / "examples/models").rglob("*.json"))
@@ -16,40 +15,6 @@ CASES = sorted((ROOT / "test/Inputs/cases").glob("*.json"))
 SMALL = {"batch": 133, "tokens": 5, "in": 96, "hidden": 160, "out": 128, "rank": 8, "groups": 4}
 
 pytestmark = pytest.mark.filterwarnings("ignore:var.*degrees of freedom", "ignore:Mismatch dtype")
-
-
-@pytest.fixture
-def run(fuser, device, torch_device, tmp_path):
-    """Returns a function that gives fuser's outputs, PyTorch's and the exact ones."""
-
-    def run_model(model, given=None, precision="fp32", flags=()):
-        data = reference.make_data(model, given or {})
-        (tmp_path / "model.json").write_text(json.dumps(model))
-        # One file serves as both, since extra tensors are ignored.
-        save_file(data, tmp_path / "data")
-        command = [fuser, "run", "model.json", "--inputs", "data", "--weights", "data", "-o", "out"]
-        command += ["--device", device, "--precision", precision, *flags]
-        subprocess.run(command, cwd=tmp_path, check=True)
-        got = load_file(tmp_path / "out")
-        eager, exact = reference.evaluate_eager_and_exact(model, data, torch_device, precision)
-        assert describe(got) == describe(eager)
-        return got, eager, exact
-
-    return run_model
-
-
-def describe(outputs):
-    return {name: (tensor.dtype, tensor.shape) for name, tensor in outputs.items()}
-
-
-def assert_contract(got, eager, exact, precision="fp32"):
-    broken = {}
-    for name in exact:
-        error = reference.measure_error(got[name], exact[name])
-        allowed = reference.get_allowed_error(eager[name], exact[name], precision)
-        if error > allowed:
-            broken[name] = f"error {error:.1e}, allowed {allowed:.1e}"
-    assert not broken
 
 
 def assert_each_element(got, eager, exact, scale):

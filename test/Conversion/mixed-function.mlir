@@ -36,7 +36,7 @@ func.func @mixed(%x: !rows, %w: tensor<64x64xf32>, %n: i32, %ids: tensor<4xi32>)
   // CHECK-NOT: {{.*}}linalg.matmul{{.*}}
   // CHECK: %[[IF:.*]] = scf.if %5 -> (tensor<?xf32>) {
   // CHECK-NOT: {{.*}}linalg.matmul{{.*}}
-  // CHECK: {{.*}} linalg.generic {{.*}} ins(%arg1 : tensor<64x64xf32>) outs(%{{.*}} : tensor<64xf32>) {
+  // CHECK: {{.*}} linalg.generic {{.*}} ins(%arg1 : tensor<64x64xf32>) outs(%{{.*}} : tensor<64xf64>) {
   // CHECK-NOT: {{.*}}linalg.matmul{{.*}} -> tensor<?x64xf32>
   // CHECK: %[[AFTER:.*]] = "vendor.after"(%{{.*}}) : (tensor<?xf32>) -> tensor<?xf32>
   // CHECK-NEXT: scf.yield %[[AFTER]] : tensor<?xf32>

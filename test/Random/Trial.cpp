@@ -131,6 +131,7 @@ private:
     PassManager passes(&context);
     SimplifyPassOptions options;
     llvm::append_range(options.disabledRules, model.disabledRules);
+    options.allowsTf32 = model.target.precision == Precision::Tf32;
     passes.addNestedPass<func::FuncOp>(createSimplifyPass(options));
     buildKernelPipeline(passes, model.target);
     if (failed(passes.run(*fused)))

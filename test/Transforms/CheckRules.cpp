@@ -3,7 +3,8 @@
 // For each function of each file, compares the results before and after
 // fuser-simplify, both in f64, so that any difference is a fault in the
 // algebra. A second run has a NaN in each input, which must reach the same
-// elements.
+// elements. Then each argument in turn gets an infinity, and a zero: a result
+// that is a number or an infinity must stay so.
 //
 //===----------------------------------------------------------------------===//
 
@@ -66,6 +67,28 @@ static LogicalResult compare(func::FuncOp before, func::FuncOp after) {
   return success();
 }
 
+static LogicalResult compareInfinities(func::FuncOp before, func::FuncOp after,
+                                       unsigned argument, double value) {
+  SmallVector<Tensor> arguments = generateArguments(before, false);
+  if (int64_t count = arguments[argument].getElementCount())
+    arguments[argument].set(count / 3, value);
+  auto expected = interpret(before, arguments, {Rounding::None});
+  auto found = interpret(after, arguments);
+  if (failed(expected) || failed(found))
+    return failure();
+  for (auto [result, exact] : llvm::zip_equal(*found, *expected)) {
+    for (int64_t index : llvm::seq(exact.getElementCount())) {
+      double got = result.get(index), wanted = exact.get(index);
+      if (std::isinf(wanted) ? got != wanted
+                             : std::isfinite(wanted) && !std::isfinite(got))
+        return before.emitError("the rules turn ")
+               << wanted << " to " << got << ", given " << value
+               << " in argument " << argument;
+    }
+  }
+  return success();
+}
+
 static double countForwardFlops(func::FuncOp function) {
   WorkCounter counter(function);
   ParameterAnalysis parameters(function);
@@ -102,6 +125,10 @@ static LogicalResult check(const std::string &path, MLIRContext &context,
                        simplified->getOps<func::FuncOp>())) {
     if (failed(compare(before, after)))
       return failure();
+    for (unsigned argument : llvm::seq(before.getNumArguments()))
+      for (double value : {HUGE_VAL, 0.0})
+        if (failed(compareInfinities(before, after, argument, value)))
+          return failure();
     if (countForwardFlops(after) > countForwardFlops(before))
       return before.emitError("the rules add work");
   }

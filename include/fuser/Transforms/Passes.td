@@ -20,7 +20,9 @@ def SimplifyPass : Pass<"fuser-simplify", "::mlir::func::FuncOp"> {
     ListOption<"disabledRules", "disable-rules", "std::string",
                "Rules that must not fire, or `all`">,
     ListOption<"enabledRules", "enable-rules", "std::string",
-               "If given, the only rules that may fire">
+               "If given, the only rules that may fire">,
+    Option<"allowsTf32", "tf32", "bool", "false",
+           "Whether the back end may round f32 products to TF32">
   ];
   let statistics = [
     Statistic<"rewriteCount", "rewrites", "Times that a rule fired">,

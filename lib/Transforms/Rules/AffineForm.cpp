@@ -49,29 +49,28 @@ AffineForm AffineForm::getOpaque(TensorBuilder &builder, Value value) {
   return form;
 }
 
-/// Splits a weight whose rows are scaled, so that maps apply to the stored
+/// Splits a weight that is scaled by a number, so that maps apply to the stored
 /// weight and a run of scales costs `prepare` one pass over it.
-static std::pair<Value, Value> peelScale(Value weight) {
+static std::pair<Value, double> peelScale(Value weight) {
   auto scaled = weight.getDefiningOp<MulOp>();
   if (!scaled || isHalf(elementTypeOf(weight)) ||
       scaled.getInput().getType() != weight.getType())
-    return {weight, nullptr};
-  ArrayRef<int64_t> scale = shapeOf(scaled.getOther());
-  if ((!scale.empty() && scale.back() != 1) ||
-      !isModerate(getNumber(scaled.getOther()).value_or(1)))
-    return {weight, nullptr};
-  return {scaled.getInput(), scaled.getOther()};
+    return {weight, 1};
+  std::optional<double> scale = getNumber(scaled.getOther());
+  if (!scale || !isModerate(*scale))
+    return {weight, 1};
+  return {scaled.getInput(), *scale};
 }
 
 AffineForm AffineForm::getProduct(TensorBuilder &builder, Operation *op) {
   AffineForm form(builder, shapeOf(op->getResult(0)));
   size_t rank = form.shape.size();
-  Value input = op->getOperand(0), weight = op->getOperand(1), scale;
+  Value input = op->getOperand(0), weight = op->getOperand(1);
   auto linear = dyn_cast<LinearOp>(op);
 
   Term term;
   if (linear && form.isParameter(weight))
-    std::tie(weight, scale) = peelScale(weight);
+    std::tie(weight, term.coefficient) = peelScale(weight);
   if (!linear) {
     weight = builder.raiseRank(weight, rank);
     weight = builder.unsqueeze(
@@ -81,15 +80,15 @@ AffineForm AffineForm::getProduct(TensorBuilder &builder, Operation *op) {
   term.input = builder.unsqueeze(builder.raiseRank(input, rank), rank - 1);
   term.weight = builder.raiseRank(weight, rank + 1);
   term.type = elementTypeOf(weight);
-  if (term.hasFewColumns() && isHalf(elementTypeOf(input)))
+  if (computesInF64(op)) {
+    term.type = Float64Type::get(op->getContext());
+  } else if (isHalf(elementTypeOf(input)) && !isHalf(term.type) &&
+             term.hasFewColumns()) {
     term.type = elementTypeOf(input);
+    term.change = Change::Computed;
+  }
   if (form.isParameter(input) && !form.isParameter(weight))
     std::swap(term.input, term.weight);
-  if (scale)
-    form.multiply(term,
-                  getNumber(scale) || shapeOf(scale).empty()
-                      ? scale
-                      : builder.reshape(scale, shapeOf(scale).drop_back()));
   form.terms.push_back(term);
 
   if (linear && linear.getBias())
@@ -112,10 +111,12 @@ void AffineForm::forEachValue(function_ref<void(Value &)> visit) {
     term.forEachValue(visit);
 }
 
-void AffineForm::widenProducts(Type type) {
-  for (Term &term : terms)
-    if (term.isProduct() && isHalf(term.type) && !isHalf(type))
-      term.type = type;
+/// Prepares a factor that multiplied a whole sum to multiply `term` of it.
+Value AffineForm::makeFinite(Value factor, Term &term) {
+  term.note(Change::Computed);
+  Value finite = builder->makeFinite(factor);
+  term.mayBeHuge |= finite != nullptr;
+  return finite ? finite : factor;
 }
 
 void AffineForm::multiply(Term &term, Value factor, unsigned depth) {
@@ -149,8 +150,12 @@ void AffineForm::scale(double number) {
 
 void AffineForm::scale(Value factor) {
   broadcast(shapeOf(factor));
-  for (Term &term : terms)
+  for (Term &term : terms) {
+    size_t known = term.factors.size();
     multiply(term, factor);
+    for (Value &added : llvm::drop_begin(term.factors, known))
+      added = makeFinite(added, term);
+  }
 }
 
 void AffineForm::broadcast(ArrayRef<int64_t> target) {
@@ -183,8 +188,14 @@ bool AffineForm::isOffset(const Term &term) const {
 /// into are never merged: `2 t - t` is not `t`.
 void AffineForm::insert(Term term) {
   for (Term &other : terms) {
-    if (term.isProduct() && other.isProduct() && mergeProducts(other, term))
+    if (term.isProduct() && other.isProduct() && mergeProducts(other, term)) {
+      other.note(term.change);
+      other.mayBeHuge |= term.mayBeHuge;
+      if (term.type.getIntOrFloatBitWidth() >
+          other.type.getIntOrFloatBitWidth())
+        other.type = term.type;
       return;
+    }
     if (!isOffset(term) || !isOffset(other))
       continue;
     if (term.factors.empty() && other.factors.empty()) {
@@ -194,7 +205,7 @@ void AffineForm::insert(Term term) {
     bool subtracts = term.coefficient < 0;
     term.coefficient = std::abs(term.coefficient);
     Value lhs = buildTerm(other), rhs = buildTerm(term);
-    other = Term();
+    other = {.mayBeHuge = other.mayBeHuge || term.mayBeHuge};
     multiply(other, subtracts ? builder->apply<SubOp>(lhs, rhs)
                               : builder->apply<AddOp>(lhs, rhs));
     return;
@@ -206,8 +217,6 @@ void AffineForm::insert(Term term) {
 bool AffineForm::mergeProducts(Term &term, const Term &other) {
   bool sharesInput = term.input == other.input;
   bool sharesWeight = term.weight == other.weight;
-  if (term.type != other.type)
-    return false;
 
   if (sharesInput && sharesWeight) {
     if (term.factors == other.factors) {
@@ -230,6 +239,7 @@ bool AffineForm::mergeProducts(Term &term, const Term &other) {
     term.input = term.coefficient == other.coefficient
                      ? builder->apply<AddOp>(term.input, other.input)
                      : builder->apply<SubOp>(term.input, other.input);
+    term.note(Change::Computed);
     return true;
   }
 
@@ -251,5 +261,6 @@ bool AffineForm::mergeProducts(Term &term, const Term &other) {
           : builder->apply<AddOp>(lhs, buildScaled(other.weight, other));
   term.coefficient = 1;
   term.factors.clear();
+  term.note(Change::Computed);
   return true;
 }

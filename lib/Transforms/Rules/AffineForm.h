@@ -5,6 +5,11 @@
 // along some dims then applies to whichever of the two varies there, and to
 // each term of a sum on its own. That is the whole of folding and collapsing.
 //
+// Two things keep that right for any data. A new operand gets more digits than
+// the model's, as sums that cancelled early now cancel late. And what
+// multiplies a sum is made finite before it meets each term, as `inf * (2 - 1)`
+// is not `inf - inf`; the result overflows as it is rounded.
+//
 //===----------------------------------------------------------------------===//
 
 #ifndef FUSER_TRANSFORMS_RULES_AFFINEFORM_H
@@ -13,6 +18,19 @@
 #include "TensorBuilder.h"
 
 namespace fuser::rules {
+
+/// What has become of a product's operands. Each needs more digits than the one
+/// before.
+enum class Change : uint8_t {
+  None,
+  /// One is computed, and so is rounded where the model's was exact.
+  Computed,
+  /// A fixed one is a sum, so the roundings of many results, which averaged
+  /// out, have become those of one.
+  FixedSum,
+  /// The same, for one that each call computes.
+  Sum,
+};
 
 /// `coefficient * factors[0] * ... * sum(input * weight, last dim)`. A term
 /// with no product stands for a bias or for a branch that cannot be seen into.
@@ -24,7 +42,11 @@ struct Term {
   mlir::Value input, weight;
   /// The element type in which the model multiplies.
   mlir::Type type;
+  Change change = Change::None;
+  /// Whether `kHuge` may stand for infinity in it.
+  bool mayBeHuge = false;
 
+  void note(Change next) { change = std::max(change, next); }
   bool isProduct() const { return input != nullptr; }
   /// Whether the weight is so narrow that the row kernel takes it.
   bool hasFewColumns() const;
@@ -50,9 +72,8 @@ public:
   bool hasMappedWeight() const { return mappedWeight; }
   bool hasMappedInput() const { return mappedInput; }
 
-  /// Has 16-bit products multiply in `type`, if that is wider. A sum in a wider
-  /// type averages their roundings away, and one rounded operand would not.
-  void widenProducts(mlir::Type type);
+  /// Whether the form must be made again, by a builder that computes in f64.
+  bool needsF64() const;
 
   void scale(double number);
   void scale(mlir::Value factor);
@@ -64,9 +85,9 @@ public:
   /// Adds zeros to the last dim.
   mlir::LogicalResult pad(int64_t before, int64_t after);
   void unfold(int64_t size, int64_t step);
-  /// A sum or a mean.
+  /// A sum or a mean. After a sum over an open size, only reshapes may follow.
   mlir::LogicalResult reduce(ReductionKind kind, llvm::ArrayRef<int64_t> dims);
-  /// `sum(form * other, dims)`, as a product of operands of type `type`.
+  /// `sum(form * other, dims)`, which the model multiplies in `type`.
   mlir::LogicalResult contract(mlir::Value other, llvm::ArrayRef<int64_t> dims,
                                mlir::Type type);
 
@@ -84,11 +105,12 @@ private:
 
   void forEachValue(llvm::function_ref<void(mlir::Value &)> visit);
   void noteMap(const Term &term, llvm::ArrayRef<int64_t> dims);
+  void noteSum(Term &term, mlir::Value operand) const;
   void multiply(Term &term, mlir::Value factor, unsigned depth = 0);
+  mlir::Value makeFinite(mlir::Value factor, Term &term);
   mlir::LogicalResult gather(Term &term, llvm::ArrayRef<int64_t> dims);
   void mapLastDim(llvm::function_ref<mlir::Value(mlir::Value)> map);
   mlir::Value countAlong(int64_t dim);
-  bool repeatsComputedValue(int64_t dim);
   const Term *findProductOfResidual(const Term &term,
                                     llvm::ArrayRef<int64_t> dims);
   mlir::Value takeSpanningFactor(Term &term, llvm::ArrayRef<int64_t> dims);
@@ -102,13 +124,20 @@ private:
   mlir::Value buildScale(double coefficient,
                          llvm::ArrayRef<mlir::Value> factors);
   mlir::Value buildScaled(mlir::Value operand, const Term &term);
+  bool foldsIntoWeight(const Term &term, mlir::Value factor) const;
   void foldIntoWeight(Term &term);
+  bool needsF64(const Term &term) const;
+  mlir::Value measureOverflow();
+  void factorOutOverflow();
   double takeCommonCoefficient();
   mlir::Value buildTerm(const Term &term, mlir::Value bias = {});
+  mlir::Value buildSum();
 
   TensorBuilder *builder;
   Shape shape;
   llvm::SmallVector<Term, 2> terms;
+  /// The open sizes that were summed over. If one is 0, so is the result.
+  llvm::SmallVector<mlir::Value, 1> summedSizes;
   bool mappedWeight = false;
   bool mappedInput = false;
 };

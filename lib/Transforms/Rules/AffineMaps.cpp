@@ -137,6 +137,10 @@ void AffineForm::unfold(int64_t size, int64_t step) {
 // Reductions and products
 //===----------------------------------------------------------------------===//
 
+void AffineForm::noteSum(Term &term, Value operand) const {
+  term.note(isParameter(operand) ? Change::FixedSum : Change::Sum);
+}
+
 /// Multiplies factors out until one value of the term at most varies along each
 /// of `dims`.
 LogicalResult AffineForm::gather(Term &term, ArrayRef<int64_t> dims) {
@@ -163,13 +167,14 @@ LogicalResult AffineForm::gather(Term &term, ArrayRef<int64_t> dims) {
       return failure();
     operand = builder->apply<MulOp>(operand,
                                     builder->unsqueeze(factor, shape.size()));
+    term.note(Change::Computed);
   }
   if (gathered)
     term.factors.push_back(gathered);
   return success();
 }
 
-/// The size of an open dim as a tensor, or null. No op gives a size, but
+/// The size of an open dim as a scalar, or null. No op gives a size, but
 /// `pow(t, 0)` is 1 for every `t`.
 Value AffineForm::countAlong(int64_t dim) {
   Value line;
@@ -184,22 +189,7 @@ Value AffineForm::countAlong(int64_t dim) {
     if (other != dim)
       line = builder->narrow(line, other, 0, 1);
   Value ones = builder->apply<PowOp>(line, builder->number(0));
-  return builder->reshape(builder->reduce(ReductionKind::Sum, ones, dim),
-                          Shape(shape.size(), 1));
-}
-
-/// Whether a value that each call computes is the same all along `dim`. Such a
-/// value cannot leave a sum over an open dim: if it is a mean of no rows, it is
-/// NaN where the sum is 0.
-bool AffineForm::repeatsComputedValue(int64_t dim) {
-  bool found = false;
-  forEachValue([&](Value &value) {
-    Operation *source = value.getDefiningOp();
-    while (source && source->hasTrait<View>())
-      source = source->getOperand(0).getDefiningOp();
-    found |= source && !isParameter(value) && !variesAlong(value, dim);
-  });
-  return found;
+  return builder->reshape(builder->reduce(ReductionKind::Sum, ones, dim), {});
 }
 
 /// Removes and returns a factor that varies along all of `dims` and fits
@@ -242,9 +232,11 @@ LogicalResult AffineForm::reduce(ReductionKind kind, ArrayRef<int64_t> dims) {
   for (int64_t dim : dims) {
     if (!isSum || ShapedType::isStatic(shape[dim]))
       continue;
-    if (repeatsComputedValue(dim))
+    Value count = countAlong(dim);
+    if (!count)
       return failure();
-    openCounts[dim] = countAlong(dim);
+    summedSizes.push_back(count);
+    openCounts[dim] = builder->raiseRank(count, shape.size());
   }
 
   SmallVector<Term, 2> reduced = terms;
@@ -268,6 +260,9 @@ LogicalResult AffineForm::reduce(ReductionKind kind, ArrayRef<int64_t> dims) {
     if (failed(gather(term, dims)))
       return failure();
     noteMap(term, dims);
+    for (Value operand : {term.input, term.weight})
+      if (operand && !filterVarying(operand, dims).empty())
+        noteSum(term, operand);
     Dims unsummed(dims);
     term.forEachValue([&](Value &value) {
       llvm::erase_if(unsummed,
@@ -279,10 +274,8 @@ LogicalResult AffineForm::reduce(ReductionKind kind, ArrayRef<int64_t> dims) {
     for (int64_t dim : unsummed) {
       if (ShapedType::isStatic(shape[dim]))
         term.coefficient *= static_cast<double>(shape[dim]);
-      else if (Value count = openCounts[dim])
-        term.factors.push_back(count);
       else
-        return failure();
+        term.factors.push_back(openCounts[dim]);
     }
   }
   shape = reduceShape(shape, dims);
@@ -338,26 +331,29 @@ LogicalResult AffineForm::contract(Term &term, Value other,
   Dims summed = filterVarying(other, dims);
   Value operand = builder->unsqueeze(other, shape.size());
 
+  Type wide = Float64Type::get(other.getContext());
   if (summed.empty()) {
     term.factors.push_back(other);
   } else if (carrier && isFixed(carrier)) {
-    term.factors.push_back(
-        builder->contract(carrier, other, summed, builder->getComputeType()));
+    term.factors.push_back(builder->contract(carrier, other, summed, wide));
   } else if (carrier) {
     term.input =
         joinInnerDims(builder->unsqueeze(carrier, shape.size()), summed);
     term.weight = joinInnerDims(operand, summed);
     term.type = type;
+    noteSum(term, term.weight);
   } else if (Dims features = filterVarying(term.weight, summed);
              features.empty()) {
     mappedInput = true;
-    term.input = builder->contract(term.input, operand, summed, type);
+    term.input = builder->contract(term.input, operand, summed, wide);
+    noteSum(term, term.input);
   } else {
     mappedWeight = true;
     Dims rows = filterVarying(term.input, summed);
     term.weight = joinInnerDims(
-        builder->contract(operand, term.weight, features, type), rows);
+        builder->contract(operand, term.weight, features, wide), rows);
     term.input = joinInnerDims(term.input, rows);
+    noteSum(term, term.weight);
   }
   return success();
 }
@@ -369,7 +365,7 @@ LogicalResult AffineForm::contract(Value other, ArrayRef<int64_t> dims,
   if (llvm::any_of(dims, isOpen))
     return failure();
   for (Term term : std::exchange(terms, {})) {
-    if (failed(contract(term, other, dims, type)))
+    if (failed(contract(term, makeFinite(other, term), dims, type)))
       return failure();
     insert(term);
   }

@@ -60,6 +60,13 @@ static bool feedsPool(ConcatOp concat, const Padding &padding) {
              std::max(padding.before, padding.after);
 }
 
+bool rules::scalesByTensor(Operation *op) {
+  return isa<MulOp, DivOp>(op) &&
+         llvm::none_of(op->getOperands(), [](Value operand) {
+           return getNumber(operand).has_value();
+         });
+}
+
 static bool isEmptyOrForeign(Type type) {
   auto tensor = dyn_cast<RankedTensorType>(type);
   return !tensor || llvm::is_contained(tensor.getShape(), 0);
@@ -120,6 +127,8 @@ SmallVector<Value, 2> rules::getAffineOperands(Operation *op,
 //===----------------------------------------------------------------------===//
 
 SmallVector<Value, 2> AffineRegion::findSources(Operation *op) const {
+  if (!options.takesTensorScales && scalesByTensor(op))
+    return {};
   SmallVector<Value, 2> found = getAffineOperands(op, facts);
   if (isProduct(op) && !llvm::is_contained(roots, op))
     llvm::erase_if(found, [&](Value source) {
@@ -289,6 +298,10 @@ private:
   std::optional<AffineForm> expandReduce(ReduceOp reduce) {
     Value input = reduce.getInput();
     Dims dims(reduce.getDims());
+    if (reduce.getKind() == ReductionKind::Sum &&
+        ShapedType::isDynamicShape(select(shapeOf(input), dims)) &&
+        !llvm::is_contained(region.roots, reduce))
+      return std::nullopt;
     std::optional<AffineForm> form = expand(input);
     if (!form && dims.size() == 1) {
       dims = unflatten(input, dims.front());
@@ -296,7 +309,6 @@ private:
     }
     if (!form)
       return std::nullopt;
-    form->widenProducts(elementTypeOf(reduce));
     if (failed(form->reduce(reduce.getKind(), dims)) ||
         failed(form->reshape(shapeOf(reduce))))
       return std::nullopt;
@@ -318,13 +330,10 @@ private:
     }
     if (!form)
       return std::nullopt;
-    form->widenProducts(product.type);
     if (failed(form->contract(other, dims, product.type)) ||
         failed(form->reshape(shape)))
       return std::nullopt;
     form->scale(product.coefficient);
-    for (Value factor : product.factors)
-      form->scale(factor);
     return form;
   }
 
@@ -354,5 +363,9 @@ private:
 
 std::optional<AffineForm> AffineRegion::expand(Operation *root,
                                                TensorBuilder &builder) const {
+  std::optional<AffineForm> form = Expander(*this, builder).expand(root);
+  if (!form || !form->needsF64() || builder.getComputeType().isF64())
+    return form;
+  builder.restartInF64();
   return Expander(*this, builder).expand(root);
 }

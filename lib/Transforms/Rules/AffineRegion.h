@@ -15,6 +15,9 @@ inline bool isProduct(mlir::Operation *op) {
 llvm::SmallVector<mlir::Value, 2> getAffineOperands(mlir::Operation *op,
                                                     const Facts &facts);
 
+/// Whether `op` multiplies or divides, and not by a number.
+bool scalesByTensor(mlir::Operation *op);
+
 /// The ops that lead from products to some roots, and are all affine.
 class AffineRegion {
 public:
@@ -26,6 +29,8 @@ public:
     /// Whether to take in ops that have users outside the region. Those stay,
     /// so their work is not saved.
     bool takesSharedOps = false;
+    /// Whether to go on past a scale that is a tensor.
+    bool takesTensorScales = true;
   };
 
   AffineRegion(llvm::ArrayRef<mlir::Operation *> roots, const Facts &facts,

@@ -32,10 +32,16 @@ Value AffineForm::buildScaled(Value operand, const Term &term) {
                : operand;
 }
 
+bool AffineForm::foldsIntoWeight(const Term &term, Value factor) const {
+  return fitsWithin(factor, term.weight) &&
+         (isParameter(factor) || !isParameter(term.weight));
+}
+
 void AffineForm::foldIntoWeight(Term &term) {
-  // A 16-bit weight would be rounded again, and the epilogue scales for free.
+  // A 16-bit weight would have to widen, and the epilogue scales for free.
   bool isFixed = isParameter(term.weight);
-  if (isHalf(term.type) && !(isFixed && term.hasFewColumns()))
+  if (isHalf(term.type) && term.change == Change::None &&
+      !(isFixed && term.hasFewColumns()))
     return;
   // A weight that changes is scaled only if it is smaller than the product.
   const Facts &facts = builder->getFacts();
@@ -49,20 +55,26 @@ void AffineForm::foldIntoWeight(Term &term) {
   if (isModerate(term.coefficient))
     folded.coefficient = std::exchange(term.coefficient, 1);
   llvm::erase_if(term.factors, [&](Value factor) {
-    if (!fitsWithin(factor, term.weight) || (isFixed && !isParameter(factor)))
+    if (!foldsIntoWeight(term, factor))
       return false;
     folded.factors.push_back(factor);
     return true;
   });
-  term.weight = buildScaled(term.weight, folded);
+  Value scaled = buildScaled(term.weight, folded);
+  if (std::exchange(term.weight, scaled) != scaled)
+    term.note(Change::Computed);
 }
 
 Value AffineForm::buildTerm(const Term &term, Value bias) {
   Value scale = buildScale(term.coefficient, term.factors);
   if (!term.isProduct())
     return scale ? scale : builder->raiseRank(builder->number(1), shape.size());
+  Type type =
+      term.change == Change::None ? term.type : builder->getComputeType();
+  if (type != term.type)
+    builder->setWidenedType(type);
   Value product = builder->contract(
-      term.input, term.weight, getRank(), term.type,
+      term.input, term.weight, getRank(), type,
       bias ? builder->unsqueeze(bias, shape.size()) : nullptr);
   product = builder->reshape(product, shapeOf(product).drop_back());
   return scale ? builder->apply<MulOp>(product, scale) : product;
@@ -88,10 +100,7 @@ double AffineForm::takeCommonCoefficient() {
   return coefficient;
 }
 
-Value AffineForm::build(Type elementType) {
-  for (Term &term : terms)
-    if (term.isProduct())
-      foldIntoWeight(term);
+Value AffineForm::buildSum() {
   double coefficient = takeCommonCoefficient();
 
   // The largest bare product takes whatever can be its bias.
@@ -139,5 +148,93 @@ Value AffineForm::build(Type elementType) {
   sum = addUp(sum, others);
   if (coefficient != 1)
     sum = builder->apply<MulOp>(sum, builder->number(coefficient));
+  return sum;
+}
+
+//===----------------------------------------------------------------------===//
+// Digits and range
+//===----------------------------------------------------------------------===//
+
+bool AffineForm::needsF64(const Term &term) const {
+  if (!term.isProduct())
+    return term.mayBeHuge && !isOffset(term);
+  // Only `prepare` can take huge values out of a product.
+  auto folds = [&](Value factor) { return foldsIntoWeight(term, factor); };
+  if (term.type.isF64() ||
+      (term.mayBeHuge &&
+       !(isParameter(term.weight) && term.change != Change::Sum &&
+         llvm::all_of(term.factors, folds))))
+    return true;
+  if (isHalf(term.type) && term.change != Change::None &&
+      builder->getFacts().allowsTf32 && !term.hasFewColumns())
+    return true;
+  // f32 has 16 bits more than bf16, which covers any average. A wide weight in
+  // f32 is as good as the model's, unless its rows are all but equal.
+  return !term.type.isBF16() &&
+         (term.change == Change::Sum ||
+          (term.change == Change::FixedSum && term.hasFewColumns()));
+}
+
+bool AffineForm::needsF64() const {
+  return llvm::any_of(terms, [&](const Term &term) { return needsF64(term); });
+}
+
+/// For each feature, the largest of its weights if that is huge, and else 1.
+Value AffineForm::measureOverflow() {
+  Value largest;
+  for (const Term &term : terms) {
+    if (!term.isProduct() || !term.mayBeHuge)
+      continue;
+    Value size = builder->apply<AbsOp>(term.weight);
+    size = builder->apply<IfLessOp>(size, builder->number(HUGE_VAL), size,
+                                    builder->number(0));
+    size = builder->reduce(ReductionKind::Max, size, getRank());
+    size = builder->reshape(size, shapeOf(size).drop_back());
+    largest = largest ? builder->apply<MaximumOp>(largest, size) : size;
+  }
+  return builder->apply<IfLessOp>(largest, builder->wideNumber(0x1p128),
+                                  builder->number(1), largest);
+}
+
+/// Makes the form fit for f32. A feature with huge weights is computed at a
+/// small size, which gives its sign, and is then multiplied by infinity.
+void AffineForm::factorOutOverflow() {
+  Value unit = measureOverflow();
+  AffineForm scaled(*builder, shape);
+  for (Term term : std::exchange(terms, {})) {
+    if (!term.mayBeHuge && !isOffset(term)) {
+      terms.push_back(term);
+      continue;
+    }
+    if (term.isProduct()) {
+      term.weight = builder->apply<DivOp>(
+          term.weight, builder->unsqueeze(unit, shape.size()));
+    } else {
+      Value offset = builder->apply<DivOp>(buildTerm(term), unit);
+      term = {.factors = {builder->convert(offset, builder->getComputeType())}};
+    }
+    scaled.terms.push_back(term);
+  }
+  terms.push_back({.factors = {builder->apply<MulOp>(
+                       scaled.buildSum(),
+                       builder->round(unit, builder->getComputeType()))}});
+}
+
+Value AffineForm::build(Type elementType) {
+  for (Term &term : terms)
+    if (term.isProduct())
+      foldIntoWeight(term);
+  auto mayBeHuge = [&] {
+    return llvm::any_of(terms, std::mem_fn(&Term::mayBeHuge));
+  };
+  if (mayBeHuge() && !builder->getComputeType().isF64())
+    factorOutOverflow();
+
+  Value sum = buildSum();
+  for (Value size : summedSizes)
+    sum = builder->apply<IfEqualOp>(size, builder->number(0),
+                                    builder->number(0), sum);
+  if (mayBeHuge())
+    sum = builder->round(sum, elementType);
   return builder->convert(builder->broadcast(sum, shape), elementType);
 }

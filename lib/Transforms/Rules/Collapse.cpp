@@ -5,7 +5,7 @@
 // views and sums of branches may lie between the two.
 //
 // Numerics: all reassociate. The product's result is no longer rounded, and its
-// new operand is.
+// new operand has more digits than the model's type (AffineForm.h).
 //
 //===----------------------------------------------------------------------===//
 
@@ -53,7 +53,8 @@ struct CollapseRule : Rule {
   /// Collapses `op` into the products that only it needs.
   LogicalResult collapse(Operation *op, PatternRewriter &rewriter,
                          const Twine &subject) const {
-    AffineRegion own(op, facts, {});
+    // A slice gets past a tensor's scale by `hoist-slice`.
+    AffineRegion own(op, facts, {.takesTensorScales = !isa<NarrowOp>(op)});
     if (own.getProducts().empty())
       return passOverSharedProduct(op, rewriter, "not collapsed");
     std::string objection;

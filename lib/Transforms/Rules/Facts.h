@@ -12,6 +12,8 @@ namespace fuser::rules {
 /// f32 weights beside an input of any type.
 inline constexpr int64_t kMaxRowKernelColumns = 4;
 
+bool computesInF64(mlir::Operation *op);
+
 /// What some ops add to each call.
 struct Cost {
   double flops = 0;
@@ -34,8 +36,8 @@ struct Cost {
 /// The analyses of one function, kept current as the rules change it.
 class Facts {
 public:
-  explicit Facts(mlir::func::FuncOp function)
-      : parameters(function), work(function) {}
+  Facts(mlir::func::FuncOp function, bool allowsTf32)
+      : allowsTf32(allowsTf32), parameters(function), work(function) {}
 
   /// Takes in an op that was added or changed.
   void update(mlir::Operation *op) {
@@ -55,6 +57,9 @@ public:
 
   /// The cost model. Work on parameters is free.
   Cost getCost(mlir::Operation *op) const;
+
+  /// Whether a large f32 product may round its operands to 11 bits.
+  const bool allowsTf32;
 
 private:
   ParameterAnalysis parameters;

@@ -27,7 +27,7 @@ struct FoldShift : Rule {
                                 PatternRewriter &rewriter) const override {
     if (!isa<AddOp, SubOp>(op) || getAffineOperands(op, facts).empty())
       return rewriter.notifyMatchFailure(op, "not a sum");
-    AffineRegion region(op, facts, {});
+    AffineRegion region(op, facts, {.takesTensorScales = false});
     Value shifted = op->getOperand(0), shift = op->getOperand(1);
     if (region.comesFromProduct(shift))
       std::swap(shifted, shift);
@@ -51,9 +51,9 @@ struct FoldShift : Rule {
 
 /// linear(x, W, b) * s -> linear(x, W * s, b * s), and the same for a quotient
 /// and a negation
-/// When:     s does not vary along the rows, and only this op needs the
-///           product. A 16-bit weight is left alone, but a run of scales
-///           becomes one.
+/// When:     s is a number, and only this op needs the product. A 16-bit weight
+///           is left alone, but a run of scales becomes one. A tensor stays in
+///           the epilogue, where it is as good as free.
 /// Numerics: rounds the weight once more.
 struct FoldScale : Rule {
   using Rule::Rule;
@@ -62,15 +62,11 @@ struct FoldScale : Rule {
                                 PatternRewriter &rewriter) const override {
     if (!isa<MulOp, DivOp, NegOp>(op) || getAffineOperands(op, facts).empty())
       return rewriter.notifyMatchFailure(op, "not a scale");
-    AffineRegion region(op, facts, {});
-    // A scale from the inputs can join a weight only if that is no parameter.
-    bool isFixed =
-        isa<NegOp>(op) || llvm::any_of(op->getOperands(), [&](Value operand) {
-          return facts.isParameter(operand);
-        });
+    AffineRegion region(op, facts, {.takesTensorScales = false});
+    if (scalesByTensor(op))
+      return rewriter.notifyMatchFailure(op, "the scale may be infinite");
     if (region.getProducts().empty())
-      return isFixed ? passOverSharedProduct(op, rewriter, "not folded")
-                     : rewriter.notifyMatchFailure(op, "no product of its own");
+      return passOverSharedProduct(op, rewriter, "not folded");
 
     Draft draft(*this, op, rewriter);
     std::optional<AffineForm> form = region.expand(op, draft);
@@ -80,7 +76,7 @@ struct FoldScale : Rule {
     bool areHalf = llvm::all_of(region.getProducts(), [](Operation *product) {
       return isHalf(elementTypeOf(product->getOperand(1)));
     });
-    if (isFixed && areHalf && draft.findObjection())
+    if (areHalf && draft.findObjection())
       return passOver(op, rewriter,
                       "not folded: a 16-bit weight would be rounded again");
     return draft.commitIfCheaper(
@@ -222,6 +218,8 @@ struct RecognizeProduct : Rule {
         return rewriter.notifyMatchFailure(op, "no common, static inner size");
       count *= static_cast<double>(shapeOf(lhs)[dim]);
     }
+    if (draft.getComputeType().isF64())
+      type = draft.getComputeType();
     Value product = draft.contract(lhs, rhs, dims, type);
     if (reduce.getKind() == ReductionKind::Mean)
       product = draft.apply<DivOp>(product, draft.number(count));

@@ -17,7 +17,7 @@ namespace {
 /// linear(x, W) + linear(y, W) -> linear(x + y, W)
 /// and so `a * y + y`, `y - mean(y)` and a low-rank adapter beside a layer.
 /// When:     only this sum or difference needs the products.
-/// Numerics: reassociates; the new operand is rounded.
+/// Numerics: reassociates; the new operand is rounded, to f32 at least.
 struct MergeAddedProducts : Rule {
   using Rule::Rule;
 
@@ -49,6 +49,7 @@ struct MergeAddedProducts : Rule {
     // An adapter is two products, which pay as one only once they are merged.
     using Depth = AffineRegion::Depth;
     size_t linkCount = 0;
+    std::optional<std::string> objection;
     for (Depth depth :
          {Depth::Stop, Depth::ThroughUnsharedInputs, Depth::ThroughAllInputs}) {
       AffineRegion region(op, facts, {.depth = depth});
@@ -64,7 +65,11 @@ struct MergeAddedProducts : Rule {
       draft.replace(op, form->build(elementTypeOf(op->getResult(0))));
       if (succeeded(draft.commitIfCheaper("the branches become one product")))
         return success();
+      if (draft.getWidenedType())
+        objection = draft.findObjection();
     }
+    if (objection)
+      return passOver(op, rewriter, "not merged: " + *objection);
     AffineRegion shared(
         op, facts,
         {.depth = Depth::ThroughUnsharedInputs, .takesSharedOps = true});

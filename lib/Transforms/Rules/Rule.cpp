@@ -3,6 +3,7 @@
 #include "Rule.h"
 #include "fuser/Dialect/Ops.h"
 #include "fuser/Support/Quantity.h"
+#include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
 using namespace fuser;
@@ -110,7 +111,12 @@ std::optional<std::string> Draft::findObjection() {
     return "it would take " + formatQuantity(after.flops, "FLOP") +
            " in place of " + formatQuantity(before.flops, "FLOP");
   if (!after.isCheaperThan(before))
-    return "it would save no time";
+    return !getWidenedType()
+               ? "it would save no time"
+               : llvm::formatv("it would save no time in {0}, and with fewer "
+                               "digits its sums could cancel",
+                               getWidenedType())
+                     .str();
   if (inflatesPrepare())
     return "the prepared weights would be far larger than the parameters";
   return std::nullopt;

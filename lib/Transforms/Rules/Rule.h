@@ -17,7 +17,8 @@ struct Note {
 
 /// What the rules share while they work on one function.
 struct Session {
-  explicit Session(mlir::func::FuncOp function) : facts(function) {}
+  Session(mlir::func::FuncOp function, bool allowsTf32)
+      : facts(function, allowsTf32) {}
 
   Facts facts;
   std::vector<Note> rewrites;

@@ -21,8 +21,7 @@ static ArrayRef<int64_t> dropLeadingOnes(ArrayRef<int64_t> shape) {
 //===----------------------------------------------------------------------===//
 
 TensorBuilder::TensorBuilder(Operation *root, Facts &facts)
-    : facts(facts), builder(root), loc(root->getLoc()),
-      computeType(builder.getF32Type()) {
+    : facts(facts), builder(root), loc(root->getLoc()) {
   moveTo(root);
 }
 
@@ -34,8 +33,14 @@ void TensorBuilder::moveTo(Operation *root) {
   auto named = dyn_cast<NameLoc>(root->getLoc());
   loc = named ? named.getChildLoc() : root->getLoc();
   firstLocalOp = ops.size();
-  if (elementTypeOf(root->getResult(0)).isF64())
-    computeType = builder.getF64Type();
+  rootType = elementTypeOf(root->getResult(0));
+  computeType = rootType.isF64() ? rootType : builder.getF32Type();
+}
+
+void TensorBuilder::restartInF64() {
+  while (ops.size() > firstLocalOp)
+    ops.pop_back_val()->erase();
+  computeType = builder.getF64Type();
 }
 
 ArrayRef<Operation *> TensorBuilder::prune(ValueRange results) {
@@ -101,16 +106,27 @@ Value TensorBuilder::retype(Value value, Type elementType) {
 Value TensorBuilder::convert(Value value, Type elementType) {
   if (elementTypeOf(value) == elementType)
     return value;
-  if (Value retyped = retype(value, elementType))
-    return retyped;
+  Value retyped = retype(value, elementType);
+  return retyped ? retyped : round(value, elementType);
+}
+
+Value TensorBuilder::round(Value value, Type elementType) {
   Value base = stripReshapes(value);
   return reshape(create<CastOp>(typeOf(base).clone(elementType), base),
                  shapeOf(value));
 }
 
-/// Undoes the rounding of a 16-bit weight that an earlier rule computed.
+Value TensorBuilder::makeFinite(Value value) {
+  return rootType.isF64()
+             ? nullptr
+             : apply<ClampOp>(value, wideNumber(-kHuge), wideNumber(kHuge));
+}
+
+/// Undoes the rounding of a weight that an earlier rule computed.
 Value TensorBuilder::unround(Value value) {
-  if (typeOf(value).getElementTypeBitWidth() > 16 || !facts.isParameter(value))
+  if (typeOf(value).getElementTypeBitWidth() >=
+          computeType.getIntOrFloatBitWidth() ||
+      !facts.isParameter(value))
     return value;
   Value retyped = retype(value, computeType);
   return retyped ? retyped : value;
@@ -201,6 +217,10 @@ Value TensorBuilder::number(double value) {
   return create<ConstantOp>(value, computeType);
 }
 
+Value TensorBuilder::wideNumber(double value) {
+  return create<ConstantOp>(value, builder.getF64Type());
+}
+
 Value TensorBuilder::apply(StringRef name, ArrayRef<Value> operands) {
   Shape shape = broadcastShapes(operands).value_or(Shape());
   Dims dims = getVaryingDims(shape);
@@ -269,22 +289,6 @@ Value TensorBuilder::arrange(Value value, ArrayRef<Dims> groups) {
   return reshape(permute(value, order), shape);
 }
 
-/// For each line of `operand` along `dims`, the power of two by which to divide
-/// it so that its largest value is near 2^14, just within f16.
-Value TensorBuilder::measureUnit(Value operand, ArrayRef<int64_t> dims) {
-  // A cast rounds the exponent, as f16 has only integers near this offset.
-  constexpr double kOffset = 1536, kMaxExponent = 100;
-  Value largest = reduce(ReductionKind::Max, apply<AbsOp>(operand), dims);
-  Value exponent =
-      apply<MulOp>(apply<LogOp>(largest), number(llvm::numbers::log2e));
-  exponent = apply<ClampOp>(apply<AddOp>(exponent, number(kOffset - 14)),
-                            number(kOffset - kMaxExponent),
-                            number(kOffset + kMaxExponent));
-  exponent =
-      create<CastOp>(typeOf(exponent).clone(builder.getF16Type()), exponent);
-  return apply<PowOp>(number(2), apply<SubOp>(exponent, number(kOffset)));
-}
-
 Value TensorBuilder::contract(Value lhs, Value rhs, ArrayRef<int64_t> dims,
                               Type type, Value bias) {
   Shape shape =
@@ -296,14 +300,9 @@ Value TensorBuilder::contract(Value lhs, Value rhs, ArrayRef<int64_t> dims,
   }
 
   bool isLhsFixed = facts.isParameter(lhs), isRhsFixed = facts.isParameter(rhs);
-  if (isLhsFixed && isRhsFixed) {
-    if (!bias && (rows.empty() || columns.empty() || inner.empty()))
-      return reduce(ReductionKind::Sum, apply<MulOp>(lhs, rhs), dims);
-    lhs = unround(lhs);
-    rhs = unround(rhs);
-    type = elementTypeOf(lhs) == elementTypeOf(rhs) ? elementTypeOf(lhs)
-                                                    : computeType;
-  }
+  if (isLhsFixed && isRhsFixed && !bias &&
+      (rows.empty() || columns.empty() || inner.empty()))
+    return reduce(ReductionKind::Sum, apply<MulOp>(lhs, rhs), dims);
   // A parameter is the weight. Else the order that needs no transpose is best.
   bool areColumnsFirst = !columns.empty() && (rows.empty() || columns < rows);
   if (!bias && (isLhsFixed == isRhsFixed ? areColumnsFirst : isLhsFixed)) {
@@ -312,23 +311,18 @@ Value TensorBuilder::contract(Value lhs, Value rhs, ArrayRef<int64_t> dims,
   }
 
   int64_t width = multiplySizes(select(shape, columns));
-  bool staysWide = batch.empty() && facts.isParameter(rhs) && width > 0 &&
-                   width <= kMaxRowKernelColumns &&
-                   elementTypeOf(rhs) == computeType;
-  // A new operand may be out of f16's range where the model's values are not.
-  SmallVector<Value, 2> units;
-  auto roundOperand = [&](Value operand) {
-    if (type.isF16() && !elementTypeOf(operand).isF16())
-      operand =
-          apply<DivOp>(operand, units.emplace_back(measureUnit(operand, dims)));
-    return convert(operand, type);
-  };
-  if (!staysWide) {
-    lhs = roundOperand(lhs);
-    rhs = roundOperand(rhs);
+  if (type.isF64()) {
+    lhs = unround(lhs);
+    rhs = unround(rhs);
+  } else {
+    rhs = convert(rhs, type);
+    // The row kernel reads an input of any type.
+    if (!batch.empty() || isHalf(type) || width <= 0 ||
+        width > kMaxRowKernelColumns)
+      lhs = convert(lhs, type);
   }
-  Value lateBias =
-      batch.empty() && units.empty() ? Value() : std::exchange(bias, nullptr);
+  Type sumType = isHalf(type) ? builder.getF32Type() : type;
+  Value lateBias = batch.empty() ? Value() : std::exchange(bias, nullptr);
 
   auto separately = [](ArrayRef<int64_t> list, ArrayRef<Dims> rest) {
     auto groups = llvm::map_to_vector(list, [](int64_t d) { return Dims{d}; });
@@ -348,12 +342,12 @@ Value TensorBuilder::contract(Value lhs, Value rhs, ArrayRef<int64_t> dims,
                      width);
     Shape result(shapeOf(input));
     result.back() = width;
-    product = create<LinearOp>(RankedTensorType::get(result, computeType),
-                               input, arrange(rhs, {columns, inner}), bias);
+    product = create<LinearOp>(RankedTensorType::get(result, sumType), input,
+                               arrange(rhs, {columns, inner}), bias);
   } else {
     Value input = arrange(lhs, separately(batch, {rows, inner}));
     Value other = arrange(rhs, separately(batch, {inner, columns}));
-    product = convert(create<MatmulOp>(input, other), computeType);
+    product = convert(create<MatmulOp>(input, other), sumType);
   }
 
   Dims order = batch;
@@ -365,7 +359,5 @@ Value TensorBuilder::contract(Value lhs, Value rhs, ArrayRef<int64_t> dims,
       });
   product =
       reshape(permute(reshape(product, select(shape, order)), inverse), shape);
-  for (Value unit : units)
-    product = apply<MulOp>(product, unit);
   return lateBias ? apply<AddOp>(product, lateBias) : product;
 }

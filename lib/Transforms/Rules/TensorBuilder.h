@@ -14,6 +14,10 @@ inline bool isHalf(mlir::Type type) {
   return type.getIntOrFloatBitWidth() == 16;
 }
 
+/// Stands for infinity in f64. Times any two numbers of f32 but 0, it is still
+/// far out of f32's range.
+inline constexpr double kHuge = 0x1p500;
+
 /// Builds ops that no listener hears of, and erases them again unless they are
 /// released. Callers may pad shapes with dims of size 1 as they please: each op
 /// is built on the value beneath that padding. Equal ops are built once, and
@@ -27,11 +31,18 @@ public:
   /// Builds the following ops just ahead of `root`.
   void moveTo(mlir::Operation *root);
 
+  /// Erases the ops for the current root, and computes its next ones in f64.
+  void restartInF64();
+
   const Facts &getFacts() const { return facts; }
   mlir::Type getComputeType() const { return computeType; }
+  /// The type of a product that is wider than the model's, or null.
+  mlir::Type getWidenedType() const { return widenedType; }
+  void setWidenedType(mlir::Type type) { widenedType = type; }
   bool hasBuilt(mlir::Operation *op) const { return ops.contains(op); }
 
   mlir::Value number(double value);
+  mlir::Value wideNumber(double value);
   mlir::Value reshape(mlir::Value value, llvm::ArrayRef<int64_t> shape);
   /// Adds leading dims of size 1.
   mlir::Value raiseRank(mlir::Value value, size_t rank);
@@ -66,6 +77,13 @@ public:
   /// op that computes it can give that type.
   mlir::Value convert(mlir::Value value, mlir::Type elementType);
 
+  /// Rounds `value` to the type, even where a kernel could keep more digits.
+  mlir::Value round(mlir::Value value, mlir::Type elementType);
+
+  /// Returns `value` in f64, with `kHuge` for infinity. A root of type f64 has
+  /// no room for that, and gets null.
+  mlir::Value makeFinite(mlir::Value value);
+
 protected:
   /// Why the ops cannot be used, or empty.
   llvm::StringRef getDefect() const { return defect; }
@@ -87,13 +105,12 @@ private:
   mlir::Value apply(llvm::StringRef name, llvm::ArrayRef<mlir::Value> operands);
   mlir::Value retype(mlir::Value value, mlir::Type elementType);
   mlir::Value unround(mlir::Value value);
-  mlir::Value measureUnit(mlir::Value operand, llvm::ArrayRef<int64_t> dims);
   mlir::Value arrange(mlir::Value value, llvm::ArrayRef<Dims> groups);
 
   Facts &facts;
   mlir::OpBuilder builder;
   mlir::Location loc;
-  mlir::Type computeType;
+  mlir::Type rootType, computeType, widenedType;
   llvm::SetVector<mlir::Operation *> ops;
   /// Where in `ops` those for the current root start.
   size_t firstLocalOp = 0;

@@ -8,7 +8,8 @@
 
 // CHECK-LABEL: func.func @two_reductions(
 // CHECK:         %[[A:.*]] = fuser.linear %arg0, {{.*}} -> tensor<?x1xf32>
-// CHECK-NEXT:    %[[B:.*]] = fuser.linear %arg0, {{.*}} -> tensor<?x1xf32>
+// CHECK-NEXT:    %[[WIDE:.*]] = fuser.linear %arg0, {{.*}} -> tensor<?x1xf64>
+// CHECK-NEXT:    %[[B:.*]] = fuser.cast %[[WIDE]]
 // CHECK-NEXT:    return %[[A]], %[[B]]
 func.func @two_reductions(
     %x: tensor<?x8xf32>,

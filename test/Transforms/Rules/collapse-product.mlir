@@ -1,5 +1,6 @@
 // RUN: split-file %s %t
 // RUN: fuser-opt %t/fires.mlir --fuser-simplify=enable-rules=collapse-product | FileCheck %s
+// RUN: fuser-opt %t/fires.mlir --fuser-simplify="enable-rules=collapse-product tf32" | FileCheck %s --check-prefix=TF32
 // RUN: fuser-check-rules %t/fires.mlir --rule=collapse-product
 // RUN: fuser-opt %t/stays.mlir --fuser-simplify=disable-rules=all -o %t/before
 // RUN: fuser-opt %t/stays.mlir --fuser-simplify=enable-rules=collapse-product | diff %t/before -
@@ -9,9 +10,12 @@
 //--- fires.mlir
 
 // CHECK-LABEL: func.func @features(
-// CHECK:         %[[T:.*]] = fuser.permute %arg1 [1, 0]
-// CHECK-NEXT:    %[[W:.*]] = fuser.linear %arg3, %[[T]]
-// CHECK:         %[[Z:.*]] = fuser.linear %arg0, %[[W]], {{.*}} -> tensor<?x8xf32>
+// CHECK:         %[[V:.*]] = fuser.clamp %arg3,
+// CHECK-NEXT:    %[[T:.*]] = fuser.permute %arg1 [1, 0]
+// CHECK-NEXT:    %[[VW:.*]] = fuser.linear %[[V]], %[[T]]
+// CHECK:         %[[W:.*]] = fuser.div %[[VW]], {{.*}} -> tensor<8x8xf32>
+// CHECK:         %[[Y:.*]] = fuser.linear %arg0, %[[W]], {{.*}} -> tensor<?x8xf32>
+// CHECK-NEXT:    %[[Z:.*]] = fuser.mul %[[Y]],
 // CHECK-NEXT:    return %[[Z]]
 func.func @features(
     %x: tensor<?x8xf32>,
@@ -25,7 +29,8 @@ func.func @features(
 }
 
 // CHECK-LABEL: func.func @swapped_operands(
-// CHECK:         %[[U:.*]] = fuser.linear %arg2, {{.*}} -> tensor<2x8xf32>
+// CHECK:         %[[C:.*]] = fuser.clamp %arg2,
+// CHECK-NEXT:    %[[U:.*]] = fuser.linear %[[C]], {{.*}} -> tensor<2x8xf64>
 // CHECK-NEXT:    fuser.linear %[[U]], %arg0
 func.func @swapped_operands(
     %x: tensor<32x8xf32>,
@@ -37,7 +42,8 @@ func.func @swapped_operands(
 }
 
 // CHECK-LABEL: func.func @rows(
-// CHECK:         %[[X:.*]] = fuser.matmul %arg1, %arg0
+// CHECK:         %[[A:.*]] = fuser.clamp %arg1,
+// CHECK-NEXT:    %[[X:.*]] = fuser.matmul %[[A]], %arg0
 // CHECK:         fuser.linear %[[X]], %arg2 :
 func.func @rows(
     %x: tensor<2x32x8xf32>,
@@ -51,7 +57,8 @@ func.func @rows(
 
 // CHECK-LABEL: func.func @flattened_rows(
 // CHECK:         %[[X:.*]] = fuser.reshape %arg0 {{.*}} -> tensor<4x24xf32>
-// CHECK-NEXT:    %[[Z:.*]] = fuser.linear %[[X]],
+// CHECK-NEXT:    %[[Y:.*]] = fuser.linear %[[X]],
+// CHECK-NEXT:    %[[Z:.*]] = fuser.mul %[[Y]],
 // CHECK-NEXT:    return %[[Z]]
 func.func @flattened_rows(
     %x: tensor<4x3x8xf32>,
@@ -65,8 +72,10 @@ func.func @flattened_rows(
 }
 
 // CHECK-LABEL: func.func @residual_between(
-// CHECK:         %[[W:.*]] = fuser.add
-// CHECK-NEXT:    %[[Z:.*]] = fuser.linear %arg0, %[[W]]
+// CHECK:         %[[SUM:.*]] = fuser.add
+// CHECK:         %[[W:.*]] = fuser.div %[[SUM]],
+// CHECK:         %[[Y:.*]] = fuser.linear %arg0, %[[W]]
+// CHECK-NEXT:    %[[Z:.*]] = fuser.mul %[[Y]],
 // CHECK-NEXT:    return %[[Z]]
 func.func @residual_between(
     %x: tensor<4x8xf32>,
@@ -80,7 +89,8 @@ func.func @residual_between(
 
 // CHECK-LABEL: func.func @first_is_needed_but_wider(
 // CHECK:         %[[Y:.*]] = fuser.linear %arg0, %arg1
-// CHECK-NEXT:    %[[Z:.*]] = fuser.linear %arg0,
+// CHECK-NEXT:    %[[U:.*]] = fuser.linear %arg0,
+// CHECK-NEXT:    %[[Z:.*]] = fuser.mul %[[U]],
 // CHECK-NEXT:    return %[[Y]], %[[Z]]
 func.func @first_is_needed_but_wider(
     %x: tensor<4x8xf32>,
@@ -91,11 +101,13 @@ func.func @first_is_needed_but_wider(
   return %y, %z : tensor<4x64xf32>, tensor<4x16xf32>
 }
 
-// CHECK-LABEL: func.func @half_weight_is_rounded_once(
-// CHECK:         fuser.linear %arg2, {{.*}} -> tensor<32x8xf32>
-// CHECK:         %[[W:.*]] = fuser.linear {{.*}} -> tensor<8x8xbf16>
-// CHECK-NEXT:    fuser.linear %arg0, %[[W]]
-func.func @half_weight_is_rounded_once(
+// CHECK-LABEL: func.func @half_weight_turns_wide(
+// CHECK:         %[[X:.*]] = fuser.cast %arg0 {{.*}} -> tensor<4x8xf32>
+// CHECK-NEXT:    fuser.linear %[[X]], {{.*}} : (tensor<4x8xf32>, tensor<8x8xf32>)
+// CHECK-NOT:     fuser.linear
+// TF32-LABEL:  func.func @half_weight_turns_wide(
+// TF32:          fuser.linear %arg0, {{.*}} : (tensor<4x8xbf16>, tensor<32x8xf64>)
+func.func @half_weight_turns_wide(
     %x: tensor<4x8xbf16>,
     %w: tensor<32x8xbf16> {fuser.param},
     %v: tensor<32x32xbf16> {fuser.param},
@@ -104,6 +116,25 @@ func.func @half_weight_is_rounded_once(
   %z = fuser.linear %y, %v : (tensor<4x32xbf16>, tensor<32x32xbf16>) -> tensor<4x32xbf16>
   %o = fuser.linear %z, %u : (tensor<4x32xbf16>, tensor<8x32xbf16>) -> tensor<4x8xbf16>
   return %o : tensor<4x8xbf16>
+}
+
+// CHECK-LABEL: func.func @norm_and_branch_between(
+// CHECK-COUNT-2: fuser.linear %arg{{[01]}},
+// CHECK-NOT:     fuser.linear
+// CHECK:         return
+func.func @norm_and_branch_between(
+    %x: tensor<16x8xf32>,
+    %u: tensor<16x32xf32>,
+    %w: tensor<32x8xf32> {fuser.param},
+    %s: tensor<32xf32> {fuser.param},
+    %c: tensor<32xf32> {fuser.param},
+    %v: tensor<8x32xf32> {fuser.param}) -> tensor<16x8xf32> {
+  %y = fuser.linear %x, %w : (tensor<16x8xf32>, tensor<32x8xf32>) -> tensor<16x32xf32>
+  %a = fuser.add %y, %u : (tensor<16x32xf32>, tensor<16x32xf32>) -> tensor<16x32xf32>
+  %d = fuser.div %a, %s : (tensor<16x32xf32>, tensor<32xf32>) -> tensor<16x32xf32>
+  %e = fuser.add %d, %c : (tensor<16x32xf32>, tensor<32xf32>) -> tensor<16x32xf32>
+  %z = fuser.linear %e, %v : (tensor<16x32xf32>, tensor<8x32xf32>) -> tensor<16x8xf32>
+  return %z : tensor<16x8xf32>
 }
 
 //--- stays.mlir

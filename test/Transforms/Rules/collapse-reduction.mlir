@@ -38,7 +38,8 @@ func.func @rows(
 
 // CHECK-LABEL: func.func @open_rows_are_counted(
 // CHECK:         fuser.pow
-// CHECK:         fuser.linear {{.*}} : (tensor<1x8xf32>, tensor<16x8xf32>, tensor<16xf32>)
+// CHECK:         fuser.linear {{.*}} : (tensor<1x8xf64>, tensor<16x8xf32>, tensor<16xf64>)
+// CHECK-NEXT:    fuser.if_equal
 func.func @open_rows_are_counted(
     %x: tensor<?x8xf32>,
     %w: tensor<16x8xf32> {fuser.param},
@@ -61,7 +62,7 @@ func.func @several_open_sizes(
 }
 
 // CHECK-LABEL: func.func @rows_and_features(
-// CHECK:         fuser.linear {{.*}} : (tensor<4x1x8xf32>, tensor<1x8xf32>, tensor<1xf32>)
+// CHECK:         fuser.linear {{.*}} : (tensor<4x1x8xf64>, tensor<1x8xf64>, tensor<1xf64>)
 func.func @rows_and_features(
     %x: tensor<4x5x8xf32>,
     %w: tensor<16x8xf32> {fuser.param},
@@ -100,7 +101,7 @@ func.func @padded_overlapping_pool(
 
 // CHECK-LABEL: func.func @branches(
 // CHECK-DAG:     fuser.reduce mean %arg1 over [1]
-// CHECK-DAG:     fuser.linear %arg0, {{.*}} -> tensor<4x1xf32>
+// CHECK-DAG:     fuser.linear %arg0, {{.*}} -> tensor<4x1xf64>
 func.func @branches(
     %x: tensor<4x8xf32>,
     %u: tensor<4x16xf32>,
@@ -142,7 +143,8 @@ func.func @scaled_residual(
 }
 
 // CHECK-LABEL: func.func @masked_rows(
-// CHECK:         %[[M:.*]] = fuser.mul %arg0, %arg1
+// CHECK:         %[[C:.*]] = fuser.clamp %arg1,
+// CHECK-NEXT:    %[[M:.*]] = fuser.mul %arg0, %[[C]]
 // CHECK-NEXT:    %[[X:.*]] = fuser.reduce sum %[[M]] over [1]
 // CHECK:         fuser.linear %[[X]], %arg2 :
 func.func @masked_rows(
@@ -157,7 +159,8 @@ func.func @masked_rows(
 }
 
 // CHECK-LABEL: func.func @weighted_by_an_input(
-// CHECK:         fuser.linear %arg1, {{.*}} -> tensor<4x1x8xf32>
+// CHECK:         %[[Q:.*]] = fuser.clamp %arg1,
+// CHECK-NEXT:    fuser.linear %[[Q]], {{.*}} -> tensor<4x1x8xf64>
 // CHECK:         fuser.matmul %arg0,
 func.func @weighted_by_an_input(
     %x: tensor<4x32x8xf32>,
@@ -210,6 +213,21 @@ func.func @shift_of_an_input_stays_exact(
   %r = fuser.add %y, %d : (tensor<4x8xf32>, tensor<4x8xf32>) -> tensor<4x8xf32>
   %s = fuser.reduce sum %r over [1] : tensor<4x8xf32> -> tensor<4x1xf32>
   return %s : tensor<4x1xf32>
+}
+
+// CHECK-LABEL: func.func @pool_of_a_scaled_branch(
+// CHECK:         fuser.linear %arg0, {{.*}} -> tensor<4x8xf64>
+func.func @pool_of_a_scaled_branch(
+    %x: tensor<4x8xf32>,
+    %u: tensor<4x256xf32>,
+    %w: tensor<256x8xf32> {fuser.param},
+    %s: tensor<256xf32> {fuser.param}) -> tensor<4x8x1xf32> {
+  %y = fuser.linear %x, %w : (tensor<4x8xf32>, tensor<256x8xf32>) -> tensor<4x256xf32>
+  %a = fuser.add %y, %u : (tensor<4x256xf32>, tensor<4x256xf32>) -> tensor<4x256xf32>
+  %m = fuser.mul %a, %s : (tensor<4x256xf32>, tensor<256xf32>) -> tensor<4x256xf32>
+  %r = fuser.reshape %m : tensor<4x256xf32> -> tensor<4x8x32xf32>
+  %p = fuser.reduce mean %r over [2] : tensor<4x8x32xf32> -> tensor<4x8x1xf32>
+  return %p : tensor<4x8x1xf32>
 }
 
 //--- stays.mlir
@@ -305,18 +323,6 @@ func.func @one_element(%x: tensor<4x8xf32>, %w: tensor<1x8xf32> {fuser.param}) -
   return %s : tensor<4x1xf32>
 }
 
-// With no rows the mean is NaN, and the sum is 0.
-func.func @open_sum_of_a_repeated_mean(
-    %x: tensor<?x8xf32>,
-    %u: tensor<?x1xf32>,
-    %w: tensor<16x8xf32> {fuser.param}) -> tensor<1x16xf32> {
-  %m = fuser.reduce mean %u over [0] : tensor<?x1xf32> -> tensor<1x1xf32>
-  %y = fuser.linear %x, %w : (tensor<?x8xf32>, tensor<16x8xf32>) -> tensor<?x16xf32>
-  %a = fuser.mul %y, %m : (tensor<?x16xf32>, tensor<1x1xf32>) -> tensor<?x16xf32>
-  %s = fuser.reduce sum %a over [0] : tensor<?x16xf32> -> tensor<1x16xf32>
-  return %s : tensor<1x16xf32>
-}
-
 // REMARK: [Missed] collapse-reduction {{.*}}Function=two_gates_span_rows_and_features {{.*}}the map mixes rows and features
 func.func @two_gates_span_rows_and_features(
     %x: tensor<2x64x8xf32>,
@@ -350,4 +356,13 @@ func.func @no_tensor_counts_the_open_rows(
   %y = fuser.linear %x, %w, %b : (tensor<?x?x8xf32>, tensor<16x8xf32>, tensor<16xf32>) -> tensor<?x?x16xf32>
   %s = fuser.reduce sum %y over [1] : tensor<?x?x16xf32> -> tensor<?x1x16xf32>
   return %s : tensor<?x1x16xf32>
+}
+
+// REMARK: [Missed] collapse-reduction {{.*}}Function=too_few_rows_to_pay_for_f64 {{.*}}it would save no time in f64
+func.func @too_few_rows_to_pay_for_f64(
+    %x: tensor<512x2x512xf32>,
+    %w: tensor<512x512xf32> {fuser.param}) -> tensor<512x1x512xf32> {
+  %y = fuser.linear %x, %w : (tensor<512x2x512xf32>, tensor<512x512xf32>) -> tensor<512x2x512xf32>
+  %s = fuser.reduce mean %y over [1] : tensor<512x2x512xf32> -> tensor<512x1x512xf32>
+  return %s : tensor<512x1x512xf32>
 }

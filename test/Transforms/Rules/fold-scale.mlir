@@ -9,18 +9,17 @@
 //--- fires.mlir
 
 // CHECK-LABEL: func.func @product(
-// CHECK-DAG:     %[[S:.*]] = fuser.reshape %arg3 {{.*}} -> tensor<16x1xf32>
-// CHECK-DAG:     %[[W:.*]] = fuser.mul %arg1, %[[S]]
-// CHECK-DAG:     %[[B:.*]] = fuser.mul %arg3, %arg2
+// CHECK-DAG:     %[[W:.*]] = fuser.mul %arg1,
+// CHECK-DAG:     %[[B:.*]] = fuser.mul %arg2,
 // CHECK:         %[[Y:.*]] = fuser.linear %arg0, %[[W]], %[[B]]
 // CHECK-NEXT:    return %[[Y]]
 func.func @product(
     %x: tensor<?x8xf32>,
     %w: tensor<16x8xf32> {fuser.param},
-    %b: tensor<16xf32> {fuser.param},
-    %s: tensor<16xf32> {fuser.param}) -> tensor<?x16xf32> {
+    %b: tensor<16xf32> {fuser.param}) -> tensor<?x16xf32> {
+  %two = fuser.constant 2.0 : tensor<f32>
   %y = fuser.linear %x, %w, %b : (tensor<?x8xf32>, tensor<16x8xf32>, tensor<16xf32>) -> tensor<?x16xf32>
-  %z = fuser.mul %y, %s : (tensor<?x16xf32>, tensor<16xf32>) -> tensor<?x16xf32>
+  %z = fuser.mul %y, %two : (tensor<?x16xf32>, tensor<f32>) -> tensor<?x16xf32>
   return %z : tensor<?x16xf32>
 }
 
@@ -56,11 +55,11 @@ func.func @run_of_scales(%x: tensor<4x8xf32>, %w: tensor<16x8xf32> {fuser.param}
 // CHECK-NEXT:    return %[[P]]
 func.func @through_views(
     %x: tensor<2x3x8xf32>,
-    %w: tensor<16x8xf32> {fuser.param},
-    %s: tensor<16x1xf32> {fuser.param}) -> tensor<2x16x3xf32> {
+    %w: tensor<16x8xf32> {fuser.param}) -> tensor<2x16x3xf32> {
+  %two = fuser.constant 2.0 : tensor<f32>
   %y = fuser.linear %x, %w : (tensor<2x3x8xf32>, tensor<16x8xf32>) -> tensor<2x3x16xf32>
   %p = fuser.permute %y [0, 2, 1] : tensor<2x3x16xf32> -> tensor<2x16x3xf32>
-  %z = fuser.div %p, %s : (tensor<2x16x3xf32>, tensor<16x1xf32>) -> tensor<2x16x3xf32>
+  %z = fuser.div %p, %two : (tensor<2x16x3xf32>, tensor<f32>) -> tensor<2x16x3xf32>
   return %z : tensor<2x16x3xf32>
 }
 
@@ -77,18 +76,18 @@ func.func @narrow_half_weight_turns_wide(
 }
 
 // CHECK-LABEL: func.func @scales_of_a_half_weight_join(
-// CHECK-NEXT:    %[[S:.*]] = fuser.mul {{.*}} -> tensor<16xf32>
+// CHECK-NEXT:    %[[S:.*]] = fuser.constant 6.0
 // CHECK-NEXT:    %[[Y:.*]] = fuser.linear %arg0, %arg1
 // CHECK-NEXT:    %[[Z:.*]] = fuser.mul %[[Y]], %[[S]] {{.*}} -> tensor<4x16xbf16>
 // CHECK-NEXT:    return %[[Z]]
 func.func @scales_of_a_half_weight_join(
     %x: tensor<4x8xbf16>,
-    %w: tensor<16x8xbf16> {fuser.param},
-    %s: tensor<16xbf16> {fuser.param},
-    %t: tensor<16xbf16> {fuser.param}) -> tensor<4x16xbf16> {
+    %w: tensor<16x8xbf16> {fuser.param}) -> tensor<4x16xbf16> {
+  %s = fuser.constant 2.0 : tensor<bf16>
+  %t = fuser.constant 3.0 : tensor<bf16>
   %y = fuser.linear %x, %w : (tensor<4x8xbf16>, tensor<16x8xbf16>) -> tensor<4x16xbf16>
-  %a = fuser.mul %y, %s : (tensor<4x16xbf16>, tensor<16xbf16>) -> tensor<4x16xbf16>
-  %b = fuser.mul %a, %t : (tensor<4x16xbf16>, tensor<16xbf16>) -> tensor<4x16xbf16>
+  %a = fuser.mul %y, %s : (tensor<4x16xbf16>, tensor<bf16>) -> tensor<4x16xbf16>
+  %b = fuser.mul %a, %t : (tensor<4x16xbf16>, tensor<bf16>) -> tensor<4x16xbf16>
   return %b : tensor<4x16xbf16>
 }
 
@@ -104,38 +103,22 @@ func.func @half_weight(%x: tensor<4x8xf16>, %w: tensor<16x8xf16> {fuser.param}) 
 
 func.func @product_is_needed(
     %x: tensor<4x8xf32>,
-    %w: tensor<16x8xf32> {fuser.param},
-    %s: tensor<16xf32> {fuser.param}) -> (tensor<4x16xf32>, tensor<4x16xf32>) {
+    %w: tensor<16x8xf32> {fuser.param}) -> (tensor<4x16xf32>, tensor<4x16xf32>) {
+  %two = fuser.constant 2.0 : tensor<f32>
   %y = fuser.linear %x, %w : (tensor<4x8xf32>, tensor<16x8xf32>) -> tensor<4x16xf32>
-  %z = fuser.mul %y, %s : (tensor<4x16xf32>, tensor<16xf32>) -> tensor<4x16xf32>
+  %z = fuser.mul %y, %two : (tensor<4x16xf32>, tensor<f32>) -> tensor<4x16xf32>
   return %y, %z : tensor<4x16xf32>, tensor<4x16xf32>
 }
 
-func.func @varies_along_rows(
+func.func @scale_is_a_tensor(
     %x: tensor<4x8xf32>,
     %w: tensor<16x8xf32> {fuser.param},
-    %s: tensor<4x1xf32> {fuser.param}) -> tensor<4x16xf32> {
-  %y = fuser.linear %x, %w : (tensor<4x8xf32>, tensor<16x8xf32>) -> tensor<4x16xf32>
-  %z = fuser.mul %y, %s : (tensor<4x16xf32>, tensor<4x1xf32>) -> tensor<4x16xf32>
-  return %z : tensor<4x16xf32>
-}
-
-func.func @widens(
-    %x: tensor<4x8xf32>,
-    %w: tensor<1x8xf32> {fuser.param},
     %s: tensor<16xf32> {fuser.param}) -> tensor<4x16xf32> {
-  %y = fuser.linear %x, %w : (tensor<4x8xf32>, tensor<1x8xf32>) -> tensor<4x1xf32>
-  %z = fuser.mul %y, %s : (tensor<4x1xf32>, tensor<16xf32>) -> tensor<4x16xf32>
-  return %z : tensor<4x16xf32>
-}
-
-func.func @scale_is_an_input(
-    %x: tensor<64x8xf32>,
-    %w: tensor<16x8xf32> {fuser.param},
-    %s: tensor<16xf32>) -> tensor<64x16xf32> {
-  %y = fuser.linear %x, %w : (tensor<64x8xf32>, tensor<16x8xf32>) -> tensor<64x16xf32>
-  %z = fuser.mul %y, %s : (tensor<64x16xf32>, tensor<16xf32>) -> tensor<64x16xf32>
-  return %z : tensor<64x16xf32>
+  %two = fuser.constant 2.0 : tensor<f32>
+  %y = fuser.linear %x, %w : (tensor<4x8xf32>, tensor<16x8xf32>) -> tensor<4x16xf32>
+  %a = fuser.div %y, %s : (tensor<4x16xf32>, tensor<16xf32>) -> tensor<4x16xf32>
+  %b = fuser.mul %a, %two : (tensor<4x16xf32>, tensor<f32>) -> tensor<4x16xf32>
+  return %b : tensor<4x16xf32>
 }
 
 func.func @weight_changes_and_is_larger(%x: tensor<4x8xf32>, %w: tensor<16x8xf32>) -> tensor<4x16xf32> {

@@ -163,3 +163,14 @@ func.func @reshape_mixes_rows_and_features(
   %z = fuser.add %r, %c : (tensor<3x8xf32>, tensor<8xf32>) -> tensor<3x8xf32>
   return %z : tensor<3x8xf32>
 }
+
+func.func @past_a_tensor_scale(
+    %x: tensor<4x8xf32>,
+    %w: tensor<16x8xf32> {fuser.param},
+    %s: tensor<16xf32> {fuser.param},
+    %c: tensor<16xf32> {fuser.param}) -> tensor<4x16xf32> {
+  %y = fuser.linear %x, %w : (tensor<4x8xf32>, tensor<16x8xf32>) -> tensor<4x16xf32>
+  %a = fuser.mul %y, %s : (tensor<4x16xf32>, tensor<16xf32>) -> tensor<4x16xf32>
+  %z = fuser.add %a, %c : (tensor<4x16xf32>, tensor<16xf32>) -> tensor<4x16xf32>
+  return %z : tensor<4x16xf32>
+}

@@ -78,9 +78,11 @@ func.func @centred(
 }
 
 // CHECK-LABEL: func.func @adapter(
-// CHECK:         %[[W:.*]] = fuser.add %arg1,
-// CHECK-NEXT:    %[[Y:.*]] = fuser.linear %arg0, %[[W]]
-// CHECK-NEXT:    return %[[Y]]
+// CHECK:         %[[SUM:.*]] = fuser.add %arg1,
+// CHECK:         %[[W:.*]] = fuser.div %[[SUM]],
+// CHECK:         %[[Y:.*]] = fuser.linear %arg0, %[[W]]
+// CHECK-NEXT:    %[[Z:.*]] = fuser.mul %[[Y]],
+// CHECK-NEXT:    return %[[Z]]
 func.func @adapter(
     %x: tensor<4x32xf32>,
     %w: tensor<32x32xf32> {fuser.param},
@@ -94,9 +96,11 @@ func.func @adapter(
 }
 
 // CHECK-LABEL: func.func @swapped_operands(
-// CHECK:         %[[W:.*]] = fuser.add {{.*}}, %arg1
-// CHECK-NEXT:    %[[Y:.*]] = fuser.linear %arg0, %[[W]]
-// CHECK-NEXT:    return %[[Y]]
+// CHECK:         %[[SUM:.*]] = fuser.add {{.*}}, %arg1
+// CHECK:         %[[W:.*]] = fuser.div %[[SUM]],
+// CHECK:         %[[Y:.*]] = fuser.linear %arg0, %[[W]]
+// CHECK-NEXT:    %[[Z:.*]] = fuser.mul %[[Y]],
+// CHECK-NEXT:    return %[[Z]]
 func.func @swapped_operands(
     %x: tensor<4x32xf32>,
     %w: tensor<32x32xf32> {fuser.param},
@@ -110,9 +114,11 @@ func.func @swapped_operands(
 }
 
 // CHECK-LABEL: func.func @residual_around_a_second_product(
-// CHECK:         %[[W:.*]] = fuser.add %arg1,
-// CHECK-NEXT:    %[[Y:.*]] = fuser.linear %arg0, %[[W]]
-// CHECK-NEXT:    return %[[Y]]
+// CHECK:         %[[SUM:.*]] = fuser.add %arg1,
+// CHECK:         %[[W:.*]] = fuser.div %[[SUM]],
+// CHECK:         %[[Y:.*]] = fuser.linear %arg0, %[[W]]
+// CHECK-NEXT:    %[[Z:.*]] = fuser.mul %[[Y]],
+// CHECK-NEXT:    return %[[Z]]
 func.func @residual_around_a_second_product(
     %x: tensor<4x8xf32>,
     %w: tensor<8x8xf32> {fuser.param},
@@ -180,4 +186,17 @@ func.func @adapter_costs_more_without_parameters(
   %u = fuser.linear %d, %b : (tensor<2x2xf32>, tensor<32x2xf32>) -> tensor<2x32xf32>
   %s = fuser.add %y, %u : (tensor<2x32xf32>, tensor<2x32xf32>) -> tensor<2x32xf32>
   return %s : tensor<2x32xf32>
+}
+
+// REMARK: [Missed] merge-added-products {{.*}}Function=half_adapter {{.*}}not merged: it would save no time in f32
+func.func @half_adapter(
+    %x: tensor<512x512xbf16>,
+    %w: tensor<512x512xbf16> {fuser.param},
+    %a: tensor<8x512xbf16> {fuser.param},
+    %b: tensor<512x8xbf16> {fuser.param}) -> tensor<512x512xbf16> {
+  %y = fuser.linear %x, %w : (tensor<512x512xbf16>, tensor<512x512xbf16>) -> tensor<512x512xbf16>
+  %d = fuser.linear %x, %a : (tensor<512x512xbf16>, tensor<8x512xbf16>) -> tensor<512x8xbf16>
+  %u = fuser.linear %d, %b : (tensor<512x8xbf16>, tensor<512x8xbf16>) -> tensor<512x512xbf16>
+  %s = fuser.add %y, %u : (tensor<512x512xbf16>, tensor<512x512xbf16>) -> tensor<512x512xbf16>
+  return %s : tensor<512x512xbf16>
 }
