@@ -123,12 +123,20 @@ __device__ __forceinline__ void runDeepProduct(PlainProductSizes sizes, Lhs lhs,
       for (int i = 0; i < 32; ++i)
         sums[i] += left[i / kColumns] * right[i % kColumns];
     };
-    Index whole = sizes.inner / 32 * 32;
-#pragma unroll 4
-    for (Index done = 0; done < whole; done += 32)
-      addTerms(done + lane);
-    if (whole + lane < sizes.inner)
-      addTerms(whole + lane);
+    // Tiles that share columns start at different steps, so that together they
+    // ask memory for all of them at once, and then find them in L2.
+    constexpr int kStep = 128;
+    unsigned steps = sizes.inner / kStep, first = tile % down;
+#pragma unroll 1
+    for (unsigned done = 0; done < steps; ++done) {
+      Index start = Index{(first + done) % steps} * kStep + lane;
+#pragma unroll
+      for (int k = 0; k < kStep; k += 32)
+        addTerms(start + k);
+    }
+#pragma unroll 1
+    for (Index k = Index{steps} * kStep + lane; k < sizes.inner; k += 32)
+      addTerms(k);
 
     sumAndDeal(sums);
     Index row = firstRow + lane / kColumns,

@@ -1,6 +1,7 @@
 //===- StreamKernels.cpp - Kernels from row.cuh and column.cuh ------------===//
 
 #include "PhaseBuilder.h"
+#include "fuser/Dialect/Shapes.h"
 #include "fuser/Schedule/StreamSchedule.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -10,6 +11,20 @@ using llvm::formatv;
 
 /// A block's registers must leave room for this many threads.
 constexpr int kResidentThreads = 512;
+
+/// A dot product with f64 weights would fill its registers with them, though
+/// they come from cache. More rows in flight serve it better.
+static int countResidentThreads(GroupOp group, const RowSchedule &schedule,
+                                int keptRegisters) {
+  bool sumsInF64 = llvm::any_of(group.getOps<ReduceOp>(), [](ReduceOp sum) {
+    auto terms = skipReshapes(sum.getInput()).getDefiningOp<MulOp>();
+    return terms && !elementTypeOf(terms.getInput()).isF64() &&
+           elementTypeOf(terms.getOther()).isF64();
+  });
+  return sumsInF64 && schedule.threads <= 256 && keptRegisters <= 32
+             ? 3 * kResidentThreads / 2
+             : kResidentThreads;
+}
 
 static Body buildBody(GroupOp group, const GroupPlan &plan,
                       const ExtentAnalysis &extents, Frame frame,
@@ -121,7 +136,10 @@ void PhaseBuilder::addRows(GroupOp group, const GroupPlan &plan) {
                                           : ", streamed");
   addLaunch(group,
             interface.finish("row.cuh", config, schedule.threads,
-                             kResidentThreads / schedule.threads,
+                             countResidentThreads(group, schedule,
+                                                  body.getKeptWords() * width *
+                                                      schedule.slots) /
+                                 schedule.threads,
                              schedule.blocks, statement),
             summary, interface,
             {.work = tiles,

@@ -43,6 +43,11 @@ def pooled(batch, tokens, depth, columns, pool, dtype="f32"):
     return chain([batch, tokens, depth], *ops, params={"w": [columns, depth]}, dtype=dtype)
 
 
+def collapsed(batch, tokens, depth, columns, dtype="f32"):
+    ops = [{"op": "linear", "weight": "w"}, along("mean", 1)]
+    return chain([batch, tokens, depth], *ops, params={"w": [columns, depth]}, dtype=dtype)
+
+
 def along(op, dim):
     return {"op": op, "dim": dim}
 
@@ -70,6 +75,10 @@ EDGES = {
     "column-in-runs": (chain([9001, 12], along("amax", 0)),),
     "column-recomputed": (chain([9001, 12], {"op": "batch_norm", "training": True}),),
     "few-columns": (linear(67, 300, 1, "tanh"),),
+    "few-columns-in-f64": (linear(67, 4100, 50, along("mean", 1), "gelu"),),
+    "plain-deep": (collapsed(13, 40, 300, 37),),
+    "plain-deep-f16": (collapsed(70, 40, 67, 20, dtype="f16"),),
+    "plain-tiled": (collapsed(70, 40, 67, 130), scheduled_for(2)),
     "library-two-inputs": (chain([5, 9, 17], *SQUARE, "tanh"),),
     "library-ieee": (linear(33, 70, 50, "relu"), "--precision=ieee"),
     "library-through-ptx": (linear(33, 70, 50, along("softmax", 1)), "--arch=80"),
@@ -116,5 +125,6 @@ OPEN_ROWS = {
     "library-through-ptx": (linear(100, 40, 72, "tanh"), "--arch=80"),
     "column": (chain([100, 37], along("softmax", 0)),),
     "product-pooled": (pooled(100, 8, 16, 40, "amax"),),
+    "plain-deep": (collapsed(100, 20, 130, 9),),
     "transposing": (chain([100, 17, 20], TRANSPOSE, "tanh"),),
 }

@@ -49,6 +49,9 @@ def test_open_row_count(gpu, exercise, name):
         (EDGES["elementwise-transposing"], "transposing"),
         (EDGES["row-of-a-cluster"], "in clusters"),
         (EDGES["row-streamed"], "streamed"),
+        (EDGES["plain-deep"], "deep product"),
+        (EDGES["plain-tiled"], "plain product"),
+        (OPEN_ROWS["plain-deep"], "deep product"),
     ],
 )
 def test_edge_gets_its_schedule(exercise, model, trait):
