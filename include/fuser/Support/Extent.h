@@ -3,7 +3,8 @@
 #ifndef FUSER_SUPPORT_EXTENT_H
 #define FUSER_SUPPORT_EXTENT_H
 
-#include <cassert>
+#include "fuser/Support/Check.h"
+
 #include <cstdint>
 
 namespace fuser {
@@ -27,7 +28,8 @@ struct Extent {
   }
 
   friend constexpr Extent operator*(Extent lhs, Extent rhs) {
-    assert((lhs.isStatic() || rhs.isStatic()) && "an extent is linear in rows");
+    FUSER_CHECK(lhs.isStatic() || rhs.isStatic(),
+                "an extent is linear in rows");
     return {lhs.constant * rhs.constant,
             lhs.constant * rhs.perRow + lhs.perRow * rhs.constant};
   }
