@@ -4,6 +4,7 @@
 #include "LowerScalars.h"
 #include "LowerShapes.h"
 #include "TensorBuilder.h"
+#include "fuser/Dialect/FastMath.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
@@ -88,7 +89,8 @@ class OpLowering {
 public:
   OpLowering(Operation *op, const IRMapping &lowered)
       : builder(op->getLoc(), op), lowered(lowered),
-        computeType(getComputeType(op)), type(typeOf(op->getResult(0))) {}
+        computeType(getComputeType(op)), type(typeOf(op->getResult(0))),
+        flags(getFastMath(op)) {}
 
   Value lower(Operation *op, ArrayRef<Operation *> fused);
 
@@ -121,6 +123,7 @@ private:
   const IRMapping &lowered;
   Type computeType;
   RankedTensorType type;
+  FastMath flags;
 };
 
 } // namespace
@@ -199,6 +202,21 @@ Value OpLowering::convert(Value tensor, Type elementType) {
 // Elementwise ops, reductions and views that copy
 //===----------------------------------------------------------------------===//
 
+namespace {
+
+/// Gives its flags to each op that a builder makes.
+struct FastMathListener : OpBuilder::Listener {
+  explicit FastMathListener(FastMath flags) : flags(flags) {}
+
+  void notifyOperationInserted(Operation *op, OpBuilder::InsertPoint) override {
+    setFastMath(op, flags);
+  }
+
+  FastMath flags;
+};
+
+} // namespace
+
 /// Computes `members` on one element. `scalars` has that of each input.
 static LogicalResult lowerMembers(ImplicitLocOpBuilder &builder,
                                   ArrayRef<Operation *> members,
@@ -206,6 +224,8 @@ static LogicalResult lowerMembers(ImplicitLocOpBuilder &builder,
                                   DenseMap<Value, Value> &scalars) {
   for (Operation *member : members) {
     ImplicitLocOpBuilder located(member->getLoc(), builder);
+    FastMathListener listener(getFastMath(member));
+    located.setListener(&listener);
     auto operands =
         llvm::map_to_vector(member->getOperands(), [&](Value value) {
           return read(value, getComputeType(member));
@@ -214,6 +234,8 @@ static LogicalResult lowerMembers(ImplicitLocOpBuilder &builder,
         located, cast<ElementwiseOpInterface>(member).getFunction(), operands);
     if (!result)
       return member->emitOpError("has a formula that arith and math lack");
+    // The flags of a choice are about what it compares, not what it gives.
+    located.setListener(isa<CastOp>(member) ? &listener : nullptr);
     scalars[member->getResult(0)] =
         convertScalar(located, result, elementTypeOf(member->getResult(0)));
   }
@@ -221,12 +243,12 @@ static LogicalResult lowerMembers(ImplicitLocOpBuilder &builder,
 }
 
 static Value combine(ImplicitLocOpBuilder &builder, ReductionKind kind,
-                     Value term, Value total) {
+                     Value term, Value total, FastMath flags) {
   if (kind == ReductionKind::Max)
-    return arith::MaximumFOp::create(builder, term, total);
+    return arith::MaximumFOp::create(builder, term, total, flags);
   if (kind == ReductionKind::Min)
-    return arith::MinimumFOp::create(builder, term, total);
-  return arith::AddFOp::create(builder, term, total);
+    return arith::MinimumFOp::create(builder, term, total, flags);
+  return arith::AddFOp::create(builder, term, total, flags);
 }
 
 static double getIdentity(ReductionKind kind) {
@@ -320,7 +342,8 @@ Value OpLowering::lowerRegion(Operation *root, ArrayRef<Operation *> fused) {
     if (failed(lowerMembers(inner, members, read, scalars)))
       return {};
     Value element = read(computed, elementTypeOf(output.tensor));
-    return reduce ? combine(inner, reduce.getKind(), element, arguments.back())
+    return reduce ? combine(inner, reduce.getKind(), element, arguments.back(),
+                            flags)
                   : element;
   };
   Value result = buildGeneric(loops.size(), inputs, output, body);
@@ -329,8 +352,9 @@ Value OpLowering::lowerRegion(Operation *root, ArrayRef<Operation *> fused) {
 
 Value OpLowering::lowerConcat(ConcatOp op) {
   Indices loops = getLoops(type.getRank());
-  auto accesses = llvm::map_to_vector(
-      op.getInputs(), [&](Value input) { return Access{input, loops}; });
+  auto accesses = llvm::map_to_vector(op.getInputs(), [&](Value input) {
+    return Access{input, loops};
+  });
   MixedSizes sizes = getLoopSizes(type.getShape(), accesses);
   SmallVector<Value> parts;
   for (Value input : op.getInputs()) {
@@ -351,7 +375,7 @@ Value OpLowering::lowerConcat(ConcatOp op) {
 //===----------------------------------------------------------------------===//
 
 /// The loops are the result's dimensions and then the inner one. A product is
-/// a named op if there is one, since back ends look for those.
+/// a named op if there is one, since back ends look for those. None has flags.
 Value OpLowering::buildProduct(SmallVector<Access, 2> factors,
                                ArrayRef<int64_t> shape, Value bias) {
   size_t loopCount = shape.size() + 1;
@@ -374,10 +398,10 @@ Value OpLowering::buildProduct(SmallVector<Access, 2> factors,
   NamedAttribute indexing = builder.getNamedAttr(
       "indexing_maps", builder.getAffineMapArrayAttr(maps));
   Value product;
-  if (loopCount == 3)
+  if (loopCount == 3 && flags == FastMath::none)
     product =
         linalg::MatmulOp::create(builder, inputs, start, indexing).getResult(0);
-  else if (hasPlainBatch)
+  else if (hasPlainBatch && flags == FastMath::none)
     product = linalg::BatchMatmulOp::create(builder, inputs, start, indexing)
                   .getResult(0);
   else
@@ -386,8 +410,9 @@ Value OpLowering::buildProduct(SmallVector<Access, 2> factors,
         [&](ImplicitLocOpBuilder &inner, ValueRange arguments) {
           Value lhs = convertScalar(inner, arguments[0], computeType);
           Value rhs = convertScalar(inner, arguments[1], computeType);
-          return arith::AddFOp::create(inner, arguments[2],
-                                       arith::MulFOp::create(inner, lhs, rhs));
+          return arith::AddFOp::create(
+              inner, arguments[2],
+              arith::MulFOp::create(inner, lhs, rhs, flags), flags);
         });
   return convert(product, type.getElementType());
 }

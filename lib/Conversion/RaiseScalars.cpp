@@ -18,7 +18,6 @@ static StringRef getFormula(Operation *op) {
   return llvm::StringSwitch<StringRef>(op->getName().getStringRef())
       .Case("arith.maxnumf", "a < b || a != a ? b : a")
       .Case("arith.minnumf", "a > b || a != a ? b : a")
-      .Case("math.fma", "a * b + c")
       .Case("arith.andi", "minimum(a, b)")
       .Case("arith.ori", "maximum(a, b)")
       .Case("arith.xori", "a != b")
@@ -81,12 +80,13 @@ static Value choose(TensorBuilder &builder, Value condition, Value chosen,
       !getScalarNumber(op->getOperand(3)))
     return builder.formula(
         "a ? b : c", {{"a", condition}, {"b", chosen}, {"c", otherwise}}, type);
-  return builder.elementwise(
+  Value choice = builder.elementwise(
       op->getName().stripDialect(),
       {op->getOperand(0), op->getOperand(1),
        choose(builder, op->getOperand(2), chosen, otherwise, type),
        choose(builder, op->getOperand(3), chosen, otherwise, type)},
       type);
+  return withFastMath(choice, getFastMath(op));
 }
 
 static std::optional<double> getSignedConstant(Value value) {
@@ -136,10 +136,11 @@ static Value raiseMeanOfDynamicCount(Raiser &raiser, arith::DivFOp op,
     return {};
   Value mean = raiser.builder.formula("mean(x)", {{"x", sum.getInput()}},
                                       elementTypeOf(sum), sum.getDims());
-  return raiser.builder.reshape(mean, shapeOf(total));
+  return raiser.builder.reshape(withFastMath(mean, getFastMath(sum)),
+                                shapeOf(total));
 }
 
-Value fuser::raiseScalarOp(Raiser &raiser, Operation *op, Reader read) {
+static Value raiseElementwise(Raiser &raiser, Operation *op, Reader read) {
   TensorBuilder &builder = raiser.builder;
   StringRef name = op->getName().getStringRef();
   auto refuse = [&] { return raiser.refuse("fuser has no " + name); };
@@ -153,9 +154,6 @@ Value fuser::raiseScalarOp(Raiser &raiser, Operation *op, Reader read) {
     return raiseComparison(builder, comparison, read);
   if (name == "math.powf" || name == "math.fpowi")
     return raisePower(raiser, op, read, type);
-  if (auto division = dyn_cast<arith::DivFOp>(op))
-    if (Value mean = raiseMeanOfDynamicCount(raiser, division, read))
-      return mean;
   if (isa<arith::SIToFPOp>(op)) {
     std::optional<double> number = getSignedConstant(op->getOperand(0));
     return number ? builder.number(roundToType(*number, type), type) : refuse();
@@ -173,7 +171,7 @@ Value fuser::raiseScalarOp(Raiser &raiser, Operation *op, Reader read) {
   if (StringRef formula = getFormula(op); !formula.empty()) {
     Variables variables;
     for (auto [key, operand] :
-         llvm::zip(std::array<StringRef, 3>{"a", "b", "c"}, operands))
+         llvm::zip(std::array<StringRef, 2>{"a", "b"}, operands))
       variables[key] = operand;
     return builder.formula(formula, variables, type);
   }
@@ -185,4 +183,12 @@ Value fuser::raiseScalarOp(Raiser &raiser, Operation *op, Reader read) {
   if (StringRef function = name; function.consume_front("math."))
     result = builder.elementwise(function, operands, type);
   return result ? result : refuse();
+}
+
+Value fuser::raiseScalarOp(Raiser &raiser, Operation *op, Reader read) {
+  if (auto division = dyn_cast<arith::DivFOp>(op);
+      division && getMeaningType(division.getType()))
+    if (Value mean = raiseMeanOfDynamicCount(raiser, division, read))
+      return mean;
+  return withFastMath(raiseElementwise(raiser, op, read), getFastMath(op));
 }

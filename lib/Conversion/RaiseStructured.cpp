@@ -46,7 +46,7 @@ private:
   Value place(Value value, ArrayRef<int64_t> axes);
 
   Value readReduction(Operation *combiner, Value term);
-  Value readSum(Value term);
+  Value readSum(Value term, FastMath flags);
   Value spanReducedDims(Value value);
   Value reduce(StringRef formula, Value x, Value y = {});
 
@@ -308,8 +308,9 @@ Value BodyReader::reduce(StringRef formula, Value x, Value y) {
                          elementTypeOf(init->get()), reducedDims);
 }
 
-Value BodyReader::readSum(Value term) {
-  auto contract = [&](Value lhs, Value rhs, Contraction::Kind least) -> Value {
+Value BodyReader::readSum(Value term, FastMath flags) {
+  auto contract = [&](Operation *product, Value lhs, Value rhs,
+                      Contraction::Kind least) -> Value {
     if (!lhs || !rhs || getScalarNumber(lhs) || getScalarNumber(rhs))
       return {};
     Value narrowLhs = builder.unwiden(lhs), narrowRhs = builder.unwiden(rhs);
@@ -319,16 +320,17 @@ Value BodyReader::readSum(Value term) {
     if (!a || !b || hasWindows)
       return {};
     Contraction contraction(a, b, reducedDims);
-    return contraction.getKind() >= least
-               ? contraction.build(raiser, elementTypeOf(init->get()))
-               : Value();
+    if (contraction.getKind() < least)
+      return {};
+    return withFastMath(contraction.build(raiser, elementTypeOf(init->get())),
+                        flags & getFastMath(product));
   };
 
   if (auto product = term.getDefiningOp<arith::MulFOp>();
       product && product->getBlock() == op.getBlock()) {
     Value lhs = read(product.getLhs());
-    if (Value result =
-            contract(lhs, read(product.getRhs()), Contraction::MatrixByVector))
+    if (Value result = contract(product, lhs, read(product.getRhs()),
+                                Contraction::MatrixByVector))
       return result;
     if (hasWindows)
       return raiser.refuse("it is a convolution");
@@ -338,11 +340,11 @@ Value BodyReader::readSum(Value term) {
     return {};
   // An earlier op may have done the multiplying.
   if (auto product = value.getDefiningOp<MulOp>())
-    if (Value result = contract(product.getInput(), product.getOther(),
+    if (Value result = contract(product, product.getInput(), product.getOther(),
                                 Contraction::MatrixByMatrix))
       return result;
 
-  Value sum = reduce("sum(x)", value);
+  Value sum = withFastMath(reduce("sum(x)", value), flags);
   AffineExpr count = builder.getAffineConstantExpr(1);
   for (int64_t dim : reducedDims)
     count = count * getLoopSize(frame[dim]);
@@ -356,27 +358,35 @@ Value BodyReader::readReduction(Operation *combiner, Value term) {
     return {};
   std::optional<double> number = getScalarNumber(start);
   Type type = elementTypeOf(init->get());
+  FastMath flags = getFastMath(combiner);
   auto finish = [&](Value result, StringRef combine, double identity) {
     result = builder.rearrange(result, frame, resultAxes);
     return number == identity
                ? result
-               : builder.elementwise(combine, {result, start}, type);
+               : withFastMath(
+                     builder.elementwise(combine, {result, start}, type),
+                     flags);
+  };
+  auto readExtreme = [&](StringRef formula) {
+    // Lowered, it starts from an infinity.
+    return withFastMath(
+        reduce(formula, read(term)),
+        std::isinf(number.value_or(0)) ? flags : flags & ~FastMath::ninf);
   };
 
   if (isa<arith::AddFOp>(combiner))
-    return finish(readSum(term), "add", 0);
+    return finish(readSum(term, flags), "add", 0);
   if (isa<arith::MaximumFOp>(combiner))
-    return finish(reduce("amax(x)", read(term)), "maximum", -HUGE_VAL);
+    return finish(readExtreme("amax(x)"), "maximum", -HUGE_VAL);
   if (isa<arith::MinimumFOp>(combiner))
-    return finish(reduce("amin(x)", read(term)), "minimum", HUGE_VAL);
+    return finish(readExtreme("amin(x)"), "minimum", HUGE_VAL);
 
   // The other two skip NaN, so they give it only if there is nothing else.
   bool isMax = isa<arith::MaxNumFOp>(combiner);
   if (!number)
     return raiser.refuse("it skips NaN, from a start that is no constant");
-  Value result = reduce(isMax ? "amax(x == x ? x : -INFINITY)"
-                              : "amin(x == x ? x : INFINITY)",
-                        read(term));
+  Value result = readExtreme(isMax ? "amax(x == x ? x : -INFINITY)"
+                                   : "amin(x == x ? x : INFINITY)");
   if (std::isnan(*number))
     return builder.rearrange(
         reduce("amax(x == x) == 1 ? y : NAN", read(term), result), frame,

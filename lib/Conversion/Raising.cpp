@@ -24,6 +24,17 @@ Type fuser::getMeaningType(Type type) {
              : Type();
 }
 
+Value fuser::withFastMath(Value meaning, FastMath flags) {
+  if (!meaning || flags == FastMath::none)
+    return meaning;
+  Operation *op = meaning.getDefiningOp();
+  while (op && op->hasTrait<View>())
+    op = op->getOperand(0).getDefiningOp();
+  if (isa_and_present<ElementwiseOpInterface, ReduceOp, LinearOp, MatmulOp>(op))
+    setFastMath(op, flags);
+  return meaning;
+}
+
 Value Raiser::refuse(const Twine &why) {
   if (reason.empty())
     reason = why.str();

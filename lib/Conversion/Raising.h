@@ -5,6 +5,7 @@
 
 #include "Sizes.h"
 #include "TensorBuilder.h"
+#include "fuser/Dialect/FastMath.h"
 #include "fuser/Dialect/Parameters.h"
 
 namespace fuser {
@@ -53,6 +54,10 @@ private:
 /// Returns the element type of the meaning of a value of `type`, or null if
 /// such a value can have none.
 mlir::Type getMeaningType(mlir::Type type);
+
+/// Gives `flags` to the new op that computes `meaning`, beneath its views.
+/// Returns `meaning`, which may be null.
+mlir::Value withFastMath(mlir::Value meaning, FastMath flags);
 
 /// Returns the meaning of an op of arith or math, on scalars or on tensors.
 /// `read` gives that of an operand.

@@ -19,6 +19,7 @@ public:
     Value bias = user->getOperand(user->getOperand(0) == product ? 1 : 0);
     int64_t width = type.getShape().back();
     if (product.getBias() || type != product.getType() ||
+        getFastMath(user) != getFastMath(product) ||
         elementTypeOf(bias) != type.getElementType() || shapeOf(bias).empty() ||
         shapeOf(bias).back() != width ||
         !isSameButForOnes(shapeOf(bias), width))
@@ -49,7 +50,9 @@ public:
 
 private:
   Value rebuild(Value input, Value bias) {
-    return LinearOp::create(builder, type, input, product.getWeight(), bias);
+    return withFastMath(
+        LinearOp::create(builder, type, input, product.getWeight(), bias),
+        getFastMath(product));
   }
 
   TensorBuilder builder;

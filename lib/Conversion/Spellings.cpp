@@ -176,6 +176,9 @@ SmallVector<Matcher::Goals> Matcher::expand(const Goal &goal,
   if (!ways.empty() || !op || op->getBlock() != root.getParentBlock() ||
       !isa_and_present<FuserDialect>(op->getDialect()))
     return ways;
+  // One op could not say which of its steps has which flags.
+  if (getFastMath(op) != FastMath::none)
+    return ways;
   // A cast may only widen: a spelling through fewer digits means less.
   if (elementTypeOf(goal.value) != elementTypeOf(root) &&
       !elementTypeOf(goal.value).isF64())

@@ -3,6 +3,7 @@ add_fuser_library(FuserDialect
   Decompose.cpp
   Dialect.cpp
   Extents.cpp
+  FastMath.cpp
   Folds.cpp
   Parameters.cpp
   Shapes.cpp

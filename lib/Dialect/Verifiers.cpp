@@ -1,5 +1,6 @@
 //===- Verifiers.cpp - What makes an op valid -----------------------------===//
 
+#include "fuser/Dialect/FastMath.h"
 #include "fuser/Dialect/Ops.h"
 #include "fuser/Dialect/Shapes.h"
 
@@ -59,6 +60,8 @@ static LogicalResult verifyAttribute(Operation *op, NamedAttribute attribute,
     return expect(range && range.size() == 2, "array<f64: lo, hi>");
   if (name == FuserDialect::RowsHintAttrHelper::getNameStr())
     return expect(isa<IntegerAttr>(value), "an integer");
+  if (name == kFastMathAttrName)
+    return expect(isa<arith::FastMathFlagsAttr>(value), "an #arith.fastmath");
   return expect(isa<FlatSymbolRefAttr>(value), "a function's symbol");
 }
 
@@ -67,7 +70,7 @@ LogicalResult FuserDialect::verifyOperationAttribute(Operation *op,
   return verifyAttribute(op, attribute,
                          {NameAttrHelper::getNameStr(),
                           RowsHintAttrHelper::getNameStr(),
-                          PrepareAttrHelper::getNameStr()});
+                          PrepareAttrHelper::getNameStr(), kFastMathAttrName});
 }
 
 LogicalResult FuserDialect::verifyRegionArgAttribute(Operation *op, unsigned,

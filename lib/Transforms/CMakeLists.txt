@@ -1,5 +1,6 @@
 add_fuser_library(FuserTransforms
   Fuse.cpp
+  KeepRoundings.cpp
   KernelPipeline.cpp
   LowerProducts.cpp
   LowerReductions.cpp
@@ -21,4 +22,5 @@ add_fuser_library(FuserTransforms
   SplitPrepare.cpp
   WidenPrepare.cpp
   USES FuserDialect FuserSchedule)
-fuser_needs_mlir(MLIRDialectUtils MLIRPass MLIRTransforms MLIRTransformUtils)
+fuser_needs_mlir(MLIRAnalysis MLIRDialectUtils MLIRPass MLIRTransforms
+  MLIRTransformUtils)

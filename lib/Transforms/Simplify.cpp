@@ -1,5 +1,6 @@
 //===- Simplify.cpp - Applies the rules until none fires ------------------===//
 
+#include "KeepRoundings.h"
 #include "Rules/Rule.h"
 #include "fuser/Dialect/RemarkLock.h"
 #include "fuser/Transforms/Passes.h"
@@ -198,6 +199,7 @@ struct SimplifyPass : fuser::impl::SimplifyPassBase<SimplifyPass> {
   }
 
   void runOnOperation() override {
+    keepRoundings(getOperation());
     Simplifier simplifier(getOperation(), allowsTf32, [&](StringRef name) {
       auto names = [&](ArrayRef<std::string> list) {
         return llvm::is_contained(list, name) ||

@@ -26,6 +26,7 @@ def Fuser_Dialect : Dialect {
     | `fuser.name` | module, argument, result | The name that the user gave it |
     | `fuser.param` | argument | It seldom changes, so work on it can be done once |
     | `fuser.range` | argument | Bounds for generated test data, as `array<f64: lo, hi>` |
+    | `fuser.fastmath` | op | An `#arith.fastmath`, for the arithmetic that the op is lowered to |
     | `fuser.rows_hint` | function | The expected value of the dynamic size |
     | `fuser.prepare` | function | The function whose results are this one's parameters |
   }];

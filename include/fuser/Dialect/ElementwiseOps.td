@@ -171,6 +171,12 @@ def Fuser_Log1pOp : Fuser_UnaryOp<"log1p", 24, "return log1p(input);", 0> {
   let summary = "`log(1 + input)`, accurate near 0";
 }
 
+def Fuser_FmaOp : Fuser_ElementwiseOp<"fma",
+    [TensorKey<"other">, TensorKey<"addend">], 1,
+    "return fma(input, other, addend);", 0> {
+  let summary = "`input * other + addend`, rounded once";
+}
+
 class Fuser_ChoiceOp<string mnemonic, string comparison>
     : Fuser_ElementwiseOp<mnemonic,
         [TensorKey<"other">, TensorKey<"chosen">, TensorKey<"otherwise">], 2,

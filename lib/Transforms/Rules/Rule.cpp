@@ -1,6 +1,7 @@
 //===- Rule.cpp - Pricing and committing a rewrite ------------------------===//
 
 #include "Rule.h"
+#include "fuser/Dialect/FastMath.h"
 #include "fuser/Dialect/Ops.h"
 #include "fuser/Support/Quantity.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -144,6 +145,7 @@ LogicalResult Draft::commit(const Twine &summary) {
     if (Operation *last = value.getDefiningOp(); hasBuilt(last))
       last->setLoc(op->getLoc());
   llvm::SetVector<Operation *> dying = findDyingOps();
+  inheritFastMath(prune(replacements), dying.getArrayRef(), replaced);
   for (Operation *op : prune(replacements))
     rewriter.getListener()->notifyOperationInserted(op, {});
   release();
