@@ -3,10 +3,12 @@
 #include "fuser/Dialect/Ops.h"
 #include "fuser/Dialect/Parameters.h"
 #include "fuser/Transforms/Passes.h"
+#include "mlir/Analysis/CallGraph.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "llvm/ADT/PostOrderIterator.h"
 
 namespace fuser {
 #define GEN_PASS_DEF_SPLITPREPAREPASS
@@ -18,6 +20,8 @@ using namespace fuser;
 
 /// Whether repeating `op` in each call is better than storing its result.
 static bool isFreeToRepeat(Operation *op) {
+  if (isa<func::CallOp>(op))
+    return false;
   Type type = op->getResult(0).getType();
   return isa<ConstantOp, ReshapeOp, BroadcastOp, UnfoldOp>(op) ||
          !isa<RankedTensorType>(type) ||
@@ -27,13 +31,23 @@ static bool isFreeToRepeat(Operation *op) {
 namespace {
 /// Where a function is cut in two.
 struct Boundary {
-  explicit Boundary(func::FuncOp function) {
+  /// `prepares` names the functions that earlier cuts have made.
+  Boundary(func::FuncOp function, const DenseSet<StringAttr> &prepares) {
     ParameterAnalysis parameters(function);
+    DenseSet<Value> preparedForCallees;
+    auto isParameter = [&](Value value) {
+      return parameters.isParameter(value) ||
+             preparedForCallees.contains(value);
+    };
     function.getBody().walk([&](Operation *op) {
-      if (op->getNumResults() > 0 && parameters.isParameter(op->getResult(0)))
+      if (auto call = dyn_cast<func::CallOp>(op);
+          call && prepares.contains(call.getCalleeAttr().getAttr()) &&
+          llvm::all_of(call.getOperands(), isParameter))
+        preparedForCallees.insert_range(call.getResults());
+      if (op->getNumResults() > 0 && isParameter(op->getResult(0)))
         return parameterOps.push_back(op);
       for (Value operand : op->getOperands())
-        if (parameters.isParameter(operand))
+        if (isParameter(operand))
           require(operand);
     });
   }
@@ -94,12 +108,8 @@ static func::FuncOp createPrepare(func::FuncOp function,
 }
 
 /// Makes `function` take the prepared values in place of its parameters.
-static LogicalResult takePrepared(func::FuncOp function,
+static LogicalResult takePrepared(func::FuncOp function, BitVector params,
                                   const Boundary &boundary) {
-  BitVector params;
-  for (Value argument : function.getArguments())
-    params.push_back(isParamArgument(argument));
-
   Builder builder(function.getContext());
   DictionaryAttr marker = builder.getDictionaryAttr(builder.getNamedAttr(
       FuserDialect::ParamAttrHelper::getNameStr(), builder.getUnitAttr()));
@@ -125,30 +135,91 @@ static LogicalResult takePrepared(func::FuncOp function,
   return function.eraseArguments(params);
 }
 
+/// f(x, w) -> f(x, f_prepare(w))
+static void callPrepare(func::CallOp call, func::FuncOp prepare,
+                        const BitVector &params) {
+  OpBuilder builder(call);
+  SmallVector<Value> operands;
+  for (unsigned index : params.set_bits())
+    operands.push_back(call.getOperand(index));
+  auto prepared =
+      func::CallOp::create(builder, call.getLoc(), prepare, operands);
+  call->eraseOperands(params);
+  call.getOperandsMutable().append(prepared.getResults());
+
+  if (ArrayAttr given = call.getArgAttrsAttr()) {
+    SmallVector<Attribute> kept;
+    for (auto [index, attributes] : llvm::enumerate(given))
+      if (index < params.size() && !params.test(index))
+        kept.push_back(attributes);
+    kept.resize(call.getNumOperands(), builder.getDictionaryAttr({}));
+    call.setArgAttrsAttr(builder.getArrayAttr(kept));
+  }
+}
+
+/// With callees first, a caller's `prepare` can take over the calls of theirs.
+static SmallVector<func::FuncOp> sortCalleesFirst(ModuleOp module) {
+  const CallGraph graph(module);
+  SmallVector<func::FuncOp> sorted;
+  for (CallGraphNode *node : llvm::post_order(&graph)) {
+    if (node->isExternal())
+      continue;
+    auto function =
+        dyn_cast<func::FuncOp>(node->getCallableRegion()->getParentOp());
+    if (function && function->getParentOp() == module)
+      sorted.push_back(function);
+  }
+  return sorted;
+}
+
 namespace {
 struct SplitPreparePass : fuser::impl::SplitPreparePassBase<SplitPreparePass> {
   using Base::Base;
 
   void runOnOperation() override {
     StringRef prepareAttr = FuserDialect::PrepareAttrHelper::getNameStr();
+    ModuleOp module = getOperation();
+    DenseSet<StringAttr> prepares;
+    for (auto function : module.getOps<func::FuncOp>())
+      if (auto name = function->getAttrOfType<FlatSymbolRefAttr>(prepareAttr))
+        prepares.insert(name.getAttr());
+
     SymbolTableCollection tables;
-    SymbolUserMap users(tables, getOperation());
-    auto functions = llvm::filter_to_vector(
-        getOperation().getOps<func::FuncOp>(), [&](func::FuncOp function) {
-          return !function.isExternal() && !function->hasAttr(prepareAttr) &&
-                 users.useEmpty(function) &&
-                 (always ||
-                  llvm::any_of(function.getArguments(), isParamArgument));
-        });
-    for (func::FuncOp function : functions) {
-      Boundary boundary(function);
-      StringAttr name = tables.getSymbolTable(getOperation())
-                            .insert(createPrepare(function, boundary),
-                                    function->getIterator());
-      function->setAttr(prepareAttr, FlatSymbolRefAttr::get(name));
-      if (failed(takePrepared(function, boundary)))
+    SymbolUserMap users(tables, module);
+    for (func::FuncOp function : sortCalleesFirst(module)) {
+      BitVector params;
+      for (Value argument : function.getArguments())
+        params.push_back(isParamArgument(argument));
+      if (function->hasAttr(prepareAttr) ||
+          prepares.contains(function.getSymNameAttr()) ||
+          (params.none() && !always))
+        continue;
+      if (failed(checkUsers(function, users.getUsers(function))))
         return signalPassFailure();
+
+      Boundary boundary(function, prepares);
+      func::FuncOp prepare = createPrepare(function, boundary);
+      StringAttr name = tables.getSymbolTable(module).insert(
+          prepare, function->getIterator());
+      prepares.insert(name);
+      function->setAttr(prepareAttr, FlatSymbolRefAttr::get(name));
+      if (failed(takePrepared(function, params, boundary)))
+        return signalPassFailure();
+      for (Operation *user : users.getUsers(function))
+        callPrepare(cast<func::CallOp>(user), prepare, params);
     }
+  }
+
+  static LogicalResult checkUsers(func::FuncOp function,
+                                  ArrayRef<Operation *> users) {
+    for (Operation *user : users)
+      if (auto call = dyn_cast<func::CallOp>(user);
+          !call || call.getCallee() != function.getName())
+        return user->emitOpError("refers to @")
+               << function.getName()
+               << ", whose arguments fuser-split-prepare must change; call it "
+                  "with func.call, or mark none of them as a parameter";
+    return success();
   }
 };
 } // namespace

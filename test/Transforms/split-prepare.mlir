@@ -1,5 +1,5 @@
-// RUN: fuser-opt %s --split-input-file --fuser-split-prepare | FileCheck %s
-// RUN: fuser-opt %s --split-input-file --fuser-split-prepare=always --fuser-split-prepare=always \
+// RUN: fuser-opt %s --split-input-file --verify-diagnostics --fuser-split-prepare | FileCheck %s
+// RUN: fuser-opt %s --split-input-file --verify-diagnostics --fuser-split-prepare=always --fuser-split-prepare=always \
 // RUN:   | FileCheck %s --check-prefix=ALWAYS
 
 // CHECK:      func.func @f_prepare(%[[W:.*]]: tensor<3x4xf32> {fuser.name = "w", fuser.param},
@@ -43,14 +43,47 @@ func.func @no_params(%x: tensor<3xf32>) -> tensor<3xf32> {
 
 // -----
 
-// CHECK-NOT: _prepare
-// CHECK:     func.func @called(%{{.*}}: tensor<3xf32> {fuser.param}) -> tensor<3xf32> {
-// CHECK-NEXT:  fuser.exp
-func.func @called(%w: tensor<3xf32> {fuser.param}) -> tensor<3xf32> {
-  %e = fuser.exp %w : (tensor<3xf32>) -> tensor<3xf32>
-  return %e : tensor<3xf32>
+// A caller prepares its own parameters once, and anything else at each call.
+// CHECK:      func.func @caller_prepare(%[[W:.*]]: tensor<3xf32> {fuser.param})
+// CHECK-NEXT:   %[[P:.*]] = call @called_prepare(%[[W]])
+// CHECK-NEXT:   return %[[P]]
+// CHECK:      func.func @caller(%[[X:.*]]: tensor<3xf32>, %[[P:.*]]: tensor<3xf32> {fuser.param})
+// CHECK-NEXT:   %[[Y:.*]] = call @called(%[[X]], %[[P]])
+// CHECK-NEXT:   %[[Q:.*]] = call @called_prepare(%[[X]])
+// CHECK-NEXT:   call @called(%[[Y]], %[[Q]])
+// CHECK:      func.func @called_prepare(
+// CHECK-NEXT:   fuser.exp
+// CHECK:      func.func @called(%[[X:.*]]: tensor<3xf32>, %[[P:.*]]: tensor<3xf32> {fuser.param})
+// CHECK-NEXT:   fuser.mul %[[X]], %[[P]]
+func.func @caller(%x: tensor<3xf32>, %w: tensor<3xf32> {fuser.param}) -> tensor<3xf32> {
+  %y = call @called(%w, %x) : (tensor<3xf32>, tensor<3xf32>) -> tensor<3xf32>
+  %z = call @called(%x, %y) : (tensor<3xf32>, tensor<3xf32>) -> tensor<3xf32>
+  return %z : tensor<3xf32>
 }
-func.func @caller(%x: tensor<3xf32>) -> tensor<3xf32> {
-  %e = call @called(%x) : (tensor<3xf32>) -> tensor<3xf32>
-  return %e : tensor<3xf32>
+func.func @called(%w: tensor<3xf32> {fuser.param}, %x: tensor<3xf32>) -> tensor<3xf32> {
+  %e = fuser.exp %w : (tensor<3xf32>) -> tensor<3xf32>
+  %y = fuser.mul %x, %e : (tensor<3xf32>, tensor<3xf32>) -> tensor<3xf32>
+  return %y : tensor<3xf32>
+}
+
+// -----
+
+// CHECK:      func.func @recursive(%[[X:.*]]: tensor<3xf32>, %[[E:.*]]: tensor<3xf32> {fuser.param})
+// CHECK-NEXT:   %[[P:.*]] = call @recursive_prepare(%[[E]])
+// CHECK-NEXT:   call @recursive(%[[X]], %[[P]])
+func.func @recursive(%w: tensor<3xf32> {fuser.param}, %x: tensor<3xf32>) -> tensor<3xf32> {
+  %e = fuser.exp %w : (tensor<3xf32>) -> tensor<3xf32>
+  %y = call @recursive(%e, %x) : (tensor<3xf32>, tensor<3xf32>) -> tensor<3xf32>
+  return %y : tensor<3xf32>
+}
+
+// -----
+
+func.func @taken(%w: tensor<3xf32> {fuser.param}) {
+  return
+}
+func.func @taker() {
+  // expected-error @below {{refers to @taken, whose arguments fuser-split-prepare must change}}
+  %f = constant @taken : (tensor<3xf32>) -> ()
+  return
 }

@@ -51,8 +51,9 @@ def SplitPreparePass : Pass<"fuser-split-prepare", "::mlir::ModuleOp"> {
     values, and names the new function in `fuser.prepare`.
 
     Numbers stay in `@f`, and so do the reshapes, broadcasts and windows of a
-    prepared value. A function that the module refers to keeps its signature,
-    and is not split.
+    prepared value. Each `func.call` of `@f` calls `@f_prepare` first, and that
+    call moves to the caller's own `prepare` if it takes only parameters. Any
+    other reference to `@f` is an error.
   }];
   let options = [
     Option<"always", "always", "bool", "false",
