@@ -71,9 +71,9 @@ static Value importReduce(ModelStep &step) {
 
 /// `fuser.var` needs a static count. This counts at run time, by summing x⁰,
 /// which is 1 for every x.
-static Value createOpenVar(ModelStep &step, Value input, ArrayRef<int64_t> dims,
-                           double correction) {
-  Type wide = step.builder.getF32Type();
+static Value createOpenVar(ModelStep &step, Type type, Value input,
+                           ArrayRef<int64_t> dims, double correction) {
+  Type wide = type.isF64() ? type : step.builder.getF32Type();
   auto sum = [&](Value terms) {
     return createReduce(step, wide, ReductionKind::Sum, terms, dims);
   };
@@ -84,18 +84,54 @@ static Value createOpenVar(ModelStep &step, Value input, ArrayRef<int64_t> dims,
       sum(step.apply<PowOp>(wide, {input, step.createNumber(0, wide)}));
   Value freedom =
       step.apply<SubOp>(wide, {count, step.createNumber(correction, wide)});
-  return step.apply<DivOp>(elementTypeOf(input),
-                           {squares, step.apply<ReluOp>(wide, freedom)});
+  return step.apply<DivOp>(type, {squares, step.apply<ReluOp>(wide, freedom)});
+}
+
+static Value createVar(ModelStep &step, Type type, Value input,
+                       ArrayRef<int64_t> dims, double correction) {
+  if (isOpen(input, dims))
+    return createOpenVar(step, type, input, dims, correction);
+  return step.create<VarOp>(
+      RankedTensorType::get(reduceShape(shapeOf(input), dims), type), input,
+      dims, APFloat(correction));
 }
 
 static Value importVar(ModelStep &step) {
   double correction = step.readNumber("correction", 1);
   return importReducing(step, [&](Value input, ArrayRef<int64_t> dims) {
-    if (isOpen(input, dims))
-      return createOpenVar(step, input, dims, correction);
-    return step.create<VarOp>(
-        typeOf(input).clone(reduceShape(shapeOf(input), dims)), input, dims,
-        APFloat(correction));
+    return createVar(step, elementTypeOf(input), input, dims, correction);
+  });
+}
+
+/// A type whose range holds the square of any element.
+static Type getTypeForSquares(ModelStep &step, Value input) {
+  return elementTypeOf(input).isF16() ? step.builder.getF32Type()
+                                      : step.builder.getF64Type();
+}
+
+static Value importStd(ModelStep &step) {
+  double correction = step.readNumber("correction", 1);
+  return importReducing(step, [&](Value input, ArrayRef<int64_t> dims) {
+    return step.apply<SqrtOp>(elementTypeOf(input),
+                              createVar(step, getTypeForSquares(step, input),
+                                        input, dims, correction));
+  });
+}
+
+/// PyTorch sums squares in f32, but takes the magnitude of a single element.
+static Value importNorm(ModelStep &step) {
+  return importReducing(step, [&](Value input, ArrayRef<int64_t> dims) {
+    bool mayBeSingle = llvm::none_of(dims, [&](int64_t dim) {
+      return shapeOf(input)[dim] == 0 || shapeOf(input)[dim] > 1;
+    });
+    if (mayBeSingle && !isOpen(input, dims))
+      return step.apply<AbsOp>(elementTypeOf(input), input);
+    Type wide = mayBeSingle ? getTypeForSquares(step, input)
+                            : step.builder.getF32Type();
+    return step.apply<SqrtOp>(elementTypeOf(input),
+                              createReduce(step, wide, ReductionKind::Sum,
+                                           step.apply<SquareOp>(wide, input),
+                                           dims));
   });
 }
 
@@ -370,6 +406,8 @@ void fuser::addReducingOperators(Operators &operators) {
   operators["amin"] = {{"dim", "keepdim"}, importReduce<Min>};
   operators["logsumexp"] = {{"dim", "keepdim"}, importReduce<LogSumExp>};
   operators["var"] = {{"dim", "keepdim", "correction"}, importVar};
+  operators["std"] = {{"dim", "keepdim", "correction"}, importStd};
+  operators["norm"] = {{"dim", "keepdim"}, importNorm};
   operators["softmax"] = {{"dim"}, importSoftmax<SoftmaxOp>};
   operators["log_softmax"] = {{"dim"}, importSoftmax<LogSoftmaxOp>};
 

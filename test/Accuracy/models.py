@@ -25,7 +25,7 @@ UNARY = [
     {"op": "dropout", "p": 0.9},
 ]
 BINARY = ("add", "sub", "mul", "div", "minimum", "maximum")
-REDUCTIONS = ("sum", "mean", "amax", "amin", "logsumexp", "var")
+REDUCTIONS = ("sum", "mean", "amax", "amin", "logsumexp", "var", "std", "norm")
 
 
 def side_by_side(inputs, ops, params=None):
@@ -99,7 +99,12 @@ MODELS = {
                 )
             ),
             {"op": "sum", "dim": []},
-            *({"op": "var", "dim": d, "correction": c} for d in (0, 1) for c in (0, 0.5, 3, 9)),
+            *(
+                {"op": op, "dim": d, "correction": c}
+                for op in ("var", "std")
+                for d in (0, 1)
+                for c in (0, 0.5, 3, 9)
+            ),
             *({"op": op, "dim": dim} for op in ("softmax", "log_softmax") for dim in (0, 1, -1)),
             {"op": "softmax", "dim": -1, "input": "scalar"},
         ],

@@ -8,13 +8,16 @@ import reference
 import torch
 from models import BINARY, MIXED_TYPES, MODELS, REDUCTIONS, SPECIAL, UNARY, side_by_side
 from reference import assert_contract
+from safetensors.torch import load_file, save_file
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = sorted((ROOT / "examples/models").rglob("*.json"))
 CASES = sorted((ROOT / "test/Inputs/cases").glob("*.json"))
 SMALL = {"batch": 133, "tokens": 5, "in": 96, "hidden": 160, "out": 128, "rank": 8, "groups": 4}
 
-pytestmark = pytest.mark.filterwarnings("ignore:var.*degrees of freedom", "ignore:Mismatch dtype")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:(var|std).*degrees of freedom", "ignore:Mismatch dtype"
+)
 
 
 def assert_each_element(got, eager, exact, scale):
@@ -61,6 +64,54 @@ def test_bias_joins_the_sums_before_they_are_rounded(run, arch, dtype, shift):
         "ops": [{"op": "linear", "weight": "w", "bias": "b"}, *shift],
     }
     assert_contract(*run(reference.with_dtype(model, dtype), flags=["--arch", arch]))
+
+
+@pytest.mark.emulated
+@pytest.mark.parametrize("scale", [1e20, 1e-25])
+@pytest.mark.parametrize("flags", [[], ["--dynamic", "batch"]], ids=["static", "open"])
+def test_roots_whose_squares_leave_f32(run, scale, flags):
+    ops = [{"op": "std", "dim": 0}, {"op": "std", "dim": 1}, {"op": "norm", "dim": 2}]
+    model = side_by_side({"x": {"shape": ["batch", 40, 1], "range": [-scale, scale]}}, ops)
+    got, _, exact = run(model, flags=flags)
+    torch.testing.assert_close(got, exact, rtol=1e-6, atol=0, check_dtype=False)
+
+
+@pytest.mark.emulated
+@pytest.mark.parametrize(("dtype", "magic"), [("f32", 12582912), ("f16", 1536), ("bf16", 192)])
+def test_a_sum_that_is_there_to_round(run, dtype, magic):
+    def rounding(name):
+        return [{"op": "add", "other": magic}, {"op": "sub", "other": magic, "name": name}]
+
+    model = {
+        "inputs": {"x": [16, 8]},
+        "params": {"w": [8, 8], "b": [8]},
+        "ops": [
+            {"op": "linear", "weight": "w", "bias": "b"},
+            *rounding("of a product"),
+            {"op": "mul", "input": "b", "other": 4},
+            *rounding("of a parameter"),
+        ],
+        "outputs": ["of a product", "of a parameter"],
+    }
+    x = (torch.arange(-64, 64) / 8).view(16, 8)
+    data = {"x": x.tolist(), "w": torch.eye(8).tolist(), "b": [0.3125] * 8}
+    got, eager, _ = run(reference.with_dtype(model, dtype), data)
+    torch.testing.assert_close(got, eager, rtol=0, atol=0)
+
+
+@pytest.mark.emulated
+def test_fma_rounds_once(fuser, call, device, tmp_path):
+    (tmp_path / "model.mlir").write_text(
+        """!t = tensor<64xf32>
+        func.func @forward(%a: !t, %b: !t) -> !t {
+          %y = math.fma %a, %a, %b : !t
+          return %y : !t
+        }"""
+    )
+    a = torch.linspace(1, 2, 64)
+    save_file({"arg0": a, "arg1": -a * a}, tmp_path / "data")
+    call(fuser, "run", "model.mlir", "--inputs", "data", "-o", "out", "--device", device)
+    assert torch.equal(load_file(tmp_path / "out")["output0"].double(), a.double() ** 2 - a * a)
 
 
 @pytest.mark.emulated

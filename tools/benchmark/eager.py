@@ -23,6 +23,8 @@ def call(op: str, first: Any, keys: Json) -> Any:
         sides = (first, keys["other"])
         tensor = next(side for side in sides if torch.is_tensor(side))
         first, keys["other"] = (s if torch.is_tensor(s) else tensor.new_full((), s) for s in sides)
+    if op == "norm":
+        keys["p"] = 2
     if op == "dropout":
         keys["training"] = False
     if op == "rms_norm":

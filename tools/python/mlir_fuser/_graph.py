@@ -53,19 +53,23 @@ def number_of(node: fx.Node) -> float | None:
     """The value of a tensor of rank 0 that the graph itself holds."""
     if not is_tensor(node) or value_of(node).ndim != 0:
         return None
+    dtypes = [value_of(node).dtype]
+    while op_name(node) in ("lift_fresh_copy", "_to_copy", "detach", "alias"):
+        node = node.all_input_nodes[0]
+        dtypes.append(value_of(node).dtype)
     number: Any = None
     if node.op == "get_attr":
         with torch._subclasses.fake_tensor.unset_fake_temporarily():
             constant = getattr(node.graph.owning_module, str(node.target))
             number = None if isinstance(constant, torch._subclasses.FakeTensor) else constant.item()
-    elif op_name(node) in ("lift_fresh_copy", "_to_copy", "detach", "alias"):
-        number = number_of(node.all_input_nodes[0])
     elif op_name(node) in ("full", "scalar_tensor"):
         number = node.args[-1]
     if not isinstance(number, int | float):
         return None
     with torch._subclasses.fake_tensor.unset_fake_temporarily():
-        return float(torch.tensor(number, dtype=torch.float64).to(value_of(node).dtype))
+        for dtype in reversed(dtypes):
+            number = float(torch.tensor(number, dtype=torch.float64).to(dtype))
+    return float(number)
 
 
 def repeated_matrix(node: fx.Node) -> fx.Node | None:

@@ -206,7 +206,7 @@ def _dims(value: Value, dims: int | Sequence[int] | None) -> list[int]:
     return sorted(dim % rank for dim in ([dims] if isinstance(dims, int) else dims or range(rank)))
 
 
-@handles("sum", "mean", "amax", "amin", "logsumexp", "var")
+@handles("sum", "mean", "amax", "amin", "logsumexp", "var", "std", "linalg_vector_norm")
 def _reduction(op: Op) -> Value:
     builder = op.builder
     x = builder.cast(op.args["self"], op.dtype)
@@ -214,9 +214,11 @@ def _reduction(op: Op) -> Value:
     span = builder.find_span(x, reduced=dims)
     kept = tuple(1 if dim in dims else size for dim, size in enumerate(x.shape))
     over_rows = span and span.dims and span.start in dims
-    require(op.name != "var" or "correction" in op.args, "this overload is not supported")
+    is_deviation = op.name in ("var", "std")
+    require(not is_deviation or "correction" in op.args, "this overload is not supported")
+    require(op.args.get("ord", 2) == 2, "its order is not 2")
     result = builder.emit(
-        op.name,
+        op.name.removeprefix("linalg_vector_"),
         span.merge(kept, 1) if span and over_rows else merge(kept, span),
         input=builder.fetch_with(x, span),
         dim=sorted({locate(dim, span) for dim in dims}),

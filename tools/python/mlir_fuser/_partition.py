@@ -223,12 +223,14 @@ class Partition:
         raise refusals[0]
 
     def _is_used_outside(self, node: fx.Node, inside: Collection[fx.Node]) -> bool:
-        return any(
-            self._is_used_outside(user, inside)
-            if is_view(user) and user not in self.reasons
-            else user not in inside
-            for user in node.users
-        )
+        users = list(node.users)
+        while users:
+            user = users.pop()
+            if is_view(user) and user not in self.reasons:
+                users += user.users
+            elif user not in inside:
+                return True
+        return False
 
     def _compile_for(self, nodes: list[fx.Node], rows: Size | None) -> Subgraph:
         members = set(nodes)

@@ -8,6 +8,7 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 from torch import Tensor, fx
+from torch._prims_common import suggest_memory_format
 from torch.fx.experimental.symbolic_shapes import statically_known_true, sym_eq
 
 from ._graph import is_view, op_name, operands_of, value_of
@@ -29,15 +30,26 @@ def _instance_norm(
 ) -> Tensor:
     # PyTorch would make it a batch norm whose channels are the rows.
     if use_input_stats and running_mean is None and running_var is None:
-        # Autocast widens a group norm's result, but not an instance norm's.
-        return torch.group_norm(input, input.shape[1], weight, bias, eps).to(input.dtype)
+        # A group norm may keep its input's strides, and autocast widens it. This does neither.
+        result = torch.group_norm(input.contiguous(), input.shape[1], weight, bias, eps)
+        return result.to(input.dtype)
     return F.instance_norm(
         input, running_mean, running_var, weight, bias, use_input_stats, momentum, eps
     )
 
 
+def _batch_norm(input: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+    # A trace keeps any order of dimensions, where the CPU's kernel knows only two.
+    if input.device.type == "cpu" and not input.is_contiguous():
+        input = input.contiguous(memory_format=suggest_memory_format(input))
+    return F.batch_norm(input, *args, **kwargs)
+
+
 #: Functions to call in the place of others, before tracing takes them apart.
-SUBSTITUTES: dict[Any, Callable[..., Tensor]] = {F.instance_norm: _instance_norm}
+SUBSTITUTES: dict[Any, Callable[..., Tensor]] = {
+    F.batch_norm: _batch_norm,
+    F.instance_norm: _instance_norm,
+}
 
 
 def _training_batch_norm(
@@ -76,14 +88,6 @@ def _training_batch_norm(
     return result.to(x.dtype), mean.view(-1), scale.view(-1), *updated
 
 
-def _vector_norm(
-    x: Tensor, ord: float = 2, dim: Any = None, keepdim: bool = False, *, dtype: Any = None
-) -> Any:
-    if ord != 2 or dtype is not None or x.dtype != torch.float32:
-        return NotImplemented
-    return (x * x).sum(dim, keepdim).sqrt()
-
-
 def _glu(x: Tensor, dim: int = -1) -> Tensor:
     half = x.shape[dim] // 2
     return x.narrow(dim, 0, half) * x.narrow(dim, half, half).sigmoid()
@@ -93,10 +97,8 @@ def _var_mean(x: Tensor, dim: Any = None, *, correction: Any = None, keepdim: bo
     return x.var(dim, correction=correction, keepdim=keepdim), x.mean(dim, keepdim)
 
 
-def _std(x: Tensor, dim: Any = None, *, correction: Any = None, keepdim: bool = False) -> Tensor:
-    # The variance may overflow a type that holds its root.
-    wide = x.to(torch.promote_types(x.dtype, torch.float32))
-    return wide.var(dim, correction=correction, keepdim=keepdim).sqrt().to(x.dtype.to_real())
+def _std_mean(x: Tensor, dim: Any = None, *, correction: Any = None, keepdim: bool = False) -> Any:
+    return x.std(dim, correction=correction, keepdim=keepdim), x.mean(dim, keepdim)
 
 
 DECOMPOSITIONS: dict[Any, Callable[..., Any]] = {
@@ -104,11 +106,10 @@ DECOMPOSITIONS: dict[Any, Callable[..., Any]] = {
     aten.clamp_max.default: lambda x, bound: x.clamp(max=bound),
     aten.clamp_min.default: lambda x, bound: x.clamp(min=bound),
     aten.glu.default: _glu,
-    aten.linalg_vector_norm.default: _vector_norm,
     aten.max.default: lambda x: x.amax(),
     aten.min.default: lambda x: x.amin(),
     aten.mv.default: lambda matrix, vector: matrix.mm(vector.unsqueeze(1)).squeeze(1),
-    aten.std.correction: _std,
+    aten.std_mean.correction: _std_mean,
     aten.var_mean.correction: _var_mean,
 }
 

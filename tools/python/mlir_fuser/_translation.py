@@ -9,7 +9,15 @@ from torch import fx
 
 from . import _native
 from ._builder import Builder, MixesRows, Tensor, Unsupported, Value
-from ._graph import arguments_of, is_tensor, number_of, op_name, repeated_matrix, value_of
+from ._graph import (
+    arguments_of,
+    is_tensor,
+    number_of,
+    op_name,
+    operands_of,
+    repeated_matrix,
+    value_of,
+)
 from ._layout import shape_of, size_of
 from ._ops import HANDLERS, RESHAPES, Op
 
@@ -39,19 +47,37 @@ class Translation:
 
     def value(self, node: fx.Node) -> Value:
         """Translates `node`, after the operands that have not been."""
-        if node not in self.values:
-            inside = self._is_inside(node)
-            self.values[node] = self._translate(node) if inside else self._add_argument(node)
+        # A chain of ops may be longer than Python's stack is deep.
+        pending = [node]
+        while node not in self.values:
+            last = pending[-1]
+            if last in self.values:
+                pending.pop()
+            elif missing := [x for x in self._sources_of(last) if x not in self.values]:
+                pending += reversed(missing)
+            else:
+                inside = self._is_inside(last)
+                self.values[last] = self._translate(last) if inside else self._add_argument(last)
         return self.values[node]
 
-    def _add_argument(self, node: fx.Node) -> Value:
-        dtype, shape = value_of(node).dtype, shape_of(value_of(node))
+    def _sources_of(self, node: fx.Node) -> list[fx.Node]:
+        """The nodes from whose values that of `node` is made."""
+        if self._is_inside(node):
+            if op_name(node) == "bmm":
+                return [repeated_matrix(x) or x for x in operands_of(node)]
+            return [x for x in operands_of(node) if number_of(x) is None]
         if op_name(node) in RESHAPES:
             # Reshapes of one tensor must be one input, or products of it could not merge.
             source = node.all_input_nodes[0]
             is_input = not self._is_inside(source) and not self._is_param(source)
-            if is_input and value_of(source).dtype == dtype:
-                return self.value(source).view(shape)
+            if is_input and value_of(source).dtype == value_of(node).dtype:
+                return [source]
+        return []
+
+    def _add_argument(self, node: fx.Node) -> Value:
+        dtype, shape = value_of(node).dtype, shape_of(value_of(node))
+        if sources := self._sources_of(node):
+            return self.values[sources[0]].view(shape)
         # The names are not the module's, so that like layers make one model.
         if self._is_param(node):
             self.params.append(node)
