@@ -4,19 +4,63 @@
 #include "fuser/Support/Limits.h"
 #include "fuser/Support/Safetensors.h"
 #include "fuser/Support/Spelling.h"
+#include "llvm/ADT/MapVector.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/xxhash.h"
 
 using namespace llvm;
 using namespace fuser;
 
-/// Sets `rows` from the first tensor of the file that has an open size.
-static Expected<Tensor> readTensor(const SafetensorsFile &file,
+/// Open files, by their paths.
+using Files = MapVector<StringRef, SafetensorsFile>;
+
+/// Takes a file from `opened` if it is there, as a pipe can be read only once.
+static Expected<Files> openFiles(ArrayRef<std::string> paths,
+                                 const Files &opened) {
+  Files files;
+  for (StringRef path : paths) {
+    if (files.contains(path))
+      continue;
+    Expected<SafetensorsFile> file = opened.contains(path)
+                                         ? opened.lookup(path)
+                                         : SafetensorsFile::open(path);
+    if (!file)
+      return file.takeError();
+    files[path] = std::move(*file);
+  }
+  return files;
+}
+
+static Expected<const SafetensorsFile &> findFile(const Files &files,
+                                                  StringRef name) {
+  // One file has more to say about a name that it lacks.
+  if (files.size() == 1)
+    return files.front().second;
+  SmallVector<StringRef> holders;
+  for (const auto &[path, file] : files)
+    if (file.contains(name))
+      holders.push_back(path);
+  if (holders.empty())
+    return createStringError("the tensor " + quote(name) + " is in none of " +
+                             join(make_first_range(files), ", "));
+  if (holders.size() > 1)
+    return createStringError("the tensor " + quote(name) +
+                             " is given twice, in " + holders[0] + " and " +
+                             holders[1]);
+  return files.find(holders.front())->second;
+}
+
+/// Sets `rows` from the first tensor that has an open size.
+static Expected<Tensor> readTensor(const Files &files,
                                    const ArgumentSpec &argument,
                                    std::optional<int64_t> &rows) {
+  Expected<const SafetensorsFile &> file = findFile(files, argument.name);
+  if (!file)
+    return file.takeError();
   SmallVector<int64_t> shape;
   for (Extent size : argument.shape)
     shape.push_back(size.isStatic() ? size.constant : rows.value_or(-1));
-  Expected<Tensor> tensor = file.get(argument.name, argument.type, shape);
+  Expected<Tensor> tensor = file->get(argument.name, argument.type, shape);
   if (!tensor)
     return tensor;
   for (auto [wanted, found] : zip(shape, tensor->getShape()))
@@ -39,14 +83,13 @@ static Expected<Tensor> generateTensor(const ArgumentSpec &argument,
 }
 
 static Expected<std::vector<Tensor>>
-loadTensors(ArrayRef<ArgumentSpec> arguments,
-            const std::optional<SafetensorsFile> &file,
+loadTensors(ArrayRef<ArgumentSpec> arguments, const Files &files,
             std::optional<int64_t> &rows, int64_t rowsHint) {
   std::vector<Tensor> tensors;
   for (const ArgumentSpec &argument : arguments) {
     Expected<Tensor> tensor =
         argument.builtIn ? *argument.builtIn
-        : file           ? readTensor(*file, argument, rows)
+        : !files.empty() ? readTensor(files, argument, rows)
                          : generateTensor(argument, rows.value_or(rowsHint));
     if (!tensor)
       return tensor.takeError();
@@ -56,18 +99,13 @@ loadTensors(ArrayRef<ArgumentSpec> arguments,
 }
 
 Expected<Arguments> fuser::loadArguments(const Signature &signature,
-                                         StringRef inputsPath,
-                                         StringRef weightsPath) {
-  std::optional<SafetensorsFile> inputs, weights;
-  if (!inputsPath.empty())
-    if (Error error = SafetensorsFile::open(inputsPath).moveInto(inputs))
-      return error;
-  // A pipe can be read only once.
-  if (weightsPath == inputsPath)
-    weights = inputs;
-  else if (!weightsPath.empty())
-    if (Error error = SafetensorsFile::open(weightsPath).moveInto(weights))
-      return error;
+                                         ArrayRef<std::string> inputPaths,
+                                         ArrayRef<std::string> weightPaths) {
+  Files inputs, weights;
+  if (Error error = openFiles(inputPaths, {}).moveInto(inputs))
+    return error;
+  if (Error error = openFiles(weightPaths, inputs).moveInto(weights))
+    return error;
 
   Arguments arguments;
   std::optional<int64_t> rows;

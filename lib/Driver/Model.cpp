@@ -168,7 +168,9 @@ Expected<std::string> Model::printSimplified(bool lowersToLinalg) {
       (lowersToLinalg && failed(state->pipeline.lowerToLinalg(*module))))
     return state->takeError();
   std::string text;
-  llvm::raw_string_ostream(text) << *module << '\n';
+  llvm::raw_string_ostream os(text);
+  // Unlike `<<`, this prints the data of each `dense_resource`.
+  module->print(os);
   return text;
 }
 

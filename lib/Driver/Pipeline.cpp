@@ -41,6 +41,10 @@ LogicalResult Pipeline::dumpFile(MLIRContext *context, const Twine &name,
   llvm::sys::path::append(path, name);
   llvm::Error error = llvm::errorCodeToError(
       llvm::sys::fs::create_directories(llvm::sys::path::parent_path(path)));
+  for (StringRef kept : options.keptFiles)
+    if (!error && overwrites(path, kept))
+      error = llvm::createStringError("the dump " + name + " would replace " +
+                                      kept);
   if (!error)
     error = writeFile(path, [&](raw_ostream &os) { os << text; });
   if (error)

@@ -8,6 +8,8 @@
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Signals.h"
 
+#include <filesystem>
+
 using namespace llvm;
 namespace fs = llvm::sys::fs;
 
@@ -81,4 +83,20 @@ Error fuser::writeFile(StringRef path, Writer write,
 
 Error fuser::writeFile(StringRef path, Writer write) {
   return writeFile(path, write, []() -> Error { return Error::success(); });
+}
+
+/// Where a write to `path`, which leads to no file, would make one.
+static std::filesystem::path findNewFile(std::filesystem::path path) {
+  constexpr int kMostLinks = 40;
+  std::error_code problem;
+  for (int i = 0; i < kMostLinks && is_symlink(path, problem); ++i)
+    path = path.parent_path() / read_symlink(path, problem);
+  return weakly_canonical(absolute(path, problem), problem);
+}
+
+bool fuser::overwrites(StringRef output, StringRef other) {
+  if (fs::exists(output) || fs::exists(other))
+    return fs::is_regular_file(output) && fs::equivalent(output, other);
+  std::filesystem::path made = findNewFile(output.str());
+  return !made.empty() && made == findNewFile(other.str());
 }

@@ -82,6 +82,16 @@ def test_bytecode_with_aligned_weights(shell, tmp_path):
     assert "the bytecode is truncated" in shell("head -c -9 bytecode | fuser -", 1)
 
 
+@pytest.mark.parametrize("form", ["mlir", "linalg"])
+def test_emitted_ir_keeps_its_resources(shell, tmp_path, form):
+    body = """%w = arith.constant dense_resource<w> : tensor<2xf32>
+      %y = arith.mulf %w, %w : tensor<2xf32>"""
+    weights = '{-# dialect_resources: {builtin: {w: "0x040000000000404000004040"}} #-}'
+    (tmp_path / "weights.mlir").write_text(make_function(body=body, result="%y") + weights)
+    shell(f"fuser weights.mlir --emit {form} -o again.mlir")
+    assert shell("fuser run again.mlir --device cpu").endswith(SQUARES)
+
+
 def test_one_stream_of_data_is_read_once_and_to_its_length(shell):
     command = "(cat data; yes) > pipe & fuser run model.json --inputs pipe --weights pipe"
     assert shell(f"mkfifo pipe; {command} --device cpu") == "output: f32 [1, 2] = 3, 8\n"
@@ -233,6 +243,78 @@ def test_a_failure_keeps_both_outputs(shell, tmp_path, flags, status):
     shell(f"echo old > old; fuser model.mlir --arch sm_90 {flags}", status)
     assert (tmp_path / "old").read_text() == "old\n"
     assert not list(tmp_path.rglob(".*"))
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "compile model.json -o model.json",
+        "compile model.mlir --emit mlir -o folder/../model.mlir",
+        "compile model.mlir --constants $PWD/model.mlir",
+        "compile link -o model.json",
+        "compile - -o link < model.json",
+        "compile model.json >> model.json",
+        "compile model.mlir -o new --constants ./new",
+        "compile model.mlir -o dangling --constants folder/new",
+        "compile model.mlir --constants data >> data",
+        "run model.json -o link",
+        "run model.json --inputs data -o ./data",
+        "run model.json --weights data -o hard",
+    ],
+)
+def test_no_output_overwrites_another_file_of_the_command(shell, tmp_path, command):
+    shell("mkdir folder; ln -s model.json link; ln data hard; ln -s folder/new dangling")
+
+    def read_all():
+        return {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
+
+    before = read_all()
+    assert "it needs a file of its own" in shell(f"fuser {command}", 2)
+    assert read_all() == before
+
+
+@pytest.mark.parametrize("model", ["dump/00-input.mlir", "model.mlir"])
+def test_no_dump_overwrites_the_model(shell, tmp_path, model):
+    shell("mkdir dump; ln -s ../model.mlir dump/00-input.mlir")
+    output = shell(f"fuser explain {model} --arch sm_90 --dump-dir dump/.", 1)
+    assert f"the dump 00-input.mlir would replace {model}" in output
+    assert (tmp_path / "model.mlir").read_text() == MLIR
+
+
+def test_data_in_several_files(shell, tmp_path):
+    model = json.loads(JSON)
+    model["params"]["b"] = [2]
+    model["ops"].append({"op": "add", "other": "b"})
+    (tmp_path / "model.json").write_text(json.dumps(model))
+    for name in ("b", "other"):
+        tensors = {name: ([2], [0, 8]), "unused": ([2], [0, 8])}
+        (tmp_path / name).write_bytes(make_safetensors(tensors, struct.pack("<2f", 10, 20)))
+
+    run = "fuser run model.json --device cpu --inputs data --inputs other --weights data"
+    assert shell(f"{run} --weights b --weights other") == "output: f32 [1, 2] = 13, 28\n"
+    assert "'b' is in none of data, other" in shell(f"{run} --weights other", 1)
+    assert "'b' is given twice, in b and copy" in shell(
+        f"cp b copy; {run} --weights b --weights copy", 1
+    )
+
+
+@pytest.mark.parametrize(
+    ("option", "first", "second"),
+    [
+        ("--dynamic", "rows", "tokens"),
+        ("--size", "rows=2", "rows=3"),
+        ("--precision", "fp32", "tf32"),
+        ("--arch", "sm_90", "sm_80"),
+        ("--emit", "mlir", "cuda"),
+        ("--dump-dir", "a", "b"),
+        ("--constants", "a", "b"),
+        ("-o", "a", "b"),
+    ],
+)
+def test_no_option_replaces_itself(shell, option, first, second):
+    command = f"fuser model.json {option} {first} {option}"
+    assert f"error: {option} " in shell(f"{command} {second}", 2)
+    shell(f"{command} {first}")
 
 
 def test_cache_entries_that_cannot_be_read(shell, emulator):

@@ -51,6 +51,49 @@ def test_export_refuses_and_keeps_the_old_file(layer, message, tmp_path):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 
 
+@pytest.mark.parametrize("kind", ["checkpoint", "link", "damaged", "another model's"])
+def test_export_replaces_only_its_own_weights(kind, tmp_path):
+    model, x, weights = Chain(), torch.randn(7, 24), tmp_path / "model.safetensors"
+    if kind == "checkpoint":
+        save_file({"trained": x}, weights, {"format": "pt"})
+    elif kind == "link":
+        save_file({"trained": x}, tmp_path / "blob")
+        weights.symlink_to("blob")
+    elif kind == "damaged":
+        weights.write_text("version 1")
+    else:
+        mlir_fuser.export(Chain(), x, tmp_path / "model.v1")
+    before = weights.read_bytes()
+    with pytest.raises(FileExistsError, match=r"model\.safetensors.*overwrite=True"):
+        mlir_fuser.export(model, x, tmp_path / "model.json")
+    assert weights.read_bytes() == before
+    assert not (tmp_path / "model.json").exists()
+
+    mlir_fuser.export(Chain(), x, tmp_path / "model.json", overwrite=True)
+    weights.chmod(0o640)
+    mlir_fuser.export(model, x, tmp_path / "model.json")
+    assert torch.equal(load_file(weights)["shift"], model.shift)
+    assert weights.stat().st_mode & 0o777 == 0o640
+
+
+@pytest.mark.parametrize("name", ["model.safetensors", "model.json"])
+def test_a_model_is_not_exported_onto_its_weights(name, tmp_path):
+    (tmp_path / "model.json").symlink_to("model.safetensors")
+    with pytest.raises(ValueError, match="needs a file of its own"):
+        mlir_fuser.export(Chain(), torch.randn(7, 24), tmp_path / name, overwrite=True)
+    assert not (tmp_path / "model.safetensors").exists()
+
+
+def test_load_invents_no_weights(tmp_path):
+    x = torch.randn(7, 24)
+    for name, model in {"chain": Chain(), "relu": nn.ReLU()}.items():
+        mlir_fuser.export(model, x, tmp_path / f"{name}.json")
+        (tmp_path / f"{name}.safetensors").unlink()
+    with pytest.raises(FileNotFoundError, match=r"no .*chain\.safetensors.*random_weights=True"):
+        mlir_fuser.load(tmp_path / "chain.json")
+    assert torch.equal(mlir_fuser.load(tmp_path / "relu.json")(x), x.relu())
+
+
 class Function(nn.Module):
     def __init__(self, function):
         super().__init__()
@@ -120,7 +163,8 @@ def test_a_loaded_model_reads_what_it_is_given(device, tmp_path):
 def test_load_an_example(device):
     [path] = [path for path in EXAMPLES if path.stem == "qkv"]
     twin = Example(path).to(device)
-    loaded = mlir_fuser.load(path, sizes={name: SMALL[name] for name in ("tokens", "in")})
+    sizes = {name: SMALL[name] for name in ("tokens", "in")}
+    loaded = mlir_fuser.load(path, sizes=sizes, random_weights=True)
     loaded.to(device).load_state_dict(dict(zip(twin.param_names, twin.params, strict=True)))
     x = twin.example_inputs[0].to(device)
     results = loaded(x)

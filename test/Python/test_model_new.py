@@ -375,6 +375,27 @@ def test_a_failure_keeps_the_old_file(source, message, tmp_path, capsys):
     assert (tmp_path / "new.py").read_text() == "old"
 
 
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("-o ./problem.py", "would overwrite the problem"),
+        ("-o dump/00-input.mlir", "would overwrite the problem"),
+        ("--dump-dir dump", "--dump-dir holds the problem"),
+        ("-o a.py -o b.py", "-o takes one value"),
+        ("--precision fp32 --precision tf32", "--precision takes one value"),
+    ],
+)
+def test_usage_that_would_lose_something(flags, message, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "problem.py").write_text("old")
+    (tmp_path / "dump").mkdir()
+    (tmp_path / "dump/00-input.mlir").symlink_to("../problem.py")
+    with pytest.raises(SystemExit, match="2"):
+        _export_command.run(["problem.py", *flags.split()])
+    assert message in capsys.readouterr().err
+    assert (tmp_path / "problem.py").read_text() == "old"
+
+
 def test_writes_through_a_link(export, tmp_path):
     (tmp_path / "new.py").symlink_to("target.py")
     export(POOLED)

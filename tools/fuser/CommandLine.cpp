@@ -5,6 +5,7 @@
 #include "Commands.h"
 #include "fuser/Driver/Gpu.h"
 #include "fuser/Driver/Options.h"
+#include "fuser/Support/OutputFile.h"
 #include "fuser/Support/Spelling.h"
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Support/CommandLine.h"
@@ -55,8 +56,31 @@ struct ChoiceParser : cl::parser<Enum> {
   }
 };
 
+/// Refuses a second value, which would replace the first.
+template <typename Parser>
+struct SingleParser : Parser {
+  using Parser::Parser;
+
+  bool parse(cl::Option &option, StringRef name, StringRef text,
+             typename Parser::parser_data_type &value) {
+    if (first.value_or(text.str()) == text) {
+      first = text;
+      return Parser::parse(option, name, text, value);
+    }
+    errs() << "fuser: error: " << (option.ArgStr.size() == 1 ? "-" : "--")
+           << option.ArgStr << " takes one value, but was given "
+           << quote(*first) << " and " << quote(text) << '\n';
+    return true;
+  }
+
+  std::optional<std::string> first;
+};
+
 template <typename Enum>
-using Choice = cl::opt<Enum, /*ExternalStorage=*/false, ChoiceParser<Enum>>;
+using Choice =
+    cl::opt<Enum, /*ExternalStorage=*/false, SingleParser<ChoiceParser<Enum>>>;
+using Text = cl::opt<std::string, /*ExternalStorage=*/false,
+                     SingleParser<cl::parser<std::string>>>;
 
 struct Flags {
   cl::SubCommand compile{"compile", "Write the program"};
@@ -70,9 +94,8 @@ struct Flags {
   cl::opt<std::string> model{cl::Positional, cl::sub(all), cl::desc("MODEL")};
   cl::list<std::string> sizes{"size", cl::sub(all), cl::value_desc("NAME=N"),
                               cl::desc("Override a size (repeatable)")};
-  cl::opt<std::string> dynamic{
-      "dynamic", cl::sub(all), cl::value_desc("NAME"),
-      cl::desc("Leave a size that counts rows open until run time")};
+  Text dynamic{"dynamic", cl::sub(all), cl::value_desc("NAME"),
+               cl::desc("Leave a size that counts rows open until run time")};
   Choice<Precision> precision{
       "precision", cl::sub(all), cl::init(Precision::Fp32),
       cl::desc("How f32 products are computed"),
@@ -80,19 +103,17 @@ struct Flags {
                             "fp32's accuracy on tensor cores (default)"),
                  clEnumValN(Precision::Tf32, "tf32", "11 significant bits"),
                  clEnumValN(Precision::Ieee, "ieee", "Plain fp32 arithmetic"))};
-  cl::opt<std::string> arch{
+  Text arch{
       "arch", cl::sub(all), cl::value_desc("sm_NN"),
       cl::desc("The GPU to compile for (default: the one present, or sm_90)")};
   cl::list<std::string> disabledRules{
       "disable-rule", cl::sub(all), cl::value_desc("NAME|all"),
       cl::CommaSeparated, cl::desc("Keep a rule from firing (repeatable)")};
-  cl::opt<std::string> dumpFolder{
-      "dump-dir", cl::sub(all), cl::value_desc("DIR"),
-      cl::desc("Write the IR after each pass, and the kernels")};
+  Text dumpFolder{"dump-dir", cl::sub(all), cl::value_desc("DIR"),
+                  cl::desc("Write the IR after each pass, and the kernels")};
 
-  cl::opt<std::string> output{"o", cl::sub(compile), cl::sub(run),
-                              cl::value_desc("FILE"),
-                              cl::desc("Write the result to a file")};
+  Text output{"o", cl::sub(compile), cl::sub(run), cl::value_desc("FILE"),
+              cl::desc("Write the result to a file")};
   Choice<Format> format{
       "emit", cl::sub(compile), cl::init(Format::Cuda),
       cl::desc("What to write"),
@@ -101,17 +122,17 @@ struct Flags {
           clEnumValN(Format::Mlir, "mlir", "The simplified model"),
           clEnumValN(Format::Linalg, "linalg", "The same, in upstream's ops"),
           clEnumValN(Format::Torch, "torch", "A Python file with ModelNew"))};
-  cl::opt<std::string> constants{
-      "constants", cl::sub(compile), cl::value_desc("FILE"),
-      cl::desc("Write an MLIR model's constants as safetensors")};
+  Text constants{"constants", cl::sub(compile), cl::value_desc("FILE"),
+                 cl::desc("Write an MLIR model's constants as safetensors")};
   cl::opt<bool> json{"json", cl::sub(explain), cl::sub(bench),
                      cl::desc("Print JSON")};
-  cl::opt<std::string> weights{
+  cl::list<std::string> weights{
       "weights", cl::sub(withData), cl::value_desc("FILE"),
-      cl::desc("Safetensors of the parameters (default: generated)")};
-  cl::opt<std::string> inputs{
+      cl::desc(
+          "Safetensors of the parameters (repeatable; default: generated)")};
+  cl::list<std::string> inputs{
       "inputs", cl::sub(withData), cl::value_desc("FILE"),
-      cl::desc("Safetensors of the inputs (default: generated)")};
+      cl::desc("Safetensors of the inputs (repeatable; default: generated)")};
   Choice<DeviceKind> device{
       "device",
       cl::sub(withData),
@@ -126,8 +147,38 @@ struct Flags {
 struct Settings {
   ImportOptions import;
   std::optional<int> arch;
+  /// Each file that the command reads or writes, but for the dumps.
+  std::vector<std::string> files;
 };
 } // namespace
+
+/// Lists the command's files, and refuses to write one that has another use.
+static Expected<std::vector<std::string>> listFiles(const Flags &flags) {
+  std::vector<std::string> paths, uses;
+  auto add = [&](StringRef use, StringRef path) {
+    paths.push_back(path.str());
+    uses.push_back((use + " " + quote(path)).str());
+  };
+  add("the model", flags.model == "-" ? StringRef("/dev/stdin") : flags.model);
+  for (StringRef path : flags.inputs)
+    add("--inputs", path);
+  for (StringRef path : flags.weights)
+    add("--weights", path);
+
+  for (const Text *output : {&flags.output, &flags.constants}) {
+    StringRef path = output->getValue();
+    bool isDefault = path.empty() && flags.compile && output == &flags.output;
+    if (path.empty() && !isDefault)
+      continue;
+    add(output == &flags.output ? "-o" : "--constants",
+        isDefault || path == "-" ? "/dev/stdout" : path);
+    for (size_t other : seq(paths.size() - 1))
+      if (overwrites(paths.back(), paths[other]))
+        return createStringError(uses.back() + " would overwrite " +
+                                 uses[other] + "; it needs a file of its own");
+  }
+  return paths;
+}
 
 static Expected<Settings> checkUsage(const Flags &flags) {
   if (flags.model.empty())
@@ -145,12 +196,19 @@ static Expected<Settings> checkUsage(const Flags &flags) {
   settings.import.dynamicSize = flags.dynamic;
   for (StringRef size : flags.sizes) {
     auto [name, number] = size.rsplit('=');
-    int64_t &value = settings.import.sizes[name.str()];
+    int64_t value = 0;
     if (number.getAsInteger(10, value) || value < 0)
       return createStringError("--size takes NAME=N, with a whole number of "
                                "at least 0, not " +
                                quote(size));
+    int64_t first =
+        settings.import.sizes.try_emplace(name.str(), value).first->second;
+    if (first != value)
+      return createStringError("--size gives " + quote(name) + " two values, " +
+                               Twine(first) + " and " + Twine(value));
   }
+  if (Error error = listFiles(flags).moveInto(settings.files))
+    return error;
   if (flags.arch.getNumOccurrences())
     if (Error error = parseArch(flags.arch).moveInto(settings.arch))
       return error;
@@ -172,7 +230,10 @@ static Error runCommand(const Flags &flags, const Settings &settings) {
   Expected<std::unique_ptr<MemoryBuffer>> file = Model::loadFile(flags.model);
   if (!file)
     return file.takeError();
-  RunOptions run{.inputsPath = flags.inputs, .weightsPath = flags.weights};
+  RunOptions run{.inputPaths = {flags.inputs.begin(), flags.inputs.end()},
+                 .weightPaths = {flags.weights.begin(), flags.weights.end()}};
+  std::erase(run.inputPaths, "");
+  std::erase(run.weightPaths, "");
   if (Error error = chooseDevice(flags).moveInto(run.device))
     return error;
 
@@ -191,7 +252,8 @@ static Error runCommand(const Flags &flags, const Settings &settings) {
       Model::read(std::move(*file), settings.import,
                   {target,
                    {flags.disabledRules.begin(), flags.disabledRules.end()},
-                   flags.dumpFolder});
+                   flags.dumpFolder,
+                   settings.files});
   if (!model)
     return model.takeError();
   if (flags.explain)

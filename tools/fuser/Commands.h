@@ -12,7 +12,7 @@ enum class Format : uint8_t { Cuda, Mlir, Linalg, Torch };
 struct RunOptions {
   /// Without it, the interpreter runs the model.
   std::optional<Device> device;
-  std::string inputsPath, weightsPath;
+  std::vector<std::string> inputPaths, weightPaths;
 };
 
 /// A path of "-" is standard output, and an empty one is none.

@@ -32,14 +32,14 @@ struct Evaluator {
 Error Evaluator::load() {
   if (Error error = model.getSignature().moveInto(signature))
     return error;
-  if (options.inputsPath.empty() && !signature.inputs.empty())
+  if (options.inputPaths.empty() && !signature.inputs.empty())
     errs() << "fuser: no --inputs, so the inputs are generated\n";
-  if (options.weightsPath.empty() &&
+  if (options.weightPaths.empty() &&
       any_of(signature.params,
              [](const ArgumentSpec &param) { return !param.builtIn; }))
     errs() << "fuser: no --weights, so the weights are generated\n";
   Progress progress("Loading the data");
-  return loadArguments(signature, options.inputsPath, options.weightsPath)
+  return loadArguments(signature, options.inputPaths, options.weightPaths)
       .moveInto(arguments);
 }
 

@@ -17,6 +17,8 @@ struct CompileOptions {
   std::vector<std::string> disabledRules;
   /// If set, the folder that gets the IR after each pass, and the kernels.
   std::string dumpFolder;
+  /// Files that the caller needs. A dump that would replace one is an error.
+  std::vector<std::string> keptFiles;
 };
 
 /// Returns the standalone CUDA file for a module of fuser ops, or of upstream

@@ -35,11 +35,12 @@ struct Arguments {
   int64_t rows = 0;
 };
 
-/// Reads the arguments from safetensors files, and generates those whose path
-/// is empty. The file of inputs decides an open row count.
-llvm::Expected<Arguments> loadArguments(const Signature &signature,
-                                        llvm::StringRef inputsPath,
-                                        llvm::StringRef weightsPath);
+/// Reads each argument from the one safetensors file that has it, and generates
+/// those that have no paths. The inputs decide an open row count.
+llvm::Expected<Arguments>
+loadArguments(const Signature &signature,
+              llvm::ArrayRef<std::string> inputPaths,
+              llvm::ArrayRef<std::string> weightPaths);
 
 } // namespace fuser
 

@@ -20,6 +20,10 @@ llvm::Error writeFile(llvm::StringRef path,
                       llvm::function_ref<void(llvm::raw_ostream &)> write,
                       llvm::function_ref<llvm::Error()> writeOther);
 
+/// Whether writing to `output` would change the regular file `other`, be it
+/// through a link or another spelling. Neither needs to exist yet.
+bool overwrites(llvm::StringRef output, llvm::StringRef other);
+
 } // namespace fuser
 
 #endif // FUSER_SUPPORT_OUTPUTFILE_H

@@ -19,6 +19,8 @@ public:
   /// The names of all tensors, of any type, in order.
   llvm::SmallVector<llvm::StringRef> getNames() const;
 
+  bool contains(llvm::StringRef name) const { return entries.contains(name); }
+
   /// Returns a tensor of floats, which keeps the file mapped.
   llvm::Expected<Tensor> get(llvm::StringRef name) const;
 

@@ -7,7 +7,25 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from . import _native
-from ._output import replacing
+from ._output import overwrites, replacing
+
+
+class _Single(argparse.Action):
+    """Refuses a second value, which would replace the first."""
+
+    first: object = None
+
+    def __call__(
+        self,
+        parser: argparse.ArgumentParser,
+        namespace: argparse.Namespace,
+        value: object,
+        option: str | None = None,
+    ) -> None:
+        if self.first not in (None, value):
+            parser.error(f"{option} takes one value, but was given '{self.first}' and '{value}'")
+        self.first = value
+        setattr(namespace, self.dest, value)
 
 
 def _make_parser() -> argparse.ArgumentParser:
@@ -15,6 +33,7 @@ def _make_parser() -> argparse.ArgumentParser:
         prog="mlir-fuser export",
         description="Writes one file with ModelNew, which needs only PyTorch and nvcc.",
     )
+    parser.register("action", None, _Single)
     add = parser.add_argument
     add("problem", type=Path, help="a file that defines Model, get_inputs and get_init_inputs")
     add("-o", dest="output", type=Path, metavar="FILE", help="default: standard output")
@@ -30,6 +49,13 @@ def _make_parser() -> argparse.ArgumentParser:
 def run(arguments: Sequence[str]) -> int:
     parser = _make_parser()
     flags = parser.parse_args(arguments)
+
+    if flags.output and overwrites(flags.output, flags.problem):
+        parser.error(f"-o '{flags.output}' would overwrite the problem; it needs a file of its own")
+    # No dump is a Python file.
+    for path in Path(flags.dump_dir).glob("*") if flags.dump_dir else ():
+        if path.suffix != ".py" and overwrites(path, flags.problem):
+            parser.error(f"--dump-dir holds the problem, as '{path}', where a dump may replace it")
 
     rules = tuple(name for names in flags.disable_rule for name in names.split(","))
     try:

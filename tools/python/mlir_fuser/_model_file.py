@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors import safe_open
+from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor, fx
 from torch.autograd import forward_ad
@@ -17,15 +17,17 @@ from . import _native
 from ._builder import DTYPE_NAMES, DTYPES, Builder, Unsupported, Value, merge
 from ._capture import Capture, capture, rehearse
 from ._explain import as_tuple
-from ._graph import is_tensor, is_view, op_name, value_of
+from ._graph import is_tensor, op_name, value_of
 from ._layout import Layout, Size, resolve, shape_of
-from ._output import replacing
+from ._output import overwrites, replacing
 from ._partition import find_obstacle, find_symbols
 from ._program import Options, Source, default_precision, get_program
 from ._spelling import respell
 from ._translation import Refusal, Translation
 
 _ROWS = "batch"
+#: In the metadata of the weights that `export` writes, the key of the model file's name.
+_MARKER = "fuser.model"
 
 
 def _layout_of(node: fx.Node, rows: Size) -> Layout:
@@ -63,10 +65,6 @@ def _translate(traced: Capture) -> tuple[Builder, int]:
     for node in graph.nodes:
         if op_name(node) == "copy_":
             raise Refusal(node, Unsupported("it changes an input or a buffer; call .eval() first"))
-    # In the graph's order, so that a long chain does not recurse.
-    for node in graph.nodes:
-        if not is_view(node) and not find_obstacle(node, symbols):
-            translation.value(node)
 
     results: Any = graph.output_node().args[0]
     for index, node in enumerate(results):
@@ -85,12 +83,40 @@ def _translate(traced: Capture) -> tuple[Builder, int]:
     return builder, 0 if rows is None else traced.inputs[inputs[symbols[rows][0]]].shape[0]
 
 
-def export(model: torch.nn.Module, args: Any, path: str | os.PathLike[str]) -> None:
+def _was_exported_for(weights: Path, model: Path) -> bool:
+    if not weights.is_file():
+        return False
+    try:
+        with safe_open(weights, "pt") as file:
+            name = (file.metadata() or {}).get(_MARKER)
+    except SafetensorError:
+        return False
+    if name is None:
+        return False
+    # The two may have been renamed together. But model.v1 and model.v2 must not share weights.
+    owner = model.with_suffix(Path(name).suffix)
+    return owner == model or not owner.exists()
+
+
+def export(
+    model: torch.nn.Module, args: Any, path: str | os.PathLike[str], *, overwrite: bool = False
+) -> None:
     """Writes `model`, as traced on `args`, to a model file, and its parameters beside it.
 
-    The parameters go to the same path with the suffix .safetensors. If the inputs' first
-    dimension can vary, it is the size named "batch". The model format must have every op.
+    The parameters go to the same path with the suffix .safetensors. A file that is there must be
+    from an earlier export, unless `overwrite` is set. If the inputs' first dimension can vary, it
+    is the size named "batch". The model format must have every op.
     """
+    path = Path(path)
+    beside = path.with_suffix(".safetensors")
+    if overwrites(beside, path):
+        raise ValueError(f"the weights go to {beside}, so the model needs a file of its own")
+    if beside.exists() and not overwrite and not _was_exported_for(beside, path):
+        raise FileExistsError(
+            f"the weights would replace {beside}, which no export to {path.name} wrote; "
+            "choose another name, or pass overwrite=True"
+        )
+
     model, args = getattr(model, "_orig_mod", model), as_tuple(args)
     traced = capture(model, args, with_hooks=True)
     limits = rehearse(model, args, traced, with_hooks=True)
@@ -101,7 +127,6 @@ def export(model: torch.nn.Module, args: Any, path: str | os.PathLike[str]) -> N
     except Refusal as refusal:
         name = op_name(refusal.node) or refusal.node.name
         raise ValueError(f"a model file cannot hold `{name}`: {refusal}") from None
-    path = Path(path)
     text = builder.to_json(rows)
     get_program(
         Source(text.encode(), str(path)), torch.device("cpu")
@@ -110,9 +135,9 @@ def export(model: torch.nn.Module, args: Any, path: str | os.PathLike[str]) -> N
         param.name: traced.state[param.name].detach().to("cpu", copy=True).contiguous()
         for param in builder.params
     }
-    with replacing(path) as model_path, replacing(path.with_suffix(".safetensors")) as weights_path:
+    with replacing(path) as model_path, replacing(beside) as weights_path:
         model_path.write_text(text)
-        save_file(weights, weights_path)
+        save_file(weights, weights_path, {_MARKER: path.name})
     if must_fix:
         warnings.warn(
             "fuser: the inputs' first size is fixed, because the model treats some of its values "
@@ -198,6 +223,11 @@ def _describe(dtype: torch.dtype, shape: Sequence[int], device: torch.device) ->
 
 
 def _read_weight(path: Path, param: _native.ArgumentSpec) -> Tensor:
+    if not path.exists():
+        raise FileNotFoundError(
+            f"the model has parameters, but there is no {path}; "
+            "name their file with weights=, or pass random_weights=True"
+        )
     with safe_open(path, "pt") as file:
         if param.name not in file.keys():  # noqa: SIM118 (it is no dictionary)
             raise ValueError(f"{path} has no tensor {param.name!r}")
@@ -217,22 +247,25 @@ def load(
     sizes: Mapping[str, int] | None = None,
     dynamic: str | None = None,
     precision: str | None = None,
+    random_weights: bool = False,
 ) -> torch.nn.Module:
     """Returns a module that runs a JSON model file.
 
-    Its parameters come from `weights`, or else from the safetensors file beside the model, or
-    else are random. `dynamic` names the size that stays open: by default "batch", if it can.
+    Its parameters come from `weights`, or else from the safetensors file beside the model.
+    With `random_weights` they are drawn from their ranges, and no file is read.
+    `dynamic` names the size that stays open: by default "batch", if it can.
     """
     path = Path(path)
-    if weights is None and path.with_suffix(".safetensors").exists():
-        weights = path.with_suffix(".safetensors")
+    if random_weights and weights is not None:
+        raise ValueError("give either weights or random_weights=True")
+    file = None if random_weights else Path(weights or path.with_suffix(".safetensors"))
     options = Options(precision or default_precision())
 
     def build(dynamic: str) -> LoadedModel:
         source = Source(
             path.read_bytes(), str(path), tuple((sizes or {}).items()), dynamic, options
         )
-        return LoadedModel(source, None if weights is None else Path(weights))
+        return LoadedModel(source, file)
 
     if dynamic is None:
         with suppress(_native.Error):

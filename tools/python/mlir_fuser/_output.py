@@ -1,9 +1,17 @@
 """Writes a file whole or not at all."""
 
+import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+
+def overwrites(output: Path, other: Path) -> bool:
+    """Whether a write to `output` would change the file `other`, which need not exist yet."""
+    if output.exists() and other.exists():
+        return output.is_file() and output.samefile(other)
+    return output.resolve() == other.resolve()
 
 
 @contextmanager
@@ -15,4 +23,7 @@ def replacing(path: Path) -> Iterator[Path]:
     target = path.resolve()
     with tempfile.TemporaryDirectory(dir=target.parent) as folder:
         yield Path(folder, "new")
+        # Some file systems have no permissions to set.
+        with suppress(OSError):
+            shutil.copymode(target, Path(folder, "new"))
         Path(folder, "new").replace(target)
