@@ -71,7 +71,7 @@ lint: build-tests
 	python -m ruff format --check
 	python -m ruff check
 	python -m mypy
-	$(SOURCES) '*.c' '*.cpp' | xargs -n 1 -P $$(nproc) clang-tidy -p $(BUILD) --quiet
+	$(SOURCES) '*.c' '*.cpp' ':!test/Compatibility/Inputs' | xargs -n 1 -P $$(nproc) clang-tidy -p $(BUILD) --quiet
 
 format:
 	@$(INSTALL) lint

@@ -9,18 +9,34 @@ import pytest
 from runner import BUILD, LLVM
 
 ROOT = Path(__file__).parents[2]
-PAGE = (ROOT / "docs/embedding.md").read_text()
-EXAMPLES = re.findall(r"```sh\n(.*?)```\n```text\n(.*?)```", PAGE, re.DOTALL)
+#: The page and the examples of an earlier commit must go on working too.
+ROOTS = {"today": ROOT, "92a8ce3": ROOT / "test/Compatibility/Inputs/92a8ce3"}
 
 
-def test_each_command_shows_its_output():
-    assert len(EXAMPLES) == PAGE.count("```sh") > 0
+def read_page(root):
+    return (root / "docs/embedding.md").read_text()
 
 
-@pytest.mark.parametrize(("commands", "shown"), EXAMPLES, ids=range(len(EXAMPLES)))
-def test_commands(commands, shown, tmp_path):
+def find_examples(root):
+    return re.findall(r"```sh\n(.*?)```\n```text\n(.*?)```", read_page(root), re.DOTALL)
+
+
+@pytest.mark.parametrize("root", ROOTS.values(), ids=ROOTS)
+def test_each_command_shows_its_output(root):
+    assert len(find_examples(root)) == read_page(root).count("```sh") > 0
+
+
+@pytest.mark.parametrize(
+    ("root", "commands", "shown"),
+    [
+        pytest.param(root, *example, id=f"{name}-{index}")
+        for name, root in ROOTS.items()
+        for index, example in enumerate(find_examples(root))
+    ],
+)
+def test_commands(root, commands, shown, tmp_path):
     (tmp_path / "build").symlink_to(BUILD)
-    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    (tmp_path / "examples").symlink_to(root / "examples")
     done = subprocess.run(
         ["bash", "-euo", "pipefail", "-c", commands],
         cwd=tmp_path,
@@ -35,5 +51,5 @@ def test_commands(commands, shown, tmp_path):
         pattern = ".*".join(map(re.escape, line.split("...")))
         assert any(re.fullmatch(pattern, it.strip()) for it in lines), f"{line}\n{done.stdout}"
     if "embed/embed" in commands:
-        assert "math.absf" in (ROOT / "examples/embedding/model.mlir").read_text()
+        assert "math.absf" in (root / "examples/embedding/model.mlir").read_text()
         assert "math.absf" not in done.stdout, "the example's own rule must have fired"
