@@ -29,7 +29,7 @@ struct ColumnTile {
     auto partial = reduceStream<T, Width>(
         op, countSteps(), [&](Index step) { return f(locate(step)); });
     if constexpr (Depth > 1) {
-      Vector<T, Width> *partials = getPartials();
+      auto *partials = getSharedArray<Vector<T, Width>, Lanes * Depth>();
       partials[threadIdx.x] = partial;
       __syncthreads();
 #pragma unroll
@@ -64,12 +64,6 @@ struct ColumnTile {
   }
 
 private:
-  /// One array for all of a kernel's reductions.
-  static __device__ __forceinline__ Vector<T, Width> *getPartials() {
-    __shared__ Vector<T, Width> partials[Lanes * Depth];
-    return partials;
-  }
-
   static __device__ __forceinline__ unsigned getDepth() {
     return threadIdx.x / Lanes % Depth;
   }
@@ -88,7 +82,8 @@ private:
 /// `Config::kRun`.
 template <class Config, class Body>
 __device__ __forceinline__ void runColumns(Index outer, Index length,
-                                           Index columns, Body body) {
+                                           Index columns, Body body,
+                                           Share share = getShareOfGrid()) {
   using Tile = ColumnTile<typename Config::Scalar, Config::kWidth,
                           Config::kLanes, Config::kThreads / Config::kLanes>;
   constexpr Index kRun = Config::kRun;
@@ -99,8 +94,8 @@ __device__ __forceinline__ void runColumns(Index outer, Index length,
     runs = divideUp(length, kRun);
   Index strips = divideUp<Index>(columns, Config::kLanes * Config::kWidth);
 #pragma unroll 1
-  for (Index index = blockIdx.x; index < outer * runs * strips;
-       index += gridDim.x) {
+  for (Index index = share.index; index < outer * runs * strips;
+       index += share.count) {
     Index run = index / strips, start = run % runs * kRun;
     Index wanted =
         (index % strips * Config::kLanes + threadIdx.x % Config::kLanes) *

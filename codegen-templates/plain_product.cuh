@@ -16,20 +16,22 @@ struct PlainProductSizes {
 /// through the whole batch.
 template <class Config, class Lhs, class Rhs, class Stored>
 __device__ __forceinline__ void
-runPlainProduct(PlainProductSizes sizes, Lhs lhs, Rhs rhs, Stored *result) {
+runPlainProduct(PlainProductSizes sizes, Lhs lhs, Rhs rhs, Stored *result,
+                Share share = getShareOfGrid()) {
   using T = typename Config::Scalar;
   // Threads form a square, and each sums a square of the tile.
   constexpr int kSide = 16, kEach = 4, kTile = kSide * kEach, kStep = 16;
   static_assert(Config::kThreads == kSide * kSide && Config::kRows == kTile &&
                 Config::kColumns == kTile);
-  __shared__ T lhsTile[kStep][kTile + 1], rhsTile[kStep][kTile + 1];
+  auto *lhsTile = getSharedArray<T[kTile + 1], 2 * kStep>();
+  auto *rhsTile = lhsTile + kStep;
 
   followPreviousKernel();
   int x = threadIdx.x % kSide, y = threadIdx.x / kSide;
   Index down = divideUp<Index>(sizes.rows, kTile),
         across = divideUp<Index>(sizes.columns, kTile);
-  for (Index tile = blockIdx.x; tile < sizes.batch * down * across;
-       tile += gridDim.x) {
+  for (Index tile = share.index; tile < sizes.batch * down * across;
+       tile += share.count) {
     Index matrix = tile / down / across;
     Index firstRow = tile % down * kTile,
           firstColumn = tile / down % across * kTile;

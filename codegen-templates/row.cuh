@@ -196,7 +196,8 @@ private:
 /// run of that many of its elements. Tiles go down a band of `Config::kBand`
 /// rows before they move right.
 template <class Config, class Body>
-__device__ __forceinline__ void runRows(Index rows, Index columns, Body body) {
+__device__ __forceinline__ void runRows(Index rows, Index columns, Body body,
+                                        Share share = getShareOfGrid()) {
   using Tile = RowTile<typename Config::Scalar, Config::kWidth, Config::kLanes,
                        Config::kSlots, Config::kBlocks>;
   constexpr Index kRun = Config::kRun, kBand = Config::kBand;
@@ -209,8 +210,8 @@ __device__ __forceinline__ void runRows(Index rows, Index columns, Body body) {
     runs = divideUp(columns, kRun);
   Index tiles = divideUp(rows, kBand) * kBand * runs;
 #pragma unroll 1
-  for (Index base = blockIdx.x / Config::kBlocks * kTilesInBlock; base < tiles;
-       base += gridDim.x / Config::kBlocks * kTilesInBlock) {
+  for (Index base = share.index / Config::kBlocks * kTilesInBlock; base < tiles;
+       base += share.count / Config::kBlocks * kTilesInBlock) {
     Index index = kTilesInBlock == 1
                       ? base
                       : least(base + threadIdx.x / Config::kLanes, tiles - 1);

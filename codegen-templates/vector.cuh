@@ -14,6 +14,22 @@ struct At {
   int slot;
 };
 
+/// Which of how many equal parts of a kernel's work a block does.
+struct Share {
+  unsigned index, count;
+};
+
+__device__ __forceinline__ Share getShareOfGrid() {
+  return {blockIdx.x, gridDim.x};
+}
+
+/// One array for all that a kernel does with this type and size.
+template <class T, int Size>
+__device__ __forceinline__ T *getSharedArray() {
+  __shared__ T array[Size];
+  return array;
+}
+
 template <class T, int Width>
 struct alignas(sizeof(T) * Width < 16 ? sizeof(T) * Width : 16) Vector {
   T lanes[Width];

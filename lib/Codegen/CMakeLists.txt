@@ -1,19 +1,23 @@
 file(GLOB templates CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/codegen-templates/*)
+list(APPEND templates ${PROJECT_SOURCE_DIR}/tools/python/mlir_fuser/_tracker.py)
 set(embedded ${PROJECT_BINARY_DIR}/include/fuser/Codegen/Templates.inc)
 add_custom_command(OUTPUT ${embedded}
-  COMMAND ${CMAKE_COMMAND} -DFOLDER=${PROJECT_SOURCE_DIR}/codegen-templates
+  COMMAND ${CMAKE_COMMAND} "-DFILES=${templates}"
     -DOUTPUT=${embedded} -P ${PROJECT_SOURCE_DIR}/cmake/EmbedTemplates.cmake
-  DEPENDS ${templates} ${PROJECT_SOURCE_DIR}/cmake/EmbedTemplates.cmake)
+  DEPENDS ${templates} ${PROJECT_SOURCE_DIR}/cmake/EmbedTemplates.cmake
+  VERBATIM)
 
 add_fuser_library(FuserCodegen
   Body.cpp
   Codegen.cpp
   CudaFile.cpp
+  Guard.cpp
   Index.cpp
   KernelInterface.cpp
   MemoryPlan.cpp
   PhaseBuilder.cpp
   PlainProducts.cpp
+  PreparedLayout.cpp
   ProductKernels.cpp
   StreamKernels.cpp
   Templates.cpp

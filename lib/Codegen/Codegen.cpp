@@ -1,7 +1,7 @@
 //===- Codegen.cpp - From fused IR to a Program ---------------------------===//
 
 #include "fuser/Codegen/Codegen.h"
-#include "PhaseBuilder.h"
+#include "Guard.h"
 #include "fuser/Dialect/Parameters.h"
 #include "fuser/Dialect/Types.h"
 #include "fuser/Support/Limits.h"
@@ -55,8 +55,41 @@ static int64_t findMaxRows(func::FuncOp forward, const ExtentAnalysis &extents,
   return maxRows;
 }
 
-FailureOr<Program> fuser::generateProgram(func::FuncOp forward,
-                                          const Target &target) {
+namespace {
+/// A function and its prepare function, with the tensors that their caller
+/// passes.
+struct SplitFunction {
+  static FailureOr<SplitFunction> analyze(func::FuncOp forward,
+                                          const Target &target);
+
+  FailureOr<Phase> buildPrepare(ArrayRef<Address> prepared,
+                                KernelTable &kernels, GroupForm form) const {
+    return PhaseBuilder(prepareExtents,
+                        MemoryPlan(prepare, prepareExtents, params, prepared),
+                        program.target, kernels, form)
+        .build(prepare);
+  }
+
+  FailureOr<Phase> buildForward(ArrayRef<Address> prepared,
+                                KernelTable &kernels) const {
+    SmallVector<Address> arguments = inputs;
+    llvm::append_range(arguments, prepared);
+    return PhaseBuilder(extents,
+                        MemoryPlan(forward, extents, arguments, outputs),
+                        program.target, kernels)
+        .build(forward);
+  }
+
+  func::FuncOp prepare, forward;
+  ExtentAnalysis prepareExtents, extents;
+  /// It describes the tensors, and has no steps yet.
+  Program program;
+  SmallVector<Address> inputs, params, outputs;
+};
+} // namespace
+
+FailureOr<SplitFunction> SplitFunction::analyze(func::FuncOp forward,
+                                                const Target &target) {
   auto symbol = forward->getAttrOfType<FlatSymbolRefAttr>(
       FuserDialect::PrepareAttrHelper::getNameStr());
   auto prepare =
@@ -74,25 +107,19 @@ FailureOr<Program> fuser::generateProgram(func::FuncOp forward,
   if (auto name = forward->getParentOp()->getAttrOfType<StringAttr>(kNameAttr))
     program.name = name.str();
 
-  SmallVector<Address> params, prepared, arguments, outputs;
+  SmallVector<Address> inputs, params, outputs;
   for (BlockArgument param : prepare.getArguments()) {
     if (!prepareExtents->getElementCount(param).isStatic())
       return emitError(param.getLoc(), "a parameter needs static sizes");
     params.push_back(addArgument(program.params, Address::Space::Param, "param",
                                  param, *prepareExtents));
   }
-  for (Value value : prepare.front().getTerminator()->getOperands()) {
-    prepared.push_back({Address::Space::Prepared, 0, program.preparedBytes});
-    program.preparedBytes += llvm::alignTo(
-        getByteCount(value, *prepareExtents).constant, kBufferAlignment);
-  }
   for (BlockArgument input :
-       forward.getArguments().drop_back(prepared.size())) {
-    arguments.push_back(addArgument(program.inputs, Address::Space::Input,
-                                    "arg", input, *extents));
+       forward.getArguments().drop_back(prepare.getNumResults())) {
+    inputs.push_back(addArgument(program.inputs, Address::Space::Input, "arg",
+                                 input, *extents));
     program.isDynamic |= !cast<ShapedType>(input.getType()).hasStaticShape();
   }
-  arguments.append(prepared);
   for (auto [index, output] :
        llvm::enumerate(forward.front().getTerminator()->getOperands()))
     outputs.push_back(
@@ -100,21 +127,74 @@ FailureOr<Program> fuser::generateProgram(func::FuncOp forward,
                   forward.getResultAttrOfType<StringAttr>(index, kNameAttr),
                   "output", output, *extents));
   program.rowsHint = program.isDynamic ? extents->getRowsHint() : 0;
+  return SplitFunction{prepare,
+                       forward,
+                       std::move(*prepareExtents),
+                       std::move(*extents),
+                       std::move(program),
+                       inputs,
+                       params,
+                       outputs};
+}
+
+FailureOr<Program> fuser::generateProgram(func::FuncOp forward,
+                                          const Target &target) {
+  FailureOr<SplitFunction> split = SplitFunction::analyze(forward, target);
+  if (failed(split))
+    return failure();
+  Program program = split->program;
+  SmallVector<Address> prepared;
+  for (Value value : split->prepare.front().getTerminator()->getOperands()) {
+    prepared.push_back({Address::Space::Prepared, 0, program.preparedBytes});
+    program.preparedBytes += llvm::alignTo(
+        getByteCount(value, split->prepareExtents).constant, kBufferAlignment);
+  }
 
   KernelTable kernels(program);
-  auto build = [&](func::FuncOp function, const ExtentAnalysis &sizes,
-                   ArrayRef<Address> from, ArrayRef<Address> to) {
-    return PhaseBuilder(sizes, MemoryPlan(function, sizes, from, to), target,
-                        kernels)
-        .build(function);
-  };
-  FailureOr<Phase> forwardPhase = build(forward, *extents, arguments, outputs);
+  FailureOr<Phase> forwardPhase = split->buildForward(prepared, kernels);
   FailureOr<Phase> preparePhase =
-      build(prepare, *prepareExtents, params, prepared);
+      split->buildPrepare(prepared, kernels, GroupForm::Kernel);
   if (failed(forwardPhase) || failed(preparePhase))
     return failure();
   program.forward = std::move(*forwardPhase);
   program.prepare = std::move(*preparePhase);
-  program.maxRows = findMaxRows(forward, *extents, program.forward);
+  program.maxRows = findMaxRows(forward, split->extents, program.forward);
   return program;
+}
+
+FailureOr<TrackedProgram> fuser::generateTrackedProgram(func::FuncOp forward,
+                                                        const Target &target) {
+  FailureOr<SplitFunction> split = SplitFunction::analyze(forward, target);
+  if (failed(split))
+    return failure();
+  PreparedLayout layout = PreparedLayout::find(split->prepare);
+  TrackedProgram tracked{split->program, split->inputs.size(), layout.stored};
+
+  Program &program = tracked.program;
+  for (Address &param : split->params)
+    param = {Address::Space::Input,
+             static_cast<unsigned>(tracked.inputCount + param.index)};
+  llvm::append_range(program.inputs, std::exchange(program.params, {}));
+  unsigned firstStored = program.inputs.size();
+  for (const StoredResult &result : layout.stored)
+    program.inputs.push_back({"prepared", DType::F16, {result.bytes / 2}});
+  auto prepared = llvm::map_to_vector(
+      layout.places, [&](const PreparedLayout::Place &place) {
+        return place.isParam ? split->params[place.index]
+                             : Address{Address::Space::Input,
+                                       firstStored + place.index, kStampBytes};
+      });
+
+  Program stages;
+  KernelTable kernels(program), stageTable(stages);
+  FailureOr<Phase> forwardPhase = split->buildForward(prepared, kernels);
+  FailureOr<Phase> preparePhase =
+      split->buildPrepare(prepared, stageTable, GroupForm::Stage);
+  if (failed(forwardPhase) || failed(preparePhase))
+    return failure();
+  program.forward = std::move(*forwardPhase);
+  program.maxRows = findMaxRows(forward, split->extents, program.forward);
+  if (!layout.stored.empty())
+    addGuard(tracked, *preparePhase, stages.kernels, kernels);
+  return tracked;
 }

@@ -89,36 +89,53 @@ struct {0} {{
                  name, llvm::join(operands, ", "), formula);
 }
 
-Kernel KernelInterface::finish(StringRef header, const KernelConfig &config,
-                               int threads, int minBlocks, int clusterSize,
+Kernel KernelInterface::define(StringRef header, const KernelConfig &config,
+                               int threads, StringRef head,
                                StringRef statement) const {
-  Kernel kernel{.threads = threads, .clusterSize = clusterSize};
+  Kernel kernel{.threads = threads};
   kernel.declarations.push_back(formatv("#include \"{0}\"", header));
   for (const auto &[function, name] : functions)
     kernel.declarations.push_back(printStruct(*function, name));
 
-  std::string list = "Index rows";
+  std::string list;
   for (StringRef parameter : parameters)
     list += formatv(",\n    {0}", parameter);
-  std::string cluster =
-      clusterSize > 1
-          ? formatv(" __cluster_dims__({0}, 1, 1)", clusterSize).str()
-          : "";
-  kernel.definition =
-      formatv(R"(namespace fuser {{
+  kernel.definition = formatv(R"(namespace fuser {{
 struct {0}_config {{
   static constexpr int kThreads = {1};
 {2}};
 
-extern "C" __global__ void __launch_bounds__({1}, {3}){4}
-{0}({5}) {{
+{3}{4}) {{
   using Config = {0}_config;
-  using T [[maybe_unused]] = {6};
-  {7};
+  using T [[maybe_unused]] = {5};
+  {6};
 }
 } // namespace fuser
 )",
-              kKernelName, threads, config.text, minBlocks, cluster, list,
-              getCudaName(getScalarType()), statement);
+                              kKernelName, threads, config.text, head, list,
+                              getCudaName(getScalarType()), statement);
   return kernel;
+}
+
+Kernel KernelInterface::finish(StringRef header, const KernelConfig &config,
+                               int threads, int minBlocks, int clusterSize,
+                               StringRef statement) const {
+  std::string cluster =
+      clusterSize > 1
+          ? formatv(" __cluster_dims__({0}, 1, 1)", clusterSize).str()
+          : "";
+  std::string head = formatv("extern \"C\" __global__ void "
+                             "__launch_bounds__({0}, {1}){2}\n{3}(Index rows",
+                             threads, minBlocks, cluster, kKernelName);
+  Kernel kernel = define(header, config, threads, head, statement);
+  kernel.clusterSize = clusterSize;
+  return kernel;
+}
+
+Kernel KernelInterface::finishStage(StringRef header,
+                                    const KernelConfig &config, int threads,
+                                    StringRef statement) const {
+  std::string head = formatv(
+      "static __device__ __noinline__ void\n{0}(Share share", kKernelName);
+  return define(header, config, threads, head, statement);
 }

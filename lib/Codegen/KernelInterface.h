@@ -55,11 +55,20 @@ public:
                 int minBlocks, int clusterSize,
                 llvm::StringRef statement) const;
 
+  /// Returns a device function in its place, which `statement` knows to take a
+  /// `share`.
+  Kernel finishStage(llvm::StringRef header, const KernelConfig &config,
+                     int threads, llvm::StringRef statement) const;
+
   const std::vector<std::variant<Address, TensorMap>> &getArguments() const {
     return arguments;
   }
 
 private:
+  /// `head` is all of the definition up to the parameters that were passed.
+  Kernel define(llvm::StringRef header, const KernelConfig &config, int threads,
+                llvm::StringRef head, llvm::StringRef statement) const;
+
   mlir::Block *body;
   const MemoryPlan &memory;
   bool wide = false;

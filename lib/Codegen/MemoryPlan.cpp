@@ -13,6 +13,11 @@ struct Slot {
 };
 } // namespace
 
+static bool isSame(const Address &lhs, const Address &rhs) {
+  return lhs.space == rhs.space && lhs.index == rhs.index &&
+         lhs.offsetBytes == rhs.offsetBytes;
+}
+
 MemoryPlan::MemoryPlan(func::FuncOp function, const ExtentAnalysis &extents,
                        ArrayRef<Address> arguments, ArrayRef<Address> results) {
   for (auto [argument, address] :
@@ -22,7 +27,7 @@ MemoryPlan::MemoryPlan(func::FuncOp function, const ExtentAnalysis &extents,
            function.front().getTerminator()->getOperands(), results)) {
     auto [existing, isNew] =
         addresses.try_emplace(skipReshapes(result), address);
-    if (!isNew)
+    if (!isNew && !isSame(existing->second, address))
       copies.push_back(
           {address, existing->second, getByteCount(result, extents)});
   }

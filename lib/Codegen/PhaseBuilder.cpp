@@ -28,9 +28,9 @@ unsigned KernelTable::intern(Kernel kernel, StringRef stem) {
             .str();
     kernel.definition =
         llvm::join(llvm::split(kernel.definition, kKernelName), kernel.name);
-    addTemplate(
-        StringRef(kernel.declarations.front()).split('"').second.drop_back(),
-        program.headers);
+    for (StringRef declaration : kernel.declarations)
+      if (declaration.consume_front("#include \""))
+        addTemplate(declaration.drop_back(), program.headers);
     program.kernels.push_back(std::move(kernel));
   }
   return entry->second;
@@ -80,6 +80,18 @@ static int64_t countMovedBytes(GroupOp group, const ExtentAnalysis &extents) {
   for (Value tensor : getTensorsInMemory(group))
     bytes += extents.estimate(getByteCount(tensor, extents));
   return bytes;
+}
+
+Kernel PhaseBuilder::callTemplate(const KernelInterface &interface,
+                                  StringRef header, StringRef function,
+                                  StringRef arguments,
+                                  const KernelConfig &config, int threads,
+                                  int minBlocks, int clusterSize) const {
+  std::string call = (function + "<Config>(" + arguments).str();
+  if (form == GroupForm::Stage)
+    return interface.finishStage(header, config, threads, call + ", share)");
+  return interface.finish(header, config, threads, minBlocks, clusterSize,
+                          call + ")");
 }
 
 Step &PhaseBuilder::addLaunch(GroupOp group, Kernel kernel,
@@ -139,6 +151,9 @@ FailureOr<Phase> PhaseBuilder::build(func::FuncOp function) {
       return group.emitOpError("is no kernel: ") << refusal->reason;
 
     const auto &plan = std::get<GroupPlan>(planned);
+    if (form == GroupForm::Stage && (plan.kind == GroupKind::Product ||
+                                     plan.kind == GroupKind::LibraryProduct))
+      return group.emitOpError("is a product that no guard can run");
     switch (plan.kind) {
     case GroupKind::Elementwise:
     case GroupKind::Row:

@@ -21,12 +21,22 @@ private:
   llvm::StringMap<unsigned> indices;
 };
 
+/// What a group becomes.
+enum class GroupForm : uint8_t {
+  Kernel,
+  /// A device function, which a guard calls with blocks of `kStageThreads`.
+  Stage,
+};
+
+inline constexpr int kStageThreads = 256;
+
 class PhaseBuilder {
 public:
   PhaseBuilder(const ExtentAnalysis &extents, MemoryPlan memory,
-               const Target &target, KernelTable &kernels)
+               const Target &target, KernelTable &kernels,
+               GroupForm form = GroupForm::Kernel)
       : extents(extents), memory(std::move(memory)), target(target),
-        kernels(kernels) {}
+        kernels(kernels), form(form) {}
 
   mlir::FailureOr<Phase> build(mlir::func::FuncOp function);
 
@@ -43,6 +53,12 @@ private:
   std::optional<Reduction> cutAcrossTranspose(GroupOp group,
                                               const GroupPlan &plan) const;
 
+  /// Returns the kernel or the stage that calls a template's `function`.
+  Kernel callTemplate(const KernelInterface &interface, llvm::StringRef header,
+                      llvm::StringRef function, llvm::StringRef arguments,
+                      const KernelConfig &config, int threads,
+                      int minBlocks = 1, int clusterSize = 1) const;
+
   /// Adds a step for the kernel. `schedule` describes it for people.
   Step &addLaunch(GroupOp group, Kernel kernel, const llvm::Twine &schedule,
                   const KernelInterface &interface, Launch launch);
@@ -55,6 +71,7 @@ private:
   MemoryPlan memory;
   const Target &target;
   KernelTable &kernels;
+  GroupForm form;
   Phase phase;
   /// A product turns most of L1 into shared memory, and it stays so for as long
   /// as kernels overlap.

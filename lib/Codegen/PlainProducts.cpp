@@ -39,6 +39,7 @@ struct PlainSchedule {
 constexpr PlainSchedule kTiled{
     "runPlainProduct", "plain product", 64, 64, 256, 1};
 constexpr PlainSchedule kDeep{"runDeepProduct", "deep product", 8, 16, 128, 3};
+static_assert(kTiled.threads == kStageThreads);
 
 /// The results of the product, with each side padded to whole tiles.
 static Extent countPaddedResults(const BatchedSizes &sizes,
@@ -57,8 +58,9 @@ void PhaseBuilder::addPlainProduct(GroupOp group, const GroupPlan &plan) {
   KernelInterface interface(group, memory);
   int64_t tiles = extents.estimate(countPaddedResults(sizes, kTiled)) /
                   kTiled.rows / kTiled.columns;
-  bool isDeep =
-      tiles < target.multiprocessors / 2 && extents.estimate(sizes.inner) >= 64;
+  bool isDeep = form == GroupForm::Kernel &&
+                tiles < target.multiprocessors / 2 &&
+                extents.estimate(sizes.inner) >= 64;
   const PlainSchedule &schedule = isDeep ? kDeep : kTiled;
 
   // The template walks each operand as lines along the inner size.
@@ -78,23 +80,23 @@ void PhaseBuilder::addPlainProduct(GroupOp group, const GroupPlan &plan) {
   };
   std::string lhs = printOperand(0, sizes.rows),
               rhs = printOperand(1, sizes.columns);
-  std::string statement = formatv(
-      "{0}<Config>({{{1}, {2}, {3}, {4}}, {5}, {6}, {7})", schedule.function,
-      printExtent(batch), printExtent(sizes.rows), printExtent(sizes.columns),
+  std::string arguments = formatv(
+      "{{{0}, {1}, {2}, {3}}, {4}, {5}, {6}", printExtent(batch),
+      printExtent(sizes.rows), printExtent(sizes.columns),
       printExtent(sizes.inner), lhs, rhs, interface.write(group->getResult(0)));
 
   KernelConfig config;
   config.type("Scalar", interface.getScalarType())
       .number("kRows", schedule.rows)
       .number("kColumns", schedule.columns);
-  addLaunch(group,
-            interface.finish("plain_product.cuh", config, schedule.threads,
-                             schedule.residentBlocks, 1, statement),
-            schedule.name + " in " + getName(interface.getScalarType()),
-            interface,
-            {.work = countPaddedResults(sizes, schedule),
-             .workPerCluster = int64_t{schedule.rows} * schedule.columns,
-             .maxClusters = 16 * target.multiprocessors});
+  addLaunch(
+      group,
+      callTemplate(interface, "plain_product.cuh", schedule.function, arguments,
+                   config, schedule.threads, schedule.residentBlocks),
+      schedule.name + " in " + getName(interface.getScalarType()), interface,
+      {.work = countPaddedResults(sizes, schedule),
+       .workPerCluster = int64_t{schedule.rows} * schedule.columns,
+       .maxClusters = 16 * target.multiprocessors});
 }
 
 void PhaseBuilder::addLibraryProduct(GroupOp group, const GroupPlan &plan) {

@@ -99,9 +99,9 @@ void PhaseBuilder::addRows(GroupOp group, const GroupPlan &plan) {
   int width = chooseWidth(group, interface, {rows.length, rows.run});
   Body body =
       buildBody(group, plan, extents, getRowFrame(rows, width), interface);
-  std::string statement =
-      formatv("runRows<Config>({0}, {1}, [&](auto tile) {{\n{2}  })",
-              printExtent(rows.outer), printExtent(rows.length), body.print(4));
+  std::string arguments =
+      formatv("{0}, {1}, [&](auto tile) {{\n{2}  }", printExtent(rows.outer),
+              printExtent(rows.length), body.print(4));
 
   auto [tiles, scale] = rows.run
                             ? countPieces(rows.outer, rows.length, rows.run)
@@ -110,15 +110,17 @@ void PhaseBuilder::addRows(GroupOp group, const GroupPlan &plan) {
   // A pack also writes its padding.
   for (PackOp pack : group.getOps<PackOp>())
     length = llvm::alignTo(length, PackOp::kLineElements / pack.getTerms());
-  RowSchedule schedule =
-      scheduleRows({.outer = extents.estimate(tiles) / scale,
-                    .length = length,
-                    .hasDynamicLength = !rows.run && !rows.length.isStatic(),
-                    .width = width,
-                    .keptWords = body.getKeptWords(),
-                    .isF64 = interface.isWide(),
-                    .readsDownRows = transposed.has_value()},
-                   target);
+  StreamProblem problem{.outer = extents.estimate(tiles) / scale,
+                        .length = length,
+                        .hasDynamicLength =
+                            !rows.run && !rows.length.isStatic(),
+                        .width = width,
+                        .keptWords = body.getKeptWords(),
+                        .isF64 = interface.isWide(),
+                        .readsDownRows = transposed.has_value()};
+  RowSchedule schedule = scheduleRows(problem, target);
+  if (form == GroupForm::Stage)
+    schedule = fitToBlock(schedule, problem, kStageThreads);
   int tilesInBlock = llvm::divideCeilSigned(schedule.threads, schedule.lanes);
   KernelConfig config;
   config.type("Scalar", interface.getScalarType())
@@ -134,17 +136,18 @@ void PhaseBuilder::addRows(GroupOp group, const GroupPlan &plan) {
                       schedule.blocks > 1 ? ", in clusters"
                       : schedule.slots    ? ""
                                           : ", streamed");
-  addLaunch(group,
-            interface.finish("row.cuh", config, schedule.threads,
-                             countResidentThreads(group, schedule,
-                                                  body.getKeptWords() * width *
-                                                      schedule.slots) /
-                                 schedule.threads,
-                             schedule.blocks, statement),
-            summary, interface,
-            {.work = tiles,
-             .workPerCluster = scale * tilesInBlock,
-             .maxClusters = schedule.maxClusters});
+  addLaunch(
+      group,
+      callTemplate(
+          interface, "row.cuh", "runRows", arguments, config, schedule.threads,
+          countResidentThreads(group, schedule,
+                               body.getKeptWords() * width * schedule.slots) /
+              schedule.threads,
+          schedule.blocks),
+      summary, interface,
+      {.work = tiles,
+       .workPerCluster = scale * tilesInBlock,
+       .maxClusters = schedule.maxClusters});
 }
 
 void PhaseBuilder::addColumns(GroupOp group, const GroupPlan &plan) {
@@ -158,8 +161,8 @@ void PhaseBuilder::addColumns(GroupOp group, const GroupPlan &plan) {
                          Index::inMatrix(runs, reduction.inner, width),
                          plan.elements, width},
                         interface);
-  std::string statement =
-      formatv("runColumns<Config>({0}, {1}, {2}, [&](auto tile) {{\n{3}  })",
+  std::string arguments =
+      formatv("{0}, {1}, {2}, [&](auto tile) {{\n{3}  }",
               printExtent(reduction.outer), printExtent(reduction.length),
               printExtent(reduction.inner), body.print(4));
 
@@ -170,6 +173,8 @@ void PhaseBuilder::addColumns(GroupOp group, const GroupPlan &plan) {
        .inner = extents.estimate(reduction.inner),
        .width = width},
       target);
+  if (form == GroupForm::Stage)
+    schedule = fitToBlock(schedule, kStageThreads);
   KernelConfig config;
   config.type("Scalar", interface.getScalarType())
       .number("kWidth", width)
@@ -179,7 +184,8 @@ void PhaseBuilder::addColumns(GroupOp group, const GroupPlan &plan) {
       countPieces(runs, reduction.inner, schedule.lanes * width);
   addLaunch(
       group,
-      interface.finish("column.cuh", config, schedule.threads, 1, 1, statement),
+      callTemplate(interface, "column.cuh", "runColumns", arguments, config,
+                   schedule.threads),
       formatv("column, strips of {0}", schedule.lanes * width), interface,
       {.work = strips, .workPerCluster = scale, .maxClusters = kMaxGridBlocks});
 }

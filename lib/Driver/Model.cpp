@@ -199,6 +199,13 @@ Expected<Program> Model::compile(Version version) {
   return program;
 }
 
+Expected<TrackedProgram> Model::compileTracked() {
+  FailureOr<Entry> entry = Entry::extract(*state->module);
+  if (failed(entry) || failed(state->pipeline.simplify(*entry->module)))
+    return state->takeError();
+  return state->check(state->pipeline.generateTracked(entry->function));
+}
+
 Expected<Explanation> Model::explain() {
   FailureOr<Entry> entry = Entry::extract(*state->module);
   if (failed(entry))
@@ -279,23 +286,16 @@ Expected<std::vector<Tensor>> Model::interpret(Version version,
                     {.reportProgress = report});
 }
 
+Expected<PreparedLayout> Model::getInterpretedLayout() {
+  if (failed(state->split()))
+    return state->takeError();
+  return PreparedLayout::find(state->prepare);
+}
+
 Expected<std::vector<Tensor>> Model::interpretPrepare(ArrayRef<Tensor> params) {
   if (failed(state->split()))
     return state->takeError();
-  Expected<std::vector<Tensor>> prepared =
-      state->run(state->prepare, {}, params, {});
-  if (!prepared)
-    return prepared;
-  for (Tensor &tensor : *prepared) {
-    Expected<Tensor> copy =
-        Tensor::allocate(tensor.getType(), tensor.getShape());
-    if (!copy)
-      return copy.takeError();
-    std::copy_n(tensor.getData(), tensor.getByteCount(),
-                copy->getMutableData());
-    tensor = *copy;
-  }
-  return prepared;
+  return state->run(state->prepare, {}, params, {});
 }
 
 Expected<std::vector<Tensor>>

@@ -103,24 +103,43 @@ LogicalResult Pipeline::splitPrepare(ModuleOp module) {
   });
 }
 
+LogicalResult Pipeline::shapeKernels(func::FuncOp function) {
+  return run(function->getParentOfType<ModuleOp>(), [&](OpPassManager &passes) {
+    buildKernelPipeline(passes, options.target);
+  });
+}
+
+LogicalResult Pipeline::dumpKernels(MLIRContext *context,
+                                    const Program &program) {
+  if (options.dumpFolder.empty())
+    return success();
+  for (const Header &header : program.headers)
+    if (failed(dumpFile(context, header.name, header.text)))
+      return failure();
+  for (const Kernel &kernel : program.kernels)
+    if (failed(dumpFile(context, kernel.name + ".cu", kernel.getSource())))
+      return failure();
+  return success();
+}
+
 FailureOr<Program> Pipeline::generate(func::FuncOp function) {
-  if (failed(run(function->getParentOfType<ModuleOp>(),
-                 [&](OpPassManager &passes) {
-                   buildKernelPipeline(passes, options.target);
-                 })))
+  if (failed(shapeKernels(function)))
     return failure();
   FailureOr<Program> program = generateProgram(function, options.target);
-  if (failed(program) || options.dumpFolder.empty())
-    return program;
-
-  for (const Header &header : program->headers)
-    if (failed(dumpFile(function.getContext(), header.name, header.text)))
-      return failure();
-  for (const Kernel &kernel : program->kernels)
-    if (failed(dumpFile(function.getContext(), kernel.name + ".cu",
-                        kernel.getSource())))
-      return failure();
+  if (failed(program) || failed(dumpKernels(function.getContext(), *program)))
+    return failure();
   return program;
+}
+
+FailureOr<TrackedProgram> Pipeline::generateTracked(func::FuncOp function) {
+  if (failed(shapeKernels(function)))
+    return failure();
+  FailureOr<TrackedProgram> tracked =
+      generateTrackedProgram(function, options.target);
+  if (failed(tracked) ||
+      failed(dumpKernels(function.getContext(), tracked->program)))
+    return failure();
+  return tracked;
 }
 
 FailureOr<std::string> fuser::compileToCuda(ModuleOp module,

@@ -3,8 +3,8 @@
 #ifndef FUSER_LIB_DRIVER_PIPELINE_H
 #define FUSER_LIB_DRIVER_PIPELINE_H
 
+#include "fuser/Codegen/TrackedProgram.h"
 #include "fuser/Driver/Driver.h"
-#include "fuser/Support/Program.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Pass/PassManager.h"
 
@@ -24,12 +24,16 @@ public:
   /// Splits off `prepare`, in f64, and leaves the ops as they are otherwise.
   mlir::LogicalResult splitPrepare(mlir::ModuleOp module);
   mlir::FailureOr<Program> generate(mlir::func::FuncOp function);
+  mlir::FailureOr<TrackedProgram> generateTracked(mlir::func::FuncOp function);
 
 private:
   class Dumper;
 
   mlir::LogicalResult run(mlir::ModuleOp module,
                           llvm::function_ref<void(mlir::OpPassManager &)> add);
+  mlir::LogicalResult shapeKernels(mlir::func::FuncOp function);
+  mlir::LogicalResult dumpKernels(mlir::MLIRContext *context,
+                                  const Program &program);
   mlir::LogicalResult dump(mlir::Operation *op, llvm::StringRef stage);
   mlir::LogicalResult dumpFile(mlir::MLIRContext *context,
                                const llvm::Twine &name, llvm::StringRef text);

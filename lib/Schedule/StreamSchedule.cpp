@@ -132,6 +132,20 @@ ColumnSchedule fuser::scheduleColumns(const StreamProblem &problem,
           .lanes = static_cast<int>(lanes)};
 }
 
+RowSchedule fuser::fitToBlock(RowSchedule schedule,
+                              const StreamProblem &problem, int threads) {
+  if (schedule.lanes <= kWarp)
+    return {threads, schedule.lanes, schedule.slots};
+  // Rows are streamed, each by a warp unless it is too long or they are few.
+  bool takesBlock =
+      problem.length >= kMinBlockElements || problem.outer < threads / kWarp;
+  return {threads, takesBlock ? threads : static_cast<int>(kWarp)};
+}
+
+ColumnSchedule fuser::fitToBlock(ColumnSchedule schedule, int threads) {
+  return {threads, std::min(schedule.lanes, threads)};
+}
+
 int64_t fuser::chooseReductionRun(const StreamProblem &problem,
                                   const Target &target) {
   // Below this many elements, a block ends sooner than a second kernel starts.

@@ -8,6 +8,7 @@
 #define __device__
 #define __grid_constant__
 #define __forceinline__ inline __attribute__((always_inline))
+#define __noinline__ __attribute__((noinline))
 #define __align__(bytes) __attribute__((aligned(bytes)))
 
 using emulator::blockDim;
@@ -61,8 +62,8 @@ __forceinline__ void inlinePtx(const char *ptx,
 }
 
 template <class Variables>
-const unsigned sharedOffset =
-    declareShared(sizeof(Variables), alignof(Variables));
+const unsigned sharedOffset = declareShared(sizeof(Variables),
+                                            alignof(Variables));
 
 template <class Variables>
 __forceinline__ Variables &shared() {
@@ -145,6 +146,13 @@ template <class T>
 __forceinline__ T atomicAdd(T *to, T value) {
   T old = *to;
   *to += value;
+  return old;
+}
+
+template <class T>
+__forceinline__ T atomicMax(T *to, T value) {
+  T old = *to;
+  *to = old < value ? value : old;
   return old;
 }
 

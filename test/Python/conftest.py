@@ -51,6 +51,33 @@ def runs(monkeypatch):
 
 
 @pytest.fixture
+def prepares(monkeypatch):
+    """Grows by one for each call in which a guard prepares."""
+    from mlir_fuser._program import CudaProgram, Program
+
+    calls, prepare, forward = [], Program._prepare, CudaProgram._forward
+
+    def watch(self, inputs, params, prepared, *args):
+        states = [buffer.memory for buffer in prepared.buffers[:1]]
+        before = [state.clone() for state in states]
+        forward(self, inputs, params, prepared, *args)
+        if not all(map(torch.equal, states, before)):
+            calls.append(self)
+
+    monkeypatch.setattr(Program, "_prepare", lambda *args: calls.append(prepare(*args)))
+    monkeypatch.setattr(CudaProgram, "_forward", watch)
+    return calls
+
+
+@pytest.fixture
+def blind_guard(monkeypatch):
+    """On the CPU the guard misses nothing, which would hide the tracker's faults."""
+    from mlir_fuser import _program
+
+    monkeypatch.setattr(_program, "_hash", lambda tensor: 0)
+
+
+@pytest.fixture
 def package_env():
     """The environment in which another process finds the package."""
     return os.environ | {"PYTHONPATH": str(BUILD / "python")}

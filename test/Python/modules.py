@@ -62,6 +62,13 @@ def mlp(features=24, hidden=64):
     return nn.Sequential(nn.Linear(features, hidden), nn.GELU(), nn.Linear(hidden, features))
 
 
+def unseen(tensor):
+    """The same memory under another storage, whose writes PyTorch cannot tie to `tensor`."""
+    size, address = tensor.untyped_storage().nbytes(), torch._C._data_address(tensor)
+    storage = torch._C._construct_storage_from_data_pointer(address, tensor.device, size)
+    return tensor.new_empty(0).set_(storage, tensor.storage_offset(), tensor.shape, tensor.stride())
+
+
 def widen(value):
     return tree_map_only(torch.Tensor, lambda x: x.double() if x.is_floating_point() else x, value)
 

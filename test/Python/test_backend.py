@@ -249,8 +249,21 @@ def test_cuda_graph(weights, gpu):
         graph.replay()
         assert_contract(result, model, x)
         model[2].weight.mul_(-2)
-        if weights == "cached":
-            mlir_fuser.refresh(model)
+
+
+def test_cuda_graph_outlives_its_compiled_model(gpu):
+    model, x = mlp(256, 256).to(gpu), torch.randn(64, 256, device=gpu)
+    compiled, graph = compile_model(model), torch.cuda.CUDAGraph()
+    compiled(x)
+    with torch.cuda.graph(graph):
+        result = compiled(x)
+    torch.compiler.reset()
+    gc.collect()
+    assert mlir_fuser.prepared_bytes(model) > 0
+    model[2].weight[7, 5] += 9
+    mlir_fuser.refresh(model)
+    graph.replay()
+    assert_contract(result, model, x)
 
 
 def test_capture_does_not_count_as_preparing(gpu):

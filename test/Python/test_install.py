@@ -17,7 +17,7 @@ ROOT = Path(__file__).parents[2]
 USE = """
 import mlir_fuser, sys, torch
 assert mlir_fuser.__file__.startswith(sys.prefix)
-model, x = torch.nn.Linear(8, 8), torch.randn(4, 8)
+model, x = torch.nn.Sequential(torch.nn.Linear(8, 64), torch.nn.Linear(64, 8)), torch.randn(4, 8)
 with torch.no_grad():
     torch.testing.assert_close(torch.compile(model, backend="fuser")(x), model(x))
 assert mlir_fuser.prepared_bytes(model) > 0

@@ -4,6 +4,7 @@ Without a GPU, the exported file's `Kernels` run in the interpreter, and all els
 """
 
 import ast
+import copy
 import json
 import re
 import shutil
@@ -118,7 +119,7 @@ def export(tmp_path, device, monkeypatch):
         kernels.check_tensors(kernels.inputs, inputs, rows, inputs[0].device)
         kernels.check_tensors(kernels.params, params, 0, inputs[0].device)
         shapes = [resolve(shape, rows) for _, _, shape in kernels.outputs]
-        return kernels.program.run(inputs, params, rows, shapes, live=True)
+        return kernels.program.run(module, inputs, params, rows, shapes, live=False)
 
     def run(source, *flags):
         (tmp_path / "problem.py").write_text(source)
@@ -129,7 +130,9 @@ def export(tmp_path, device, monkeypatch):
         if device == "cpu":
             new["Kernels"].__call__ = interpret
             for index, program in enumerate(programs):
-                new[f"KERNELS_{index}"].program = program
+                # It keeps its weights with the file's copy of the tracker.
+                program = new[f"KERNELS_{index}"].program = copy.copy(program)
+                program.tracker = new["WeightTracker"](program.tracker.results)
         return execute(source), new
 
     return run
@@ -143,7 +146,7 @@ def construct(problem, new, device):
     return models
 
 
-def test_is_a_drop_in_module(export, device):
+def test_is_a_drop_in_module(export, device, blind_guard):
     problem, new = export(POOLED)
     model, model_new = construct(problem, new, device)
     assert (new["batch"], new["get_inputs"]()[0].shape) == (12, (12, 3, 64))
@@ -160,9 +163,11 @@ def test_is_a_drop_in_module(export, device):
         lambda module: module.bfloat16().float(),
         lambda module: setattr(module, "shift", torch.nn.Parameter(module.shift * 2)),
         step,
+        lambda module: module.linear.weight.data[7, 5].add_(9),
+        lambda module: torch.utils.swap_tensors(module.shift, torch.nn.Parameter(-module.shift)),
         lambda module: module.eval(),
     ]
-    for rows, change in zip((12, 1, 0, 301, 5, 12), changes, strict=True):
+    for rows, change in zip((12, 1, 0, 301, 5, 5, 5, 12), changes, strict=True):
         x = torch.rand(rows, 3, 128, device=device)[..., 1:65]
         for _ in range(2):
             assert_contract(model_new(x).detach(), model, x)
@@ -172,6 +177,19 @@ def test_is_a_drop_in_module(export, device):
         assert_contract(model_new(x), model, x)
     with pytest.raises(RuntimeError, match="ModelNew has no backward"):
         model_new(x).sum().backward()
+
+
+@torch.no_grad()
+def test_the_file_and_the_package_both_see_a_write(export, device, blind_guard):
+    model, model_new = construct(*export(POOLED), device)
+    model_new.load_state_dict(model.state_dict(keep_vars=True), assign=True)
+    modules = [model_new, torch.compile(model, backend="fuser")]
+    x = torch.rand(12, 3, 64, device=device)
+    for _ in range(3):
+        for module in modules:
+            assert_contract(module(x), model, x)
+        model.linear.weight.data[7, 5] += 9
+        modules.reverse()
 
 
 def test_refuses_what_differs(export, device):
@@ -238,7 +256,7 @@ def test_does_what_the_model_does_around_its_ops(export, device):
     source = make_problem(
         "self.rows = x.size(0); q = y.view(self.rows, 1, 4, 16) * STEPS.to(x.device);"
         "return nn.functional.scaled_dot_product_attention(q, q, q).flatten() + z.flatten()",
-        "self.second.weight = self.first.weight;"
+        "self.second.weight = self.first.weight = nn.Parameter(self.first.weight.T);"
         "self.register_forward_hook(lambda module, inputs, output: output * 2)",
         "STEPS = torch.arange(16.0) / 16",
     )
@@ -438,7 +456,8 @@ def test_builds_and_runs_as_a_script(arch, fuser, device, tmp_path):
     new = execute(text)
     if device == "cpu":
         new["KERNELS"].build()
-        assert new["KERNELS"].extension.prepared_bytes() >= 256 * 256 * 4
+        with pytest.raises(RuntimeError, match="invalid argument"):
+            new["KERNELS"].extension.forward([0] * 9, [0], 0, 0, 1, 0)
         return
 
     model, x = new["ModelNew"]().to(device), torch.randn(77, 256, device=device)
@@ -475,8 +494,10 @@ def test_streams_and_cuda_graphs(export, gpu):
     with torch.cuda.stream(torch.cuda.Stream()):
         torch.cuda._sleep(50_000_000)
         x.normal_()
-        result = model_new(x)
+        for module in (model, model_new):
+            module.linear.weight.mul_(-2)
         graph.replay()
+        result = model_new(x)
     torch.cuda.synchronize()
     assert_contract(result, model, x)
     assert_contract(replayed, model, x)

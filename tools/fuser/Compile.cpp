@@ -35,19 +35,23 @@ Error fuser::runCompile(Model &model, Format format, StringRef outputPath,
   Expected<Signature> signature = model.getSignature();
   if (!signature)
     return signature.takeError();
-  Expected<Program> program = model.compile();
-  if (!program)
-    return program.takeError();
-  return writeFile(
-      outputPath,
-      [&](raw_ostream &os) {
-        if (format == Format::Cuda)
-          printCudaFile(*program, os);
-        else
-          printTorchFile(*program, getRanges(signature->inputs),
-                         getRanges(signature->params), os);
-      },
-      [&] { return writeConstants(*signature, constantsPath); });
+  auto write = [&](function_ref<void(raw_ostream &)> print) {
+    return writeFile(outputPath, print,
+                     [&] { return writeConstants(*signature, constantsPath); });
+  };
+  if (format == Format::Cuda) {
+    Expected<Program> program = model.compile();
+    if (!program)
+      return program.takeError();
+    return write([&](raw_ostream &os) { printCudaFile(*program, os); });
+  }
+  Expected<TrackedProgram> tracked = model.compileTracked();
+  if (!tracked)
+    return tracked.takeError();
+  return write([&](raw_ostream &os) {
+    printTorchFile(*tracked, getRanges(signature->inputs),
+                   getRanges(signature->params), os);
+  });
 }
 
 Error fuser::runExplain(Model &model, bool asJson) {

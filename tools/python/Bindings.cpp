@@ -20,6 +20,7 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 namespace nb = nanobind;
@@ -33,15 +34,12 @@ struct Failure : std::runtime_error {
   using runtime_error::runtime_error;
 };
 
-/// Prepared weights on the CPU.
-struct HostTensors {
-  std::vector<Tensor> tensors;
-};
-
 struct CompiledModel {
   Model model;
   Signature signature;
-  Program program;
+  TrackedProgram tracked;
+  /// The interpreter's, once it has been asked for.
+  std::optional<PreparedLayout> layout;
 };
 } // namespace
 
@@ -64,16 +62,64 @@ static llvm::SmallVector<void *, 16> toPointers(const Addresses &addresses) {
   return llvm::map_to_vector<16>(addresses, toPointer);
 }
 
+static Tensor wrap(const TensorSpec &spec, uintptr_t address, int64_t rows) {
+  return Tensor::wrap(
+      spec.type,
+      llvm::map_to_vector(spec.shape,
+                          [&](Extent size) { return size.at(rows); }),
+      toPointer(address));
+}
+
 static std::vector<Tensor> wrap(llvm::ArrayRef<ArgumentSpec> arguments,
                                 const Addresses &addresses, int64_t rows) {
   std::vector<Tensor> tensors;
   for (auto [argument, address] : llvm::zip_equal(arguments, addresses))
-    tensors.push_back(Tensor::wrap(
-        argument.type,
-        llvm::map_to_vector(argument.shape,
-                            [&](Extent size) { return size.at(rows); }),
-        toPointer(address)));
+    tensors.push_back(wrap(argument, address, rows));
   return tensors;
+}
+
+static void copyTo(uintptr_t address, const Tensor &tensor) {
+  std::copy_n(tensor.getData(), tensor.getByteCount(),
+              static_cast<char *>(toPointer(address)));
+}
+
+static auto toTuples(llvm::ArrayRef<StoredResult> results) {
+  std::vector<std::tuple<std::string, std::vector<unsigned>, int64_t>> tuples;
+  for (const StoredResult &result : results)
+    tuples.emplace_back(result.formula, result.params, result.bytes);
+  return tuples;
+}
+
+static const PreparedLayout &getInterpretedLayout(CompiledModel &self) {
+  if (!self.layout)
+    self.layout = take(self.model.getInterpretedLayout());
+  return *self.layout;
+}
+
+static void interpretPrepare(CompiledModel &self, const Addresses &params,
+                             const Addresses &stored) {
+  std::vector<Tensor> results =
+      take(self.model.interpretPrepare(wrap(self.signature.params, params, 0)));
+  for (auto [result, place] :
+       llvm::zip_equal(results, getInterpretedLayout(self).places))
+    if (!place.isParam)
+      copyTo(stored.at(place.index) + kStampBytes, result);
+}
+
+static void interpretForward(CompiledModel &self, const Addresses &inputs,
+                             const Addresses &params, const Addresses &stored,
+                             const Addresses &outputs, int64_t rows) {
+  std::vector<Tensor> prepared;
+  for (const PreparedLayout::Place &place : getInterpretedLayout(self).places)
+    prepared.push_back(wrap(place.spec,
+                            place.isParam
+                                ? params.at(place.index)
+                                : stored.at(place.index) + kStampBytes,
+                            0));
+  std::vector<Tensor> results = take(self.model.interpretForward(
+      wrap(self.signature.inputs, inputs, rows), prepared));
+  for (auto [result, address] : llvm::zip_equal(results, outputs))
+    copyTo(address, result);
 }
 
 template <typename Printer>
@@ -101,7 +147,8 @@ static CompiledModel compileModel(const nb::bytes &text,
       take(Model::read(llvm::MemoryBuffer::getMemBufferCopy(
                            {text.c_str(), text.size()}, fileName),
                        {sizes, dynamic}, {target, disabledRules, dumpFolder}));
-  return {model, take(model.getSignature()), take(model.compile())};
+  return {model, take(model.getSignature()), take(model.compileTracked()),
+          std::nullopt};
 }
 
 static std::map<std::string, std::vector<std::string>> getElementwiseOps() {
@@ -130,13 +177,6 @@ static void bindTensors(nb::module_ &module) {
       });
   nb::class_<ArgumentSpec, TensorSpec>(module, "ArgumentSpec")
       .def_ro("range", &ArgumentSpec::range);
-  nb::class_<HostTensors>(module, "HostTensors")
-      .def_prop_ro("nbytes", [](const HostTensors &self) {
-        int64_t bytes = 0;
-        for (const Tensor &tensor : self.tensors)
-          bytes += tensor.getByteCount();
-        return bytes;
-      });
 }
 
 static void bindModel(nb::module_ &module) {
@@ -150,47 +190,39 @@ static void bindModel(nb::module_ &module) {
       .def_prop_ro("inputs", [](Self &self) { return self.signature.inputs; })
       .def_prop_ro("params", [](Self &self) { return self.signature.params; })
       .def_prop_ro("outputs", [](Self &self) { return self.signature.outputs; })
-      .def_prop_ro("prepared_bytes",
-                   [](Self &self) { return self.program.preparedBytes; })
-      .def_prop_ro(
-          "prepare_workspace_bytes",
-          [](Self &self) { return self.program.prepare.workspaceBytes.at(0); })
-      .def("forward_workspace_bytes",
+      .def_prop_ro("stored_results",
+                   [](Self &self) { return toTuples(self.tracked.stored); })
+      .def("workspace_bytes",
            [](Self &self, int64_t rows) {
-             return self.program.forward.workspaceBytes.at(rows);
+             return self.tracked.program.forward.workspaceBytes.at(rows);
            })
       .def("explain",
            [](Self &self) { return take(self.model.explain()).toText(); })
       .def("torch_kernels",
            [](Self &self, const std::string &variable) {
              return capture([&](llvm::raw_ostream &os) {
-               printTorchKernels(self.program, variable, os);
+               printTorchKernels(self.tracked, variable, os);
              });
            })
       .def(
           "load",
-          [](Self &self) { return take(Executable::load(self.program)); },
+          [](Self &self) {
+            return take(Executable::load(self.tracked.program));
+          },
           nb::call_guard<nb::gil_scoped_release>())
       .def("compile_kernels",
            [](Self &self) {
-             take(compileKernels(self.program.kernels, self.program.headers,
-                                 self.program.target.arch));
+             const Program &program = self.tracked.program;
+             take(compileKernels(program.kernels, program.headers,
+                                 program.target.arch));
            })
       // These keep the GIL, because a model serves one thread at a time.
-      .def("interpret_prepare",
-           [](Self &self, const Addresses &params) {
-             return HostTensors{take(self.model.interpretPrepare(
-                 wrap(self.signature.params, params, 0)))};
+      .def("interpreted_results",
+           [](Self &self) {
+             return toTuples(getInterpretedLayout(self).stored);
            })
-      .def("interpret_forward",
-           [](Self &self, const Addresses &inputs, const Addresses &outputs,
-              const HostTensors &prepared, int64_t rows) {
-             std::vector<Tensor> results = take(self.model.interpretForward(
-                 wrap(self.signature.inputs, inputs, rows), prepared.tensors));
-             for (auto [result, address] : llvm::zip_equal(results, outputs))
-               std::copy_n(result.getData(), result.getByteCount(),
-                           static_cast<char *>(toPointer(address)));
-           });
+      .def("interpret_prepare", interpretPrepare)
+      .def("interpret_forward", interpretForward);
   module.def("compile", compileModel, "text"_a, "file_name"_a, "sizes"_a,
              "dynamic"_a, "precision"_a, "arch"_a.none(),
              "multiprocessors"_a.none(), "disabled_rules"_a, "dump_dir"_a);
@@ -198,12 +230,6 @@ static void bindModel(nb::module_ &module) {
 
 static void bindExecutable(nb::module_ &module) {
   nb::class_<Executable>(module, "Executable")
-      .def("prepare",
-           [](const Executable &self, const Addresses &params,
-              uintptr_t prepared, uintptr_t workspace, uintptr_t stream) {
-             check(self.prepare(toPointers(params), toPointer(prepared),
-                                toPointer(workspace), toPointer(stream)));
-           })
       .def("forward", [](const Executable &self, const Addresses &inputs,
                          const Addresses &outputs, uintptr_t prepared,
                          uintptr_t workspace, int64_t rows, uintptr_t stream) {

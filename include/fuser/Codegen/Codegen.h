@@ -3,7 +3,7 @@
 #ifndef FUSER_CODEGEN_CODEGEN_H
 #define FUSER_CODEGEN_CODEGEN_H
 
-#include "fuser/Support/Program.h"
+#include "fuser/Codegen/TrackedProgram.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
 namespace fuser {
@@ -14,6 +14,10 @@ namespace fuser {
 /// are the arguments of the prepare function.
 mlir::FailureOr<Program> generateProgram(mlir::func::FuncOp forward,
                                          const Target &target);
+
+/// The same, for a caller that keeps the parameters and may change them.
+mlir::FailureOr<TrackedProgram>
+generateTrackedProgram(mlir::func::FuncOp forward, const Target &target);
 
 } // namespace fuser
 

@@ -3,6 +3,7 @@
 #ifndef FUSER_DRIVER_MODEL_H
 #define FUSER_DRIVER_MODEL_H
 
+#include "fuser/Codegen/TrackedProgram.h"
 #include "fuser/Driver/Driver.h"
 #include "fuser/Driver/Explain.h"
 #include "fuser/Driver/Signature.h"
@@ -53,6 +54,7 @@ public:
   llvm::Expected<std::string> printSimplified(bool lowersToLinalg);
 
   llvm::Expected<Program> compile(Version version = Version::Rewritten);
+  llvm::Expected<TrackedProgram> compileTracked();
   llvm::Expected<Explanation> explain();
 
   /// The least time for the products of the rewritten `forward`.
@@ -63,8 +65,8 @@ public:
   interpret(Version version, const Arguments &arguments,
             const ProgressCallback &report = nullptr);
 
-  /// The two phases of the rewritten model, on the CPU. As on a GPU, what is
-  /// prepared shares no memory with the parameters.
+  /// The two phases of the rewritten model, on the CPU.
+  llvm::Expected<PreparedLayout> getInterpretedLayout();
   llvm::Expected<std::vector<Tensor>>
   interpretPrepare(llvm::ArrayRef<Tensor> params);
   llvm::Expected<std::vector<Tensor>>

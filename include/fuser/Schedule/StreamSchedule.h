@@ -44,6 +44,11 @@ RowSchedule scheduleRows(const StreamProblem &problem, const Target &target);
 ColumnSchedule scheduleColumns(const StreamProblem &problem,
                                const Target &target);
 
+/// The nearest schedule for a lone block whose size is given.
+RowSchedule fitToBlock(RowSchedule schedule, const StreamProblem &problem,
+                       int threads);
+ColumnSchedule fitToBlock(ColumnSchedule schedule, int threads);
+
 /// The run into which an elementwise kernel that transposes cuts its rows.
 int64_t chooseTransposingRun(int64_t length, int width);
 

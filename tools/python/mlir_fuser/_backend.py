@@ -4,6 +4,7 @@ import functools
 import operator
 import types
 import warnings
+import weakref
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,12 +12,14 @@ from typing import Any
 import torch
 from torch import Tensor, fx
 from torch._dynamo.backends.common import aot_autograd
+from torch._dynamo.source import AttrSource
 from torch._functorch._aot_autograd.descriptors import PlainAOTInput
 from torch._functorch._aot_autograd.utils import make_boxed_func
 
 from ._calls import Call, partition, replace_subgraphs
 from ._devices import find_gpu_obstacle
 from ._graph import is_view, op_name
+from ._lending import Lender, find_originals
 from ._program import Options, default_precision
 from ._spelling import DECOMPOSITIONS, SUBSTITUTES
 
@@ -36,7 +39,8 @@ NEEDS_GRADIENTS = (
     "since .eval() alone is not enough"
 )
 
-_calls: dict[str, Call] = {}
+#: Compiled graphs own their calls, and those own the prepared weights.
+_calls: weakref.WeakValueDictionary[str, Call] = weakref.WeakValueDictionary()
 
 # Inductor calls programs through this op.
 _library = torch.library.Library("fuser", "DEF")
@@ -44,7 +48,7 @@ _library.define("run(str key, Tensor[] inputs, Tensor[] params, SymInt[] sizes) 
 
 
 def _run(key: str, inputs: list[Tensor], params: list[Tensor], sizes: list[int]) -> list[Tensor]:
-    return _calls[key].run(inputs, params, sizes)
+    return _calls[key].run(inputs, find_originals(params), sizes)
 
 
 def _run_fake(key: str, inputs: list[Tensor], params: list[Tensor], sizes: Any) -> list[Tensor]:
@@ -100,11 +104,17 @@ def _enables_gradients(module: fx.GraphModule) -> bool:
     )
 
 
+def _is_buffer(placeholder: fx.Node) -> bool:
+    """Whether Dynamo found the tensor in a module's `_buffers`."""
+    table = getattr(getattr(placeholder, "_dynamo_source", None), "base", None)
+    return isinstance(table, AttrSource) and table.member == "_buffers"
+
+
 def _find_names(module: fx.GraphModule, inputs: Sequence[Any]) -> list[str | None]:
     """Names the parameters and buffers, which look like any input after AOTAutograd."""
     names: list[str | None] = []
     for node, value in zip(module.graph.find_nodes(op="placeholder"), inputs, strict=True):
-        is_owned = isinstance(value, torch.nn.Parameter) or "_buffers_" in str(node.target)
+        is_owned = isinstance(value, torch.nn.Parameter) or _is_buffer(node)
         names.append(str(node.target) if is_owned and isinstance(value, Tensor) else None)
     return names
 
@@ -148,6 +158,17 @@ def _compile_with_inductor(module: fx.GraphModule, inputs: Any, patches: dict[st
     return compile_fx(module, inputs, config_patches=patches)
 
 
+@dataclass(eq=False)
+class _InductorGraph:
+    compiled: Callable[..., Any]
+    lender: Lender
+    calls: list[Call]
+    _boxed_call = True
+
+    def __call__(self, args: list[Any]) -> Any:
+        return self.lender.call(self.compiled, list(args))
+
+
 def _compile_aten(
     settings: Settings, module: fx.GraphModule, inputs: Sequence[Any], names: list[str | None]
 ) -> Any:
@@ -158,13 +179,19 @@ def _compile_aten(
         module.recompile()
         return make_boxed_func(module.forward)
 
+    tracked = {
+        subgraph.params[index]
+        for subgraph in subgraphs
+        for index in subgraph.program.tracker.tracked
+    }
+    lender = Lender(graph, names, tracked)
+    owned = [_calls.setdefault(call.key, call) for call in calls.values()]
     for node, call in calls.items():
-        _calls[call.key] = call
         node.target, node.args = torch.ops.fuser.run.default, (call.key, *node.args)
     module.recompile()
-    # The replay of a CUDA graph would not notice that weights have changed.
+    # The replay of a CUDA graph would not notice a write of a few weights.
     patches = settings.patches | ({"triton.cudagraphs": False} if calls else {})
-    return make_boxed_func(_compile_with_inductor(module, inputs, patches))
+    return _InductorGraph(_compile_with_inductor(module, inputs, patches), lender, owned)
 
 
 def _find_graph_obstacle(module: fx.GraphModule) -> str | None:

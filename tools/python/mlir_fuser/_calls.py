@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, fx
 
 from ._graph import arguments_of, is_tensor, op_name, operands_of, root_of, value_of
-from ._layout import is_static, shape_of
+from ._layout import is_static, shape_of, stored_order
 from ._partition import Partition, Subgraph, find_symbols
 from ._program import Options
 from ._spelling import respell
@@ -27,16 +27,22 @@ class Call:
             tuple(shape_of(value_of(output.node))[dim] for dim in output.order)
             for output in subgraph.outputs
         ]
+        orders = [stored_order(value_of(param)) for param in subgraph.params]
+        #: The parameters that the program takes permuted.
+        self.orders = {index: order for index, order in enumerate(orders) if order != sorted(order)}
         sizes = sympy.Tuple(self.rows, *self.shapes)
         self.symbols = sorted(sizes.free_symbols, key=str)
         self.get_sizes = sympy.lambdify(self.symbols, (self.rows, self.shapes), modules=[])
         # Inductor keeps its code on disk, so the key must mean the same in every process.
-        meaning = f"{self.program.source} {self.program.device} {sizes} {live}"
+        meaning = f"{self.program.source} {self.program.device} {sizes} {self.orders} {live}"
         self.key = hashlib.sha256(meaning.encode()).hexdigest()[:32]
 
     def run(self, inputs: list[Tensor], params: list[Tensor], sizes: list[int]) -> list[Tensor]:
         rows, shapes = self.get_sizes(*sizes)
-        return self.program.run(inputs, params, rows, shapes, self.live)
+        params = list(params)
+        for index, order in self.orders.items():
+            params[index] = params[index].permute(order)
+        return self.program.run(self, inputs, params, rows, shapes, self.live)
 
 
 def find_params(graph: fx.Graph, names: Sequence[str | None]) -> list[fx.Node]:

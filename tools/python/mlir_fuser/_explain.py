@@ -79,7 +79,8 @@ def explain(
         for subgraph in found.subgraphs:
             compiled = subgraph.program.model
             ops = tuple(map(op_name, subgraph.nodes))
-            explanation.subgraphs.append(Taken(ops, compiled.prepared_bytes, compiled.explain()))
+            size = sum(size for _, _, size in compiled.stored_results)
+            explanation.subgraphs.append(Taken(ops, size, compiled.explain()))
         explanation.left += [
             Left(op_name(node) or str(node.target), found.reasons[node])
             for node in module.graph.nodes

@@ -33,6 +33,14 @@ def is_static(shape: Shape) -> bool:
     return all(isinstance(size, int) for size in shape)
 
 
+def stored_order(param: torch.Tensor) -> list[int]:
+    """A parameter's dimensions as memory holds them. In that order it needs no copy."""
+    dims, strides = list(range(param.ndim)), tuple(map(size_of, param.stride()))
+    if not is_static(strides) or param.is_contiguous():
+        return dims
+    return sorted(dims, key=lambda dim: -strides[dim])
+
+
 def is_polynomial(size: Size) -> bool:
     return isinstance(size, int) or all(
         part.is_Add or part.is_Mul or part.is_Pow or part.is_Symbol or part.is_Integer

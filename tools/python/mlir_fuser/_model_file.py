@@ -210,7 +210,8 @@ class LoadedModel(torch.nn.Module):
 
         def run() -> list[Tensor]:
             shapes = [resolve(layout, rows) for layout in self._outputs]
-            return get_program(self._source, device).run(inputs, params, rows, shapes, live=False)
+            program = get_program(self._source, device)
+            return program.run(self, inputs, params, rows, shapes, live=False)
 
         # Forward-mode differentiation goes on under `no_grad`.
         differentiates = torch.is_grad_enabled() or forward_ad._current_level >= 0

@@ -214,9 +214,14 @@ class Writer:
             tensors.append(
                 self._names[source] + ("" if fits else f".reshape({self._shape(shape)})")
             )
-        params = self._expression(list(node.args[1]))  # type: ignore[arg-type]
+        sources: Any = node.args[1]
+        params = ", ".join(
+            self._names[source]
+            + (f".permute({call.orders[index]})" if index in call.orders else "")
+            for index, source in enumerate(sources)
+        )
         rows = self._size(call.rows)
-        self._assign(node, f"{variable}(self, {rows}, [{', '.join(tensors)}], {params})")
+        self._assign(node, f"{variable}(self, {rows}, [{', '.join(tensors)}], [{params}])")
 
     def _pick(self, node: fx.Node) -> str:
         source: Any = node.args[0]

@@ -21,18 +21,12 @@ class TensorSpec:
 class ArgumentSpec(TensorSpec):
     range: tuple[float, float]
 
-class HostTensors:
-    nbytes: int
-
 class Executable:
-    def prepare(
-        self, params: Sequence[int], prepared: int, workspace: int, stream: int, /
-    ) -> None: ...
     def forward(
         self,
         inputs: Sequence[int],
         outputs: Sequence[int],
-        prepared: int,
+        state: int,
         workspace: int,
         rows: int,
         stream: int,
@@ -43,16 +37,23 @@ class Model:
     inputs: list[ArgumentSpec]
     params: list[ArgumentSpec]
     outputs: list[TensorSpec]
-    prepared_bytes: int
-    prepare_workspace_bytes: int
-    def forward_workspace_bytes(self, rows: int, /) -> int: ...
+    #: For each: its formula, its parameters and its size. See TrackedProgram.h.
+    stored_results: list[tuple[str, list[int], int]]
+    def workspace_bytes(self, rows: int, /) -> int: ...
     def explain(self) -> str: ...
     def torch_kernels(self, variable: str, /) -> str: ...
     def compile_kernels(self) -> None: ...
     def load(self) -> Executable: ...
-    def interpret_prepare(self, params: Sequence[int], /) -> HostTensors: ...
+    def interpreted_results(self) -> list[tuple[str, list[int], int]]: ...
+    def interpret_prepare(self, params: Sequence[int], stored: Sequence[int], /) -> None: ...
     def interpret_forward(
-        self, inputs: Sequence[int], outputs: Sequence[int], prepared: HostTensors, rows: int, /
+        self,
+        inputs: Sequence[int],
+        params: Sequence[int],
+        stored: Sequence[int],
+        outputs: Sequence[int],
+        rows: int,
+        /,
     ) -> None: ...
 
 def compile(

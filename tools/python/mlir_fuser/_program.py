@@ -1,6 +1,8 @@
 """A compiled model that takes and gives PyTorch's tensors."""
 
+import ctypes
 import threading
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -10,9 +12,7 @@ from torch import Tensor
 from . import _native
 from ._builder import DTYPES
 from ._devices import find_gpu_obstacle
-from ._weights import Entry, WeightCache
-
-_ALIGNMENT = 16
+from ._tracker import PreparedSet, WeightTracker, address_of, dense
 
 
 @dataclass(frozen=True)
@@ -44,14 +44,8 @@ def default_precision() -> str:
     return "tf32" if torch.backends.cuda.matmul.fp32_precision == "tf32" else "fp32"
 
 
-def _dense(tensor: Tensor) -> Tensor:
-    """Aligned, contiguous memory that holds the values. A negated view's does not."""
-    tensor = tensor.contiguous()
-    return tensor.clone() if tensor.data_ptr() % _ALIGNMENT or tensor.is_neg() else tensor
-
-
 def _addresses(tensors: Sequence[Tensor]) -> list[int]:
-    return [tensor.data_ptr() for tensor in tensors]
+    return [address_of(tensor) for tensor in tensors]
 
 
 class Program:
@@ -60,95 +54,104 @@ class Program:
     def __init__(self, model: _native.Model, source: Source, device: torch.device) -> None:
         self.model, self.source, self.device = model, source, device
         self.output_dtypes = [DTYPES[output.dtype] for output in model.outputs]
-        self._weights = WeightCache(self._prepare)
+        self.tracker = WeightTracker(self._describe_results())
 
-    def _prepare(self, params: Sequence[Tensor], entry: Entry) -> None:
-        sources = [_dense(param.detach()) for param in params]
-        entry.prepared = self.model.interpret_prepare(_addresses(sources))
+    def _describe_results(self) -> list[tuple[str, list[int], int]]:
+        return self.model.interpreted_results()
+
+    def _get_stream(self) -> int:
+        return 0
 
     def run(
         self,
+        owner: object,
         inputs: Sequence[Tensor],
         params: Sequence[Tensor],
         rows: int,
         shapes: Sequence[Sequence[int]],
         live: bool,
     ) -> list[Tensor]:
-        """Returns new tensors of `shapes`. The arguments must fit the model and the device."""
-        entry = self._weights.get(params, live)
-        inputs = [_dense(tensor) for tensor in inputs]
+        """Returns new tensors of `shapes`. The arguments must fit the model and the device.
+
+        Unless `live`, what is prepared is kept while `owner` lives.
+        """
+        if self.device.type == "cuda" and torch._C._cuda_getDevice() != self.device.index:
+            with torch.cuda.device(self.device):
+                return self.run(owner, inputs, params, rows, shapes, live)
+
+        stream = self._get_stream()
+        prepared = self.tracker.get(None if live else owner, params, self.device, stream)
+        inputs, params = [dense(x) for x in inputs], [dense(param) for param in params]
         outputs = [
             torch.empty(shape, dtype=dtype, device=self.device)
             for shape, dtype in zip(shapes, self.output_dtypes, strict=True)
         ]
-        self._forward(_addresses(inputs), _addresses(outputs), entry, rows)
+        self._forward(inputs, params, prepared, [x.data_ptr() for x in outputs], rows, stream)
         return outputs
 
-    def _forward(self, inputs: list[int], outputs: list[int], entry: Entry, rows: int) -> None:
-        self.model.interpret_forward(inputs, outputs, entry.prepared, rows)
+    def _guard(self, params: list[Tensor], prepared: PreparedSet) -> None:
+        """Does what the guard kernel does, but it has the time to hash every element."""
+        hashes = {index: _hash(params[index]) for index in self.tracker.tracked}
+        stamps = [(ctypes.c_int64 * 1).from_address(address) for address in prepared.results]
+        wanted = [hash(tuple(hashes[i] for i in of)) | 1 for _, of, _ in self.tracker.results]
+        if [stamp[0] for stamp in stamps] != wanted:
+            self._prepare(params, prepared)
+            for stamp, value in zip(stamps, wanted, strict=True):
+                stamp[0] = value
+
+    def _prepare(self, params: list[Tensor], prepared: PreparedSet) -> None:
+        self.model.interpret_prepare(_addresses(params), prepared.results)
+
+    def _forward(
+        self,
+        inputs: list[Tensor],
+        params: list[Tensor],
+        prepared: PreparedSet,
+        outputs: list[int],
+        rows: int,
+        stream: int,
+    ) -> None:
+        self._guard(params, prepared)
+        self.model.interpret_forward(
+            _addresses(inputs), _addresses(params), prepared.results, outputs, rows
+        )
+
+
+def _hash(tensor: Tensor) -> int:
+    return zlib.crc32((ctypes.c_char * tensor.nbytes).from_address(address_of(tensor)))
 
 
 class CudaProgram(Program):
     """Runs a model on one GPU's current stream, in memory from PyTorch's allocator."""
 
-    def __init__(self, model: _native.Model, source: Source, device: torch.device) -> None:
-        super().__init__(model, source, device)
-        self._weights.can_keep = lambda: not torch.cuda.is_current_stream_capturing()
-        self._index = device.index
-        self._executable: _native.Executable | None = None
+    _executable: _native.Executable | None = None
 
-    def _load(self) -> _native.Executable:
+    def _describe_results(self) -> list[tuple[str, list[int], int]]:
+        return self.model.stored_results
+
+    def _get_stream(self) -> int:
+        return torch._C._cuda_getCurrentRawStream(self.device.index)
+
+    def _forward(
+        self,
+        inputs: list[Tensor],
+        params: list[Tensor],
+        prepared: PreparedSet,
+        outputs: list[int],
+        rows: int,
+        stream: int,
+    ) -> None:
         if self._executable is None:
             self._executable = self.model.load()
-        return self._executable
-
-    def _allocate(self, size: int) -> Tensor:
-        return torch.empty(size, dtype=torch.uint8, device=self.device)
-
-    def _prepare(self, params: Sequence[Tensor], entry: Entry) -> None:
-        with torch.cuda.device(self._index):
-            stream = torch.cuda.current_stream()
-            # The buffer stays where it is, since a CUDA graph may hold its address.
-            if entry.prepared is None:
-                entry.prepared = self._allocate(self.model.prepared_bytes)
-            else:
-                # Other streams may still read it, in calls that did not wait for this one.
-                for other in entry.streams.values():
-                    stream.wait_stream(other)
-                entry.prepared.record_stream(stream)
-            sources = [_dense(param.detach()) for param in params]
-            workspace = self._allocate(self.model.prepare_workspace_bytes)
-            self._load().prepare(
-                _addresses(sources),
-                entry.prepared.data_ptr(),
-                workspace.data_ptr(),
-                stream.cuda_stream,
-            )
-            entry.streams = {stream.cuda_stream: stream}
-            if not torch.cuda.is_current_stream_capturing():
-                entry.ready = stream.record_event()
-
-    def _forward(self, inputs: list[int], outputs: list[int], entry: Entry, rows: int) -> None:
-        if torch._C._cuda_getDevice() != self._index:
-            with torch.cuda.device(self._index):
-                return self._forward(inputs, outputs, entry, rows)
-
-        handle = torch._C._cuda_getCurrentRawStream(self._index)
-        # A capture cannot wait for work outside it, and `torch.cuda.graph` has waited already.
-        if handle not in entry.streams and not torch.cuda.is_current_stream_capturing():
-            stream = torch.cuda.current_stream()
-            stream.wait_event(entry.ready)
-            entry.prepared.record_stream(stream)
-            entry.streams = entry.streams | {handle: stream}
-        size = self.model.forward_workspace_bytes(rows)
-        workspace = self._allocate(size) if size else None
-        self._load().forward(
-            inputs,
+        size = self.model.workspace_bytes(rows)
+        workspace = torch.empty(size, dtype=torch.uint8, device=self.device) if size else None
+        self._executable.forward(
+            _addresses(inputs + params) + prepared.results,
             outputs,
-            entry.prepared.data_ptr(),
+            prepared.state,
             0 if workspace is None else workspace.data_ptr(),
             rows,
-            handle,
+            stream,
         )
 
 

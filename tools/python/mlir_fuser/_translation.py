@@ -18,8 +18,8 @@ from ._graph import (
     repeated_matrix,
     value_of,
 )
-from ._layout import shape_of, size_of
-from ._ops import HANDLERS, RESHAPES, Op
+from ._layout import shape_of, size_of, stored_order
+from ._ops import HANDLERS, RESHAPES, Op, permute
 
 
 class Refusal(Exception):
@@ -81,7 +81,9 @@ class Translation:
         # The names are not the module's, so that like layers make one model.
         if self._is_param(node):
             self.params.append(node)
-            return self.builder.add_param(f"p{len(self.params) - 1}", dtype, shape)
+            name, order = f"p{len(self.params) - 1}", stored_order(value_of(node))
+            stored = self.builder.add_param(name, dtype, tuple(shape[dim] for dim in order))
+            return permute(self.builder, stored, [order.index(dim) for dim in range(len(order))])
         self.inputs.append(node)
         return self.builder.add_input(f"x{len(self.inputs) - 1}", dtype, shape)
 
