@@ -6,7 +6,8 @@ include_directories(SYSTEM
 add_compile_options(-Wall -Wextra -Wno-unused-parameter
   -Wno-missing-field-initializers -ffunction-sections -fdata-sections)
 # NDEBUG decides the layout of a pass's statistics, which MLIR's library
-# constructs, so it must be as that library saw it.
+# constructs, so it must be as that library saw it. fuser's own checks, in
+# Support/Check.h, ignore it.
 if(NOT LLVM_ENABLE_ASSERTIONS)
   add_compile_definitions(NDEBUG)
 endif()

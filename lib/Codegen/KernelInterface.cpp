@@ -3,6 +3,7 @@
 #include "KernelInterface.h"
 #include "fuser/Dialect/Shapes.h"
 #include "fuser/Dialect/Types.h"
+#include "fuser/Support/Check.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -21,7 +22,7 @@ StringRef fuser::getCudaName(DType type) {
   case DType::F64:
     return "double";
   }
-  llvm_unreachable("unknown element type");
+  FUSER_FAIL("unknown element type");
 }
 
 KernelConfig &KernelConfig::type(StringRef name, DType type) {

@@ -4,6 +4,7 @@
 
 #include "fuser/Codegen/CudaFile.h"
 #include "fuser/Codegen/Templates.h"
+#include "fuser/Support/Check.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Format.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -53,7 +54,7 @@ static StringRef getTorchName(DType type) {
   case DType::F64:
     return "float64";
   }
-  llvm_unreachable("unknown element type");
+  FUSER_FAIL("unknown element type");
 }
 
 static void printSpecs(StringRef keyword, ArrayRef<TensorSpec> specs,

@@ -2,6 +2,7 @@
 
 #include "Contraction.h"
 #include "Raising.h"
+#include "fuser/Support/Check.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Matchers.h"
@@ -110,7 +111,7 @@ AffineExpr BodyReader::getLoopSize(int64_t loop) {
             op.getMatchingIndexingMap(&operand).getResultPosition(
                 builder.getAffineDimExpr(loop)))
       return raiser.sizes.getSize(operand.get(), *dim);
-  llvm_unreachable("linalg verifies that an operand bounds each loop");
+  FUSER_FAIL("linalg verifies that an operand bounds each loop");
 }
 
 Value BodyReader::place(Value value, ArrayRef<int64_t> axes) {

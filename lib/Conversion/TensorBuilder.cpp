@@ -1,6 +1,7 @@
 //===- TensorBuilder.cpp - Builds fuser ops from formulas and axes --------===//
 
 #include "TensorBuilder.h"
+#include "fuser/Support/Check.h"
 
 using namespace mlir;
 using namespace fuser;
@@ -132,7 +133,7 @@ Value TensorBuilder::formula(StringRef text, const Variables &variables,
     return built[node.get()] = result;
   };
   FormulaRef root = parseFormula(text);
-  assert(root && "a malformed formula");
+  FUSER_CHECK(root, "a malformed formula");
   return build(build, root);
 }
 

@@ -5,6 +5,7 @@
 #include "fuser/Dialect/Ops.h"
 #include "fuser/Dialect/Shapes.h"
 #include "fuser/Dialect/Types.h"
+#include "fuser/Support/Check.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -55,7 +56,7 @@ static double reduce(ReductionKind kind, ArrayRef<double> line, size_t count) {
                ? maximum
                : maximum + std::log(sumExponentials(line, maximum));
   }
-  llvm_unreachable("unknown reduction");
+  FUSER_FAIL("unknown reduction");
 }
 
 /// Subtracts the mean and returns the sum of squares. The second pass takes out

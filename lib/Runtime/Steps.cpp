@@ -10,6 +10,7 @@
 
 #include "CudaDriver.h"
 #include "SharedLibrary.h"
+#include "fuser/Support/Check.h"
 #include "host_cublaslt.cuh"
 #include "host_queue.cuh"
 #include "llvm/ADT/STLExtras.h"
@@ -98,7 +99,7 @@ static host::Element getElement(DType type) {
   case DType::F64:
     return host::f64;
   }
-  llvm_unreachable("unknown element type");
+  FUSER_FAIL("unknown element type");
 }
 
 char *Enqueuer::locate(const Address &address) const {

@@ -1,6 +1,7 @@
 //===- Tensor.cpp - A tensor in host memory -------------------------------===//
 
 #include "fuser/Support/Tensor.h"
+#include "fuser/Support/Check.h"
 #include "fuser/Support/Limits.h"
 #include "llvm/Support/MathExtras.h"
 
@@ -182,7 +183,8 @@ double Tensor::get(int64_t index) const {
 void Tensor::set(int64_t index, double value) { write(index, value); }
 
 void Tensor::read(int64_t start, MutableArrayRef<double> values) const {
-  assert(start >= 0 && start + std::ssize(values) <= elementCount);
+  FUSER_CHECK(start >= 0 && start + std::ssize(values) <= elementCount,
+              "an access outside a tensor");
   withElement(type, [&]<typename T>(T element) {
     const char *from = getData() + start * sizeof(T);
     for (double &value : values) {
@@ -194,7 +196,8 @@ void Tensor::read(int64_t start, MutableArrayRef<double> values) const {
 }
 
 void Tensor::write(int64_t start, ArrayRef<double> values) {
-  assert(start >= 0 && start + std::ssize(values) <= elementCount);
+  FUSER_CHECK(start >= 0 && start + std::ssize(values) <= elementCount,
+              "an access outside a tensor");
   withElement(type, [&]<typename T>(T) {
     T *to = reinterpret_cast<T *>(getMutableData()) + start;
     for (double value : values)
@@ -214,7 +217,8 @@ Expected<Tensor> Tensor::convert(DType newType) const {
 }
 
 Tensor Tensor::reshape(ArrayRef<int64_t> newShape) const {
-  assert(countElements(newShape) == elementCount);
+  FUSER_CHECK(countElements(newShape) == elementCount,
+              "a reshape changes the number of elements");
   return wrap(type, newShape, getData(), data);
 }
 

@@ -1,6 +1,7 @@
 //===- SupportTest.cpp - Tensors, their files and their error -------------===//
 
 #include "fuser/Support/Accuracy.h"
+#include "fuser/Support/Extent.h"
 #include "fuser/Support/OutputFile.h"
 #include "fuser/Support/Safetensors.h"
 #include "llvm/ADT/APFloat.h"
@@ -33,6 +34,13 @@ std::vector<double> getValues(const Tensor &tensor) {
 template <typename T>
 std::string getError(Expected<T> result) {
   return toString(result.takeError());
+}
+
+TEST(CheckDeathTest, StaysOnInEveryBuild) {
+  EXPECT_DEATH(Extent(0, 1) * Extent(0, 1), "an extent is linear in rows");
+  Tensor tensor = cantFail(Tensor::allocate(DType::F32, {2, 3}));
+  EXPECT_DEATH(tensor.set(6, 0), "an access outside a tensor");
+  EXPECT_DEATH(tensor.reshape({7}), "changes the number of elements");
 }
 
 TEST(Tensor, ConvertsEvery16BitValueAndTieAsAPFloatDoes) {
