@@ -68,6 +68,28 @@ def test_a_function_with_its_prepare(suffix, build, call):
     runner.assert_agree(results, [(x @ weight).sum(1).square()])
 
 
+@pytest.mark.parametrize(
+    "pipeline",
+    [
+        "fuser-linalg",
+        "fuser-linalg{params=forward:1 disable-rules=fold-scale,fold-shift widen-prepare}",
+        "fuser-mark-params{params=1},func.func(fuser-raise-linalg,fuser-simplify,"
+        "fuser-fold-constants,fuser-widen-prepare,fuser-lower-to-linalg)",
+        "func.func(fuser-raise-if-useful,fuser-lower-to-linalg)",
+        "fuser-linalg{split-prepare}",
+    ],
+)
+def test_pipelines(pipeline):
+    module = runner.optimize((STORED / "examples/embedding/model.mlir").read_text(), pipeline)
+    assert "?x1024" not in module, "the product must have collapsed"
+    x, weight = torch.rand(3, 512) / 512, torch.rand(512, 1024) / 1024
+    params = [weight]
+    if "split-prepare" in pipeline:
+        params = runner.run(module, [("forward_prepare", params)])
+    results = runner.run(module, [("forward", [x, *params])])
+    runner.assert_agree(results, [(x @ weight).sum(1).square()])
+
+
 @pytest.mark.parametrize("suffix", IR_SUFFIXES)
 def test_attributes(suffix, fuser, call):
     text = call(fuser, STORED / f"models/unary{suffix}", "--emit", "mlir")

@@ -46,6 +46,9 @@ def test_commands(root, commands, shown, tmp_path):
         text=True,
     )
     assert done.returncode == 0, done.stdout
+    if root != ROOT:
+        # As CHANGELOG.md says, a collapse has since come to sum in f64.
+        shown = shown.replace("-> tensor<?x1xf32>", "-> tensor<?x1xf64>")
     lines = iter(done.stdout.splitlines())
     for line in shown.splitlines():
         pattern = ".*".join(map(re.escape, line.split("...")))
