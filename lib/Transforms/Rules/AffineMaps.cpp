@@ -167,7 +167,6 @@ LogicalResult AffineForm::gather(Term &term, ArrayRef<int64_t> dims) {
       return failure();
     operand = builder->apply<MulOp>(operand,
                                     builder->unsqueeze(factor, shape.size()));
-    term.note(Change::Computed);
   }
   if (gathered)
     term.factors.push_back(gathered);
@@ -341,7 +340,6 @@ LogicalResult AffineForm::contract(Term &term, Value other,
         joinInnerDims(builder->unsqueeze(carrier, shape.size()), summed);
     term.weight = joinInnerDims(operand, summed);
     term.type = type;
-    noteSum(term, term.weight);
   } else if (Dims features = filterVarying(term.weight, summed);
              features.empty()) {
     mappedInput = true;

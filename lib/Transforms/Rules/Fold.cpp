@@ -52,19 +52,18 @@ struct FoldShift : Rule {
 /// linear(x, W, b) * s -> linear(x, W * s, b * s), and the same for a quotient
 /// and a negation
 /// When:     s is a number, and only this op needs the product. A 16-bit weight
-///           is left alone, but a run of scales becomes one. A tensor stays in
-///           the epilogue, where it is as good as free.
+///           is left alone, but a run of scales becomes one. A tensor may hold
+///           an infinity, so it stays in the epilogue.
 /// Numerics: rounds the weight once more.
 struct FoldScale : Rule {
   using Rule::Rule;
 
   LogicalResult matchAndRewrite(Operation *op,
                                 PatternRewriter &rewriter) const override {
-    if (!isa<MulOp, DivOp, NegOp>(op) || getAffineOperands(op, facts).empty())
-      return rewriter.notifyMatchFailure(op, "not a scale");
+    if (!isa<MulOp, DivOp, NegOp>(op) || scalesByTensor(op) ||
+        getAffineOperands(op, facts).empty())
+      return rewriter.notifyMatchFailure(op, "not a scale by a number");
     AffineRegion region(op, facts, {.takesTensorScales = false});
-    if (scalesByTensor(op))
-      return rewriter.notifyMatchFailure(op, "the scale may be infinite");
     if (region.getProducts().empty())
       return passOverSharedProduct(op, rewriter, "not folded");
 

@@ -35,6 +35,19 @@ func.func @unused_columns(
   return %s, %t : tensor<4x8xf32>, tensor<4x8xf32>
 }
 
+// CHECK-LABEL: func.func @scaled_half_product(
+// CHECK-COUNT-2: fuser.linear {{.*}} : (tensor<64x8xf32>, tensor<8x8xf32>)
+func.func @scaled_half_product(
+    %x: tensor<64x8xbf16>,
+    %w: tensor<256x8xbf16> {fuser.param},
+    %s: tensor<256xbf16> {fuser.param}) -> (tensor<64x8xbf16>, tensor<64x8xbf16>) {
+  %y = fuser.linear %x, %w : (tensor<64x8xbf16>, tensor<256x8xbf16>) -> tensor<64x256xbf16>
+  %m = fuser.mul %y, %s : (tensor<64x256xbf16>, tensor<256xbf16>) -> tensor<64x256xbf16>
+  %a = fuser.narrow %m dim 1 start 0 : tensor<64x256xbf16> -> tensor<64x8xbf16>
+  %b = fuser.narrow %m dim 1 start 80 : tensor<64x256xbf16> -> tensor<64x8xbf16>
+  return %a, %b : tensor<64x8xbf16>, tensor<64x8xbf16>
+}
+
 //--- stays.mlir
 
 func.func @one_user(%x: tensor<4x8xf32>, %w: tensor<64x8xf32> {fuser.param}) -> tensor<4x1xf32> {

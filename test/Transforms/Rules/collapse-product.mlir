@@ -137,6 +137,28 @@ func.func @norm_and_branch_between(
   return %z : tensor<16x8xf32>
 }
 
+// CHECK-LABEL: func.func @head_keeps_more_digits(
+// CHECK:         fuser.linear %arg0, {{.*}} : (tensor<4x8xf32>, tensor<2x8xf64>)
+func.func @head_keeps_more_digits(
+    %x: tensor<4x8xf32>,
+    %w: tensor<32x8xf32> {fuser.param},
+    %v: tensor<2x32xf32> {fuser.param}) -> tensor<4x2xf32> {
+  %y = fuser.linear %x, %w : (tensor<4x8xf32>, tensor<32x8xf32>) -> tensor<4x32xf32>
+  %z = fuser.linear %y, %v : (tensor<4x32xf32>, tensor<2x32xf32>) -> tensor<4x2xf32>
+  return %z : tensor<4x2xf32>
+}
+
+// CHECK-LABEL: func.func @summed_input_keeps_more_digits(
+// CHECK:         fuser.linear {{.*}}, %arg2 : (tensor<2x4x8xf64>, tensor<16x8xf32>)
+func.func @summed_input_keeps_more_digits(
+    %x: tensor<2x32x8xf32>,
+    %a: tensor<2x4x32xf32>,
+    %w: tensor<16x8xf32> {fuser.param}) -> tensor<2x4x16xf32> {
+  %y = fuser.linear %x, %w : (tensor<2x32x8xf32>, tensor<16x8xf32>) -> tensor<2x32x16xf32>
+  %z = fuser.matmul %a, %y : (tensor<2x4x32xf32>, tensor<2x32x16xf32>) -> tensor<2x4x16xf32>
+  return %z : tensor<2x4x16xf32>
+}
+
 //--- stays.mlir
 
 func.func @shift_after_a_flatten_could_cancel(

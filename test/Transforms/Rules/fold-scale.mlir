@@ -101,6 +101,7 @@ func.func @half_weight(%x: tensor<4x8xf16>, %w: tensor<16x8xf16> {fuser.param}) 
   return %z : tensor<4x16xf16>
 }
 
+// REMARK: [Missed] fold-scale {{.*}}Function=product_is_needed {{.*}}not folded: the result of linear is also an output
 func.func @product_is_needed(
     %x: tensor<4x8xf32>,
     %w: tensor<16x8xf32> {fuser.param}) -> (tensor<4x16xf32>, tensor<4x16xf32>) {

@@ -129,6 +129,19 @@ func.func @residual_around_a_second_product(
   return %s : tensor<4x8xf32>
 }
 
+// CHECK-LABEL: func.func @sum_in_a_later_branch_keeps_its_digits(
+// CHECK:         fuser.linear %arg0, {{.*}} : (tensor<4x8xf32>, tensor<1x8xf64>)
+func.func @sum_in_a_later_branch_keeps_its_digits(
+    %x: tensor<4x8xf32>,
+    %w: tensor<1x8xf32> {fuser.param},
+    %v: tensor<16x8xf32> {fuser.param}) -> tensor<4x1xf32> {
+  %y = fuser.linear %x, %w : (tensor<4x8xf32>, tensor<1x8xf32>) -> tensor<4x1xf32>
+  %z = fuser.linear %x, %v : (tensor<4x8xf32>, tensor<16x8xf32>) -> tensor<4x16xf32>
+  %m = fuser.reduce mean %z over [1] : tensor<4x16xf32> -> tensor<4x1xf32>
+  %s = fuser.sub %y, %m : (tensor<4x1xf32>, tensor<4x1xf32>) -> tensor<4x1xf32>
+  return %s : tensor<4x1xf32>
+}
+
 //--- stays.mlir
 
 func.func @nothing_in_common(
