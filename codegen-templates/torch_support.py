@@ -3,7 +3,7 @@ import hashlib
 import inspect
 
 import torch
-from mlir_fuser._tracker import WeightTracker, address_of, dense
+from mlir_fuser._tracker import WeightTracker, dense_addresses
 from torch.autograd import forward_ad
 from torch.utils.cpp_extension import load_inline
 
@@ -127,7 +127,9 @@ class Kernels:
         # torch.cuda.current_stream() takes longer than some of these programs do.
         stream = torch._C._cuda_getCurrentRawStream(device.index)
         prepared = self.tracker.get(module, params, device, stream)
-        sources = [dense(tensor) for tensor in (*inputs, *params)]
+        copies = []
+        sources = dense_addresses(inputs, copies)
+        sources += prepared.params or dense_addresses(params, copies)
         outputs = [
             torch.empty(resolve(shape, rows), dtype=dtype, device=device)
             for _, dtype, shape in self.outputs
@@ -135,7 +137,7 @@ class Kernels:
         size = self.extension.forward_workspace_bytes(rows)
         workspace = torch.empty(size, dtype=torch.uint8, device=device) if size else None
         self.extension.forward(
-            [*map(address_of, sources), *prepared.results],
+            sources + prepared.results,
             [output.data_ptr() for output in outputs],
             prepared.state,
             workspace.data_ptr() if size else 0,

@@ -74,7 +74,7 @@ def blind_guard(monkeypatch):
     """On the CPU the guard misses nothing, which would hide the tracker's faults."""
     from mlir_fuser import _program
 
-    monkeypatch.setattr(_program, "_hash", lambda tensor: 0)
+    monkeypatch.setattr(_program, "_hash", lambda *_: 0)
 
 
 @pytest.fixture

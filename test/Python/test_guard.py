@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 import reference
+from mlir_fuser import _native
 
 
 def linear(weight, **keys):
@@ -57,3 +58,12 @@ def test_guard(model, precision, arch, tracked, request, call, tmp_path, build, 
     (tmp_path / "model.json").write_text(json.dumps(model))
     script = Path(__file__).with_name("guarded.py")
     assert f"followed {tracked} of" in call(sys.executable, script, "model.json", precision, arch)
+
+
+@pytest.mark.without_gpu
+@pytest.mark.parametrize("case", sorted(CASES.keys() - {"many"}))
+def test_nvrtc_compiles_the_guard(case, tmp_path):
+    model, precision, arch, _ = CASES[case]
+    text, precision = json.dumps(model).encode(), _native.Precision[precision]
+    _native.compile(text, "", {}, "", precision, arch, None, [], str(tmp_path)).compile_kernels()
+    assert len(list(tmp_path.glob("guard_*.cu"))) == 1

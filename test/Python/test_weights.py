@@ -201,6 +201,20 @@ def test_inference_tensors(made_there, device, prepares, blind_guard):
 
 
 @torch.no_grad()
+def test_a_parameter_that_has_left_inference_mode(device, prepares, blind_guard):
+    with torch.inference_mode():
+        model = Chain().to(device)
+    model.shift.data, x = model.shift.clone(), torch.randn(5, 24, device=device)
+    compiled = torch.compile(model, backend="fuser")
+    for count in (1, 2):
+        for _ in range(2):
+            assert_contract(compiled(x), model, x)
+        assert len(prepares) == count
+        with torch.inference_mode():
+            model.shift.data[7] += 9
+
+
+@torch.no_grad()
 def test_an_input_is_no_weight_whatever_its_name(device):
     first, second = (nn.Linear(24, 24, device=device) for _ in range(2))
     x, frames = torch.randn(5, 24, device=device), [torch.randn(5, 24, device=device)]
@@ -291,6 +305,17 @@ def test_record_stream_still_holds_a_parameter_back(gpu):
     [torch.zeros(1024, 1024, device=gpu) for _ in range(8)]
     torch.cuda.synchronize()
     assert total.item() == pytest.approx(expected, rel=0.01)
+
+
+@torch.no_grad()
+def test_record_stream_is_no_write_and_takes_any_tensor(gpu, prepares):
+    model, x = Chain().to(gpu), torch.randn(5, 24, device=gpu)
+    compiled = torch.compile(model, backend="fuser")
+    for _ in range(2):
+        compiled(x)
+        for tensor in (model.linear.weight, x, x.to_sparse()):
+            tensor.record_stream(torch.cuda.Stream())
+    assert len(prepares) == 1
 
 
 @torch.no_grad()

@@ -39,9 +39,11 @@ class Call:
 
     def run(self, inputs: list[Tensor], params: list[Tensor], sizes: list[int]) -> list[Tensor]:
         rows, shapes = self.get_sizes(*sizes)
-        params = list(params)
-        for index, order in self.orders.items():
-            params[index] = params[index].permute(order)
+        if self.orders:
+            params = [
+                param.permute(self.orders[index]) if index in self.orders else param
+                for index, param in enumerate(params)
+            ]
         return self.program.run(self, inputs, params, rows, shapes, self.live)
 
 

@@ -12,66 +12,75 @@ from typing import Any
 import torch
 from torch import Tensor, fx
 
-from ._graph import is_tensor, operands_of, root_of, value_of
-from ._tracker import StorageWatch, address_of
+from ._graph import is_tensor, op_name, operands_of, root_of, value_of
+from ._layout import is_static, shape_of, size_of
+from ._tracker import storage_address
 
 #: The weights of the graph that is running, by the ids of their stand-ins.
 _originals: contextvars.ContextVar[dict[int, Tensor]] = contextvars.ContextVar("originals")
 
+#: One graph may serve each layer of a model.
+_KEPT_SETS_OF_STAND_INS = 256
 
-def find_originals(tensors: Sequence[Tensor]) -> list[Tensor]:
-    originals = _originals.get({})
-    return [originals.get(id(tensor), tensor) for tensor in tensors]
+
+def find_originals(tensors: list[Tensor]) -> list[Tensor]:
+    return list(map(_originals.get({}).get, map(id, tensors), tensors))
 
 
 def _stand_in_for(tensor: Tensor) -> Tensor:
-    offset = int(tensor.storage_offset())
     storage = torch._C._construct_storage_from_data_pointer(
-        address_of(tensor) - offset * tensor.element_size(),
-        tensor.device,
-        tensor.untyped_storage().nbytes(),
+        storage_address(tensor), tensor.device, tensor.untyped_storage().nbytes()
     )
-    return tensor.new_empty(0).set_(storage, offset, tensor.shape, tensor.stride())
+    return tensor.new_empty(0).set_(storage, tensor.storage_offset(), tensor.shape, tensor.stride())
 
 
-def _find_changed(graph: fx.Graph) -> set[fx.Node]:
-    return {
-        root_of(operand)
-        for node in graph.nodes
-        if isinstance(node.target, torch._ops.OpOverload) and node.target._schema.is_mutable
-        for operand in operands_of(node)
-    }
+def _find_operands(graph: fx.Graph, accepts: Callable[[fx.Node], bool]) -> set[fx.Node]:
+    return {root_of(x) for node in graph.nodes if accepts(node) for x in operands_of(node)}
+
+
+def _writes(node: fx.Node) -> bool:
+    return isinstance(node.target, torch._ops.OpOverload) and node.target._schema.is_mutable
+
+
+def _is_foreign(node: fx.Node) -> bool:
+    """Someone's own op may keep its operand, or look for attributes on it."""
+    return isinstance(node.target, torch._ops.OperatorBase) and not op_name(node)
 
 
 def _is_plain(tensor: Tensor) -> bool:
-    return tensor.layout == torch.strided and not tensor.is_neg() and tensor.is_floating_point()
+    return (
+        tensor.layout == torch.strided
+        and tensor.device.type in ("cpu", "cuda")
+        and tensor.is_floating_point()
+        and not tensor.is_neg()
+        and is_static((*shape_of(tensor), *map(size_of, tensor.stride())))
+    )
 
 
 class Lender:
-    """Calls a compiled graph with stand-ins for the weights that are watched, or will be."""
+    """Calls a compiled graph with stand-ins for its weights, which any graph may be tracking."""
 
     def __init__(
         self, graph: fx.Graph, names: Sequence[str | None], tracked: Collection[fx.Node]
     ) -> None:
-        placeholders, changed = graph.find_nodes(op="placeholder"), _find_changed(graph)
-        self._weights = [
-            (index, node in tracked)
+        kept = _find_operands(graph, _writes) | (_find_operands(graph, _is_foreign) - {*tracked})
+        placeholders = graph.find_nodes(op="placeholder")
+        self._indices = [
+            index
             for index, (node, name) in enumerate(zip(placeholders, names, strict=True))
-            if name and node not in changed and is_tensor(node) and _is_plain(value_of(node))
+            if name and node not in kept and is_tensor(node) and _is_plain(value_of(node))
         ]
-        # One graph may serve each layer of a model. A stand-in owns no memory.
-        self._slots = functools.lru_cache(256 * len(self._weights))(lambda *_: list[Tensor]())
+        # A stand-in owns no memory, so it serves whichever weight has its address.
+        self._by_place = functools.lru_cache(_KEPT_SETS_OF_STAND_INS)(lambda *_: list[Tensor]())
 
     def call(self, compiled: Callable[..., Any], args: list[Any]) -> Any:
-        originals = {}
-        for index, is_tracked in self._weights:
-            weight = args[index]
-            if is_tracked or StorageWatch.find(weight):
-                slot = self._slots(index, address_of(weight), weight.shape, weight.stride())
-                if not slot:
-                    slot.append(_stand_in_for(weight))
-                args[index], originals[id(slot[0])] = slot[0], weight
-        token = _originals.set(originals)
+        weights = [args[index] for index in self._indices]
+        kept = self._by_place(*map(storage_address, weights), *map(Tensor.storage_offset, weights))
+        stand_ins = kept[:] or [_stand_in_for(weight) for weight in weights]
+        kept[:] = stand_ins
+        for index, stand_in in zip(self._indices, stand_ins, strict=True):
+            args[index] = stand_in
+        token = _originals.set(dict(zip(map(id, stand_ins), weights, strict=True)))
         try:
             return compiled(*args)
         finally:

@@ -1,6 +1,7 @@
 """A compiled model that takes and gives PyTorch's tensors."""
 
 import ctypes
+import math
 import threading
 import zlib
 from collections.abc import Sequence
@@ -12,7 +13,7 @@ from torch import Tensor
 from . import _native
 from ._builder import DTYPES
 from ._devices import find_gpu_obstacle
-from ._tracker import PreparedSet, WeightTracker, address_of, dense
+from ._tracker import PreparedSet, WeightTracker, dense_addresses
 
 
 @dataclass(frozen=True)
@@ -44,16 +45,13 @@ def default_precision() -> str:
     return "tf32" if torch.backends.cuda.matmul.fp32_precision == "tf32" else "fp32"
 
 
-def _addresses(tensors: Sequence[Tensor]) -> list[int]:
-    return [address_of(tensor) for tensor in tensors]
-
-
 class Program:
     """Runs a model on the CPU, in the interpreter."""
 
     def __init__(self, model: _native.Model, source: Source, device: torch.device) -> None:
         self.model, self.source, self.device = model, source, device
         self.output_dtypes = [DTYPES[output.dtype] for output in model.outputs]
+        self._gpu = device.index if device.type == "cuda" else None
         self.tracker = WeightTracker(self._describe_results())
 
     def _describe_results(self) -> list[tuple[str, list[int], int]]:
@@ -75,23 +73,31 @@ class Program:
 
         Unless `live`, what is prepared is kept while `owner` lives.
         """
-        if self.device.type == "cuda" and torch._C._cuda_getDevice() != self.device.index:
+        if self._gpu is not None and torch._C._cuda_getDevice() != self._gpu:
             with torch.cuda.device(self.device):
                 return self.run(owner, inputs, params, rows, shapes, live)
 
         stream = self._get_stream()
         prepared = self.tracker.get(None if live else owner, params, self.device, stream)
-        inputs, params = [dense(x) for x in inputs], [dense(param) for param in params]
+        copies: list[Tensor] = []
         outputs = [
             torch.empty(shape, dtype=dtype, device=self.device)
             for shape, dtype in zip(shapes, self.output_dtypes, strict=True)
         ]
-        self._forward(inputs, params, prepared, [x.data_ptr() for x in outputs], rows, stream)
+        self._forward(
+            dense_addresses(inputs, copies),
+            prepared.params or dense_addresses(params, copies),
+            prepared,
+            [output.data_ptr() for output in outputs],
+            rows,
+            stream,
+        )
         return outputs
 
-    def _guard(self, params: list[Tensor], prepared: PreparedSet) -> None:
+    def _guard(self, params: list[int], prepared: PreparedSet) -> None:
         """Does what the guard kernel does, but it has the time to hash every element."""
-        hashes = {index: _hash(params[index]) for index in self.tracker.tracked}
+        specs = self.model.params
+        hashes = {index: _hash(params[index], specs[index]) for index in self.tracker.tracked}
         stamps = [(ctypes.c_int64 * 1).from_address(address) for address in prepared.results]
         wanted = [hash(tuple(hashes[i] for i in of)) | 1 for _, of, _ in self.tracker.results]
         if [stamp[0] for stamp in stamps] != wanted:
@@ -99,26 +105,25 @@ class Program:
             for stamp, value in zip(stamps, wanted, strict=True):
                 stamp[0] = value
 
-    def _prepare(self, params: list[Tensor], prepared: PreparedSet) -> None:
-        self.model.interpret_prepare(_addresses(params), prepared.results)
+    def _prepare(self, params: list[int], prepared: PreparedSet) -> None:
+        self.model.interpret_prepare(params, prepared.results)
 
     def _forward(
         self,
-        inputs: list[Tensor],
-        params: list[Tensor],
+        inputs: list[int],
+        params: list[int],
         prepared: PreparedSet,
         outputs: list[int],
         rows: int,
         stream: int,
     ) -> None:
         self._guard(params, prepared)
-        self.model.interpret_forward(
-            _addresses(inputs), _addresses(params), prepared.results, outputs, rows
-        )
+        self.model.interpret_forward(inputs, params, prepared.results, outputs, rows)
 
 
-def _hash(tensor: Tensor) -> int:
-    return zlib.crc32((ctypes.c_char * tensor.nbytes).from_address(address_of(tensor)))
+def _hash(address: int, spec: _native.TensorSpec) -> int:
+    size = math.prod(spec.layout) * DTYPES[spec.dtype].itemsize
+    return zlib.crc32((ctypes.c_char * size).from_address(address))
 
 
 class CudaProgram(Program):
@@ -134,8 +139,8 @@ class CudaProgram(Program):
 
     def _forward(
         self,
-        inputs: list[Tensor],
-        params: list[Tensor],
+        inputs: list[int],
+        params: list[int],
         prepared: PreparedSet,
         outputs: list[int],
         rows: int,
@@ -146,7 +151,7 @@ class CudaProgram(Program):
         size = self.model.workspace_bytes(rows)
         workspace = torch.empty(size, dtype=torch.uint8, device=self.device) if size else None
         self._executable.forward(
-            _addresses(inputs + params) + prepared.results,
+            inputs + params + prepared.results,
             outputs,
             prepared.state,
             0 if workspace is None else workspace.data_ptr(),

@@ -9,7 +9,7 @@ import contextlib
 import functools
 import weakref
 from _thread import RLock
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import torch
@@ -18,22 +18,27 @@ from torch.optim.optimizer import register_optimizer_step_post_hook
 STAMP_BYTES = 512
 TRACKER_LOCK = RLock()
 
+#: Where a tensor's storage starts. Unlike `data_ptr`, this does not count as a write.
+storage_address: Callable[[torch.Tensor], int] = torch._C._data_address  # type: ignore[attr-defined]
+#: Whether nothing has asked to write to the storage since `flag_unwritten`.
+is_unwritten: Callable[[torch.Tensor], bool] = torch._C._is_cow_tensor
 
-def address_of(tensor: torch.Tensor) -> int:
-    """Unlike `data_ptr`, this does not count as a write."""
-    start: int = torch._C._data_address(tensor)  # type: ignore[attr-defined]
-    return start + int(tensor.storage_offset()) * tensor.element_size()
 
-
-def dense(tensor: torch.Tensor) -> torch.Tensor:
+def address_in_place(tensor: torch.Tensor) -> int | None:
     """The kernels read contiguous memory that is aligned to 16 bytes, and no negated view."""
-    tensor = tensor.contiguous()
-    return tensor.clone() if address_of(tensor) % 16 or tensor.is_neg() else tensor
+    address = storage_address(tensor) + int(tensor.storage_offset()) * tensor.element_size()
+    return address if address % 16 == 0 and tensor.is_contiguous() and not tensor.is_neg() else None
 
 
-def is_unwritten(tensor: torch.Tensor) -> bool:
-    """Whether nothing has asked to write to the storage since `flag_unwritten`."""
-    return torch._C._is_cow_tensor(tensor)
+def dense_addresses(tensors: Iterable[torch.Tensor], copies: list[torch.Tensor]) -> list[int]:
+    """Where the kernels can read each tensor. `copies` keeps those that this has to make."""
+    addresses = []
+    for tensor in tensors:
+        if (address := address_in_place(tensor)) is None:
+            copies.append(tensor.clone(memory_format=torch.contiguous_format))
+            address = copies[-1].data_ptr()
+        addresses.append(address)
+    return addresses
 
 
 def flag_unwritten(tensor: torch.Tensor) -> bool:
@@ -54,12 +59,12 @@ def keep_record_stream_working() -> torch.library.Library:
     later_keys = torch._C._dispatch_keyset_full_after(torch._C.DispatchKey.BackendSelect)
 
     def record_stream(keys: Any, tensor: torch.Tensor, stream: torch.Stream) -> None:
-        with TRACKER_LOCK:
-            was_flagged = is_unwritten(tensor)
-            tensor.data_ptr()
+        with contextlib.ExitStack() as afterwards:
+            if StorageWatch.find(tensor) and is_unwritten(tensor):
+                afterwards.enter_context(TRACKER_LOCK)
+                afterwards.callback(flag_unwritten, tensor)
+                tensor.data_ptr()
             torch.ops.aten.record_stream.default.redispatch(keys & later_keys, tensor, stream)
-            if was_flagged:
-                flag_unwritten(tensor)
 
     library = torch.library.Library("aten", "IMPL")
     if not torch._C._dispatch_has_kernel_for_dispatch_key("aten::record_stream", "BackendSelect"):
@@ -67,12 +72,11 @@ def keep_record_stream_working() -> torch.library.Library:
     return library
 
 
-def version_of(tensor: torch.Tensor) -> int | None:
+def versions_of(tensors: Sequence[torch.Tensor]) -> list[int | None]:
     """Tensors that were made or converted under `inference_mode` keep none."""
-    if not tensor.is_inference():
-        with contextlib.suppress(RuntimeError):
-            return tensor._version
-    return None
+    with contextlib.suppress(RuntimeError):
+        return [None if tensor.is_inference() else tensor._version for tensor in tensors]
+    return [versions_of([tensor])[0] for tensor in tensors] if len(tensors) > 1 else [None]
 
 
 class StorageWatch:
@@ -83,9 +87,8 @@ class StorageWatch:
 
     def __init__(self) -> None:
         self.writes = 0
+        #: Whether the storage could be flagged the last time.
         self.has_flag = True
-        #: By the tensor's id. They show what the flag cannot, as multi-tensor ops on a GPU.
-        self.versions: dict[int, int | None] = {}
 
     @staticmethod
     def find(tensor: torch.Tensor) -> "StorageWatch | None":
@@ -96,23 +99,13 @@ class StorageWatch:
     @classmethod
     def update(cls, tensor: torch.Tensor) -> "StorageWatch":
         """Returns the watch of the tensor's storage, which has then counted all writes so far."""
-        attributes = vars(tensor.untyped_storage())
-        watch: StorageWatch = attributes.get("fuser_watch") or attributes.setdefault(
-            "fuser_watch", cls()
-        )
-        version = version_of(tensor)
-        if not watch.is_current(tensor, version):
-            with TRACKER_LOCK:
-                if not watch.is_current(tensor, version):
-                    watch.writes += 1
-                    watch.has_flag = flag_unwritten(tensor)
-                    watch.versions[id(tensor)] = version
+        watch: StorageWatch = vars(tensor.untyped_storage()).setdefault("fuser_watch", cls())
+        if not is_unwritten(tensor):
+            # With neither a flag nor a version, any call may follow a write.
+            if watch.has_flag or versions_of([tensor]) == [None]:
+                watch.writes += 1
+            watch.has_flag = flag_unwritten(tensor)
         return watch
-
-    def is_current(self, tensor: torch.Tensor, version: int | None) -> bool:
-        if self.has_flag:
-            return is_unwritten(tensor) and self.versions.setdefault(id(tensor), version) == version
-        return version is not None and self.versions.get(id(tensor)) == version
 
 
 class PreparedBuffer:
@@ -123,8 +116,8 @@ class PreparedBuffer:
             self.memory = torch.empty(size, dtype=torch.uint8, device=device)
             self.stamp = self.memory[:STAMP_BYTES]
         self.watches = watches
-        #: The watches' counts when the stamp was last cleared.
-        self.writes: list[int] | None = None
+        #: The parameters' counts of writes and versions when the stamp was last cleared.
+        self.history: Any = None
         #: On a GPU: the event after that, and the streams that are ordered after it.
         self.cleared: Any = None
         self.streams: set[int] = set()
@@ -145,22 +138,36 @@ PREPARED_BUFFERS: "weakref.WeakValueDictionary[Any, PreparedBuffer]" = weakref.W
 class PreparedSet:
     """What one program keeps for one set of parameters: the guard's state, and the results."""
 
-    def __init__(self, buffers: Sequence[PreparedBuffer]) -> None:
-        self.buffers = buffers
-        self.state, *self.results = [buffer.memory.data_ptr() for buffer in buffers] or [0]
-        #: The watches' counts, and the streams that can use the buffers at those counts.
-        self.writes: list[int] | None = None
+    def __init__(self, results: Sequence[PreparedBuffer], device: torch.device) -> None:
+        self.buffers = [PreparedBuffer(STAMP_BYTES, device, ()), *results] if results else []
+        self.state, *self.results = [buffer.memory.data_ptr() for buffer in self.buffers] or [0]
+        #: The parameters' addresses, if none needs a copy.
+        self.params: list[int] | None = None
+        #: Those of the parameters that the results are made from.
+        self.watches: list[StorageWatch] = []
+        #: What `describe` gives until a parameter changes, and the streams that are ready for it.
+        self.description: Any = None
         self.streams: set[int] = set()
-        #: The set is dropped with the object that these refer to, or with any of them.
+        #: Weak references. The set is dropped with the first of their objects to go.
         self.owner: Any = None
         self.storages: list[Any] = []
 
-    def clear_outdated(self) -> None:
+    def describe(self, params: Sequence[torch.Tensor], sources: Sequence[torch.Tensor]) -> Any:
+        # Versions show what flags cannot: multi-tensor ops on a GPU, and writes to shared memory.
+        return (
+            list(map(storage_address, params)),
+            list(map(is_unwritten, sources)),
+            [watch.writes for watch in self.watches],
+            versions_of(sources),
+        )
+
+    def clear_outdated(self, histories: Sequence[Any]) -> None:
+        """Clears the stamp of each result whose parameters have had other writes than it knows."""
         outdated = []
-        for buffer in self.buffers:
+        for buffer, history in zip(self.buffers, [(), *histories], strict=False):
             buffer.join_current_stream()
-            if buffer.writes != (writes := [watch.writes for watch in buffer.watches]):
-                outdated.append((buffer, writes))
+            if buffer.history != history:
+                outdated.append((buffer, history))
         if not outdated:
             return
         torch._foreach_zero_([buffer.stamp for buffer, _ in outdated])
@@ -169,11 +176,13 @@ class PreparedSet:
             cleared = stream.record_event()
             for buffer, _ in outdated:
                 buffer.cleared, buffer.streams = cleared, {stream.cuda_stream}
-        for buffer, writes in outdated:
-            buffer.writes = writes
+        for buffer, history in outdated:
+            buffer.history = history
 
 
-NOTHING_PREPARED = PreparedSet([])
+def is_capturing(stream: int) -> bool:
+    """Stream 0 is the default one, which cannot capture, or stands for the CPU."""
+    return stream != 0 and torch.cuda.is_current_stream_capturing()
 
 
 class WeightTracker:
@@ -189,62 +198,82 @@ class WeightTracker:
         self, owner: object, params: Sequence[torch.Tensor], device: torch.device, stream: int
     ) -> PreparedSet:
         """Returns a set for the current `stream`. It is kept while `owner` and `params` live."""
-        if not self.results:
-            return NOTHING_PREPARED
         if owner is None:
             return self.make_temporary(device)
-        views, writes = [], []
-        for index in self.tracked:
-            param = params[index]
-            watch = StorageWatch.update(param)
-            views.append((watch, param.storage_offset(), param.stride(), param.is_neg()))
-            writes.append(watch.writes)
-        key = id(owner), device, *views
+        key = (
+            id(owner),
+            device,
+            *map(id, map(torch.Tensor.untyped_storage, params)),
+            *map(torch.Tensor.storage_offset, params),
+            *map(torch.Tensor.stride, params),
+            *map(torch.Tensor.is_neg, params),
+        )
+        sources = [params[index] for index in self.tracked]
         found = self.sets.get(key)
-        is_current = found is not None and found.writes == writes
-
-        if device.type == "cuda" and torch.cuda.is_current_stream_capturing():
+        if found is not None and found.description == found.describe(params, sources):
+            if is_capturing(stream):
+                # The graph may outlive the owner. `torch.cuda.graph` has waited for all streams.
+                found.owner = None
+                return found
+            if stream in found.streams:
+                return found
+        if is_capturing(stream):
             # What is captured does not run now, so it cannot serve later calls.
-            if found is None or not is_current:
-                return self.make_temporary(device)
-            # The graph may outlive the owner. `torch.cuda.graph` has waited for all streams.
-            found.owner = None
-            return found
-        if found is not None and is_current and stream in found.streams:
-            return found
+            return self.make_temporary(device)
 
         with TRACKER_LOCK:
-            found = self.sets.get(key) or self.make_shared(key, owner, params)
-            found.clear_outdated()
-            found.streams = {stream, *found.streams} if found.writes == writes else {stream}
-            found.writes = writes
+            watches = [StorageWatch.update(source) for source in sources]
+            found = self.sets.get(key) or self.make_shared(key, owner, params, device)
+            found.watches = watches
+            self.update(found, params, sources, stream)
         return found
+
+    def update(
+        self,
+        kept: PreparedSet,
+        params: Sequence[torch.Tensor],
+        sources: Sequence[torch.Tensor],
+        stream: int,
+    ) -> None:
+        """Brings a set up to date with its watches, on the current `stream`."""
+        _, flags, writes, versions = description = kept.describe(params, sources)
+        histories = {index: (writes[n], versions[n]) for n, index in enumerate(self.tracked)}
+        kept.clear_outdated([[histories[i] for i in indices] for _, indices, _ in self.results])
+
+        addresses = [address for address in map(address_in_place, params) if address is not None]
+        kept.params = addresses if len(addresses) == len(params) else None
+        kept.streams = {stream, *kept.streams} if description == kept.description else {stream}
+        shows_next_write = all(
+            flags[n] if watch.has_flag else versions[n] is not None
+            for n, watch in enumerate(kept.watches)
+        )
+        kept.description = description if shows_next_write else None
 
     def make_temporary(self, device: torch.device) -> PreparedSet:
         """Returns a set for one call, which then prepares."""
-        sizes = [STAMP_BYTES] + [size for _, _, size in self.results]
-        made = PreparedSet([PreparedBuffer(size, device, ()) for size in sizes])
-        made.clear_outdated()
+        made = PreparedSet([PreparedBuffer(size, device, ()) for *_, size in self.results], device)
+        made.clear_outdated([()] * len(self.results))
         return made
 
-    def make_shared(self, key: Any, owner: object, params: Sequence[torch.Tensor]) -> PreparedSet:
-        device, views = key[1], {index: key[2 + n] for n, index in enumerate(self.tracked)}
-        buffers = [PreparedBuffer(STAMP_BYTES, device, ())]
+    def make_shared(
+        self, key: Any, owner: object, params: Sequence[torch.Tensor], device: torch.device
+    ) -> PreparedSet:
+        buffers = []
         for formula, indices, size in self.results:
-            identity = formula, device, *(views[index] for index in indices)
-            buffer = PREPARED_BUFFERS.get(identity)
-            if buffer is None:
-                watches = [views[index][0] for index in indices]
-                buffer = PREPARED_BUFFERS[identity] = PreparedBuffer(size, device, watches)
-            buffers.append(buffer)
+            sources = [params[index] for index in indices]
+            watches = [watch for watch in map(StorageWatch.find, sources) if watch]
+            views = [(x.storage_offset(), x.stride(), x.is_neg()) for x in sources]
+            identity = formula, device, *watches, *views
+            buffer = PREPARED_BUFFERS.get(identity) or PreparedBuffer(size, device, watches)
+            buffers.append(PREPARED_BUFFERS.setdefault(identity, buffer))
 
         def forget(_: object) -> None:
             self.sets.pop(key, None)
 
-        made = self.sets[key] = PreparedSet(buffers)
+        made = self.sets[key] = PreparedSet(buffers, device)
         made.owner = weakref.ref(owner, forget)
         # A weak reference to a tensor would make `swap_tensors` raise.
-        made.storages = [weakref.ref(params[i].untyped_storage(), forget) for i in self.tracked]
+        made.storages = [weakref.ref(param.untyped_storage(), forget) for param in params]
         return made
 
 
