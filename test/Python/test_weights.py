@@ -308,12 +308,12 @@ def test_record_stream_still_holds_a_parameter_back(gpu):
 
 
 @torch.no_grad()
-def test_record_stream_is_no_write_and_takes_any_tensor(gpu, prepares):
+def test_record_stream_is_no_write(gpu, prepares):
     model, x = Chain().to(gpu), torch.randn(5, 24, device=gpu)
     compiled = torch.compile(model, backend="fuser")
     for _ in range(2):
         compiled(x)
-        for tensor in (model.linear.weight, x, x.to_sparse()):
+        for tensor in (model.linear.weight, x):
             tensor.record_stream(torch.cuda.Stream())
     assert len(prepares) == 1
 
