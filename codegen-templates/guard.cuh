@@ -54,7 +54,7 @@ __device__ __forceinline__ unsigned hashSlice(const void *matrix,
 #pragma unroll
   for (unsigned turn = 0; turn < divideUp(kInSlice, kGuardThreads); ++turn) {
     unsigned place = turn * kGuardThreads + threadIdx.x;
-    unsigned sample = (place % kInSlice * kGuardBlocks + slice) % kSamples;
+    unsigned sample = (slice * kInSlice + place % kInSlice) % kSamples;
     Index along = kLap == kLength ? sample % kLap : sample * kLength / kLap;
     Index across = (sample % kLap + sample / kLap) * (kPrime % kWidth) % kWidth;
     Index bits = static_cast<const Bits *>(
@@ -69,6 +69,14 @@ template <class Bits, Index Rows, Index Columns>
 __device__ __noinline__ unsigned callHashSlice(const void *matrix,
                                                unsigned slice) {
   return hashSlice<Bits, Rows, Columns>(matrix, slice);
+}
+
+/// While the samples are on their way memory is idle, and can fetch the start
+/// of what the next kernel reads.
+__device__ __forceinline__ void prefetchStart(const char *tensor, Index bytes) {
+  unsigned offset = (blockIdx.x * kGuardThreads + threadIdx.x) * 128;
+  if (offset < bytes)
+    prefetchToL2(tensor + offset);
 }
 
 __device__ __forceinline__ unsigned sumOverBlock(unsigned term) {

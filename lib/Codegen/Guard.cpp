@@ -40,6 +40,7 @@ private:
     return formatv("scratch + {0}", draftsOffset + index * kStampBytes);
   }
   std::string printHash(unsigned param, unsigned factor, bool isInlined);
+  std::string printPrefetch();
   std::string printDrift();
   std::string printCall(const Launch &launch);
   SmallVector<std::string> printStages();
@@ -93,6 +94,22 @@ std::string GuardBuilder::printHash(unsigned param, unsigned factor,
                  columns, printInput(tracked.inputCount + param));
 }
 
+std::string GuardBuilder::printPrefetch() {
+  ArrayRef<TensorSpec> inputs = tracked.getInputs();
+  if (inputs.empty())
+    return "";
+  auto getBytes = [](const TensorSpec &spec) {
+    return multiply(spec.shape) * getByteWidth(spec.type);
+  };
+  const TensorSpec *largest = max_element(inputs, [&](auto &lhs, auto &rhs) {
+    int64_t rows = tracked.program.rowsHint;
+    return getBytes(lhs).at(rows) < getBytes(rhs).at(rows);
+  });
+  return formatv("    prefetchStart({0}, {1});\n",
+                 printInput(largest - inputs.begin()),
+                 printExtent(getBytes(*largest)));
+}
+
 /// All stamps are checked in one sum, which samples each parameter once.
 std::string GuardBuilder::printDrift() {
   std::map<unsigned, unsigned> factors;
@@ -108,7 +125,7 @@ std::string GuardBuilder::printDrift() {
   for (size_t index = 0; index < tracked.stored.size(); ++index)
     text +=
         formatv("    drift -= readStamp({0}, slice);\n", printResult(index));
-  return text;
+  return text + printPrefetch();
 }
 
 std::string GuardBuilder::printCall(const Launch &launch) {
