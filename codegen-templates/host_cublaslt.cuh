@@ -38,8 +38,7 @@ struct Matrices {
   bool transposed, shared;
 };
 
-/// `batch` times m x k by k x n, with sums of at least f32 that are rounded
-/// once.
+/// `batch` times m x k by k x n, with sums of at least f32.
 struct Product {
   Element element;
   /// Whether 16-bit operands give an f32 result.
@@ -66,11 +65,11 @@ public:
     constexpr int64_t kMaxBatch = 32768;
     if (product.m == 0 || product.n == 0)
       return status;
-    for (int64_t first = 0; first < product.batch; first += kMaxBatch) {
-      int64_t left = product.batch - first;
-      multiplySome(product, first,
-                   int32_t(left < kMaxBatch ? left : kMaxBatch));
-    }
+    int64_t share = chooseShare(product);
+    for (int64_t first = 0; first < product.batch; first += kMaxBatch)
+      for (int64_t term = 0; term < product.k; term += share)
+        multiplySome(product, Range::within(product.batch, first, kMaxBatch),
+                     Range::within(product.k, term, share));
     return status;
   }
 
@@ -83,7 +82,28 @@ private:
   static constexpr int kBatchCount = 5, kBatchStride = 6;
   static constexpr int kMaxWorkspace = 1, kReductionMask = 3, kAlignmentA = 5,
                        kAlignmentB = 6, kAlignmentC = 7, kAlignmentD = 8;
-  static constexpr uint32_t kAddBias = 4, kReduceInComputeType = 2;
+  static constexpr uint32_t kAddBias = 4, kReduceInPlace = 1,
+                            kReduceInComputeType = 2;
+
+  struct Range {
+    int64_t first, count;
+
+    static Range within(int64_t size, int64_t first, int64_t most) {
+      return {first, size - first < most ? size - first : most};
+    }
+  };
+
+  /// The terms of each call. For a large result, cuBLASLt cuts a long f32 sum
+  /// into fewer shares than PyTorch's cuBLAS does, and so is less exact.
+  static int64_t chooseShare(const Product &product) {
+    constexpr int64_t kSmallResult = 1 << 18, kShortSum = 1536, kMaxShares = 8;
+    if (product.element.bytes != f32.bytes || product.allowsTf32 ||
+        product.batch * product.m * product.n <= kSmallResult)
+      return product.k;
+    int64_t shares = (product.k + kShortSum - 1) / kShortSum;
+    shares = shares < kMaxShares ? shares : kMaxShares;
+    return (product.k + shares * 64 - 1) / (shares * 64) * 64;
+  }
 
   struct Heuristic {
     uint64_t algorithm[8];
@@ -105,22 +125,26 @@ private:
     void *handle = nullptr;
   };
 
-  /// One operand of `count` products, from product `first` on. cuBLASLt is
-  /// column-major, so it sees each matrix's transpose.
+  /// A part of `height` x `width` matrices. cuBLASLt is column-major, so it
+  /// sees each one's transpose.
   struct Layout : Descriptor {
-    Layout(Multiplier &owner, Element element, const Matrices &of, int64_t rows,
-           int64_t columns, int64_t first, int32_t count)
+    Layout(Multiplier &owner, Element element, const Matrices &of,
+           int64_t height, int64_t width, Range batch, Range rows,
+           Range columns)
         : Descriptor(owner.library.cublasLtMatrixLayoutDestroy) {
-      int64_t pitch = of.transposed ? rows : columns;
-      int64_t stride = of.shared ? 0 : rows * columns;
+      Range lines = of.transposed ? columns : rows,
+            along = of.transposed ? rows : columns;
+      int64_t pitch = of.transposed ? height : width;
+      int64_t stride = of.shared ? 0 : height * width;
       int64_t strideBytes = stride * element.bytes;
-      data = of.data + first * strideBytes;
+      auto count = int32_t(batch.count);
+      data = of.data + batch.first * strideBytes +
+             (lines.first * pitch + along.first) * element.bytes;
       uint64_t offsets = uintptr_t(data) | (count > 1 ? strideBytes : 0) | 16;
       alignment = uint32_t(offsets & (0 - offsets));
 
       owner.call(owner.library.cublasLtMatrixLayoutCreate, &handle,
-                 element.libraryType, pitch, of.transposed ? columns : rows,
-                 pitch);
+                 element.libraryType, along.count, lines.count, pitch);
       if (count > 1) {
         auto *set = owner.library.cublasLtMatrixLayoutSetAttribute;
         owner.call(set, handle, kBatchCount, &count, sizeof count);
@@ -138,8 +162,9 @@ private:
       status = function(arguments...);
   }
 
-  /// Computes each transposed result, as `rhs' * lhs'`.
-  void multiplySome(const Product &product, int64_t first, int32_t count) {
+  /// Computes each transposed result, as `rhs' * lhs'`. Terms other than the
+  /// first are added to it.
+  void multiplySome(const Product &product, Range batch, Range terms) {
     Element element = product.element;
     bool isDouble = element.bytes == f64.bytes;
     int compute = isDouble ? kCompute64 : kCompute32;
@@ -154,15 +179,18 @@ private:
     };
     set(kTransposeA, int32_t(product.rhs.transposed));
     set(kTransposeB, int32_t(product.lhs.transposed));
-    if (product.bias) {
+    if (product.bias && terms.first == 0) {
       set(kEpilogue, kAddBias);
       set(kBiasPointer, uintptr_t(product.bias));
     }
-    Layout a(*this, element, product.rhs, product.k, product.n, first, count);
-    Layout b(*this, element, product.lhs, product.m, product.k, first, count);
+    Range rows = {0, product.m}, columns = {0, product.n};
+    Layout a(*this, element, product.rhs, product.k, product.n, batch, terms,
+             columns);
+    Layout b(*this, element, product.lhs, product.m, product.k, batch, rows,
+             terms);
     Layout c(*this, product.widensResult ? f32 : element,
-             {product.result, false, false}, product.m, product.n, first,
-             count);
+             {product.result, false, false}, product.m, product.n, batch, rows,
+             columns);
 
     // The choice of algorithm, and so the result's bits, must not depend on
     // where the caller's buffers lie: claim only the room and alignment that
@@ -179,7 +207,9 @@ private:
            attribute, &value, sizeof value);
     };
     prefer(kMaxWorkspace, scratchBytes);
-    prefer(kReductionMask, kReduceInComputeType);
+    bool isResultF32 = product.widensResult || element.bytes == f32.bytes;
+    prefer(kReductionMask,
+           kReduceInComputeType | (isResultF32 ? kReduceInPlace : 0));
     prefer(kAlignmentA, a.alignment);
     prefer(kAlignmentB, b.alignment);
     prefer(kAlignmentC, c.alignment);
@@ -199,8 +229,9 @@ private:
     const void *one =
         isDouble ? static_cast<const void *>(&oneDouble) : &oneFloat;
     call(library.cublasLtMatmul, handle, operation.handle, one, a.data,
-         a.handle, b.data, b.handle, &zero, c.data, c.handle, c.data, c.handle,
-         choice.algorithm, scratch, scratchBytes, stream);
+         a.handle, b.data, b.handle, terms.first == 0 ? &zero : one, c.data,
+         c.handle, c.data, c.handle, choice.algorithm, scratch, scratchBytes,
+         stream);
   }
 
   const CublasLt &library;

@@ -40,14 +40,16 @@ __device__ __forceinline__ void
 consume(typename L::Storage &storage,
         const ProductOperands<SliceCount> &operands, int warp,
         Prefetch prefetchInputs, Epilogue epilogue) {
-  Consumer<L> consumer(storage, warp / 4, operands.scales, operands.rows);
+  Consumer<L> consumer(storage, warp / 4, operands.scaling, operands.rows);
   typename L::Staging &staging = storage.staging[warp];
   unsigned parity = 0;
   forEachTask<L>(operands, [&](const ProductTask &task) {
     Index firstRow = Index(task.firstRow) + warp * L::kWarpRows;
     prefetchTile<L>(task, firstRow, operands.rows, prefetchInputs);
     float sums[L::kSums];
-    consumer.multiply(task, sums);
+    Doubt<L> doubt = consumer.multiply(task, sums);
+    if constexpr (L::kIsScaled)
+      mendSums<L>(operands.scaling, task, firstRow, operands.rows, doubt, sums);
     if constexpr (L::kFinishers > 0) {
       wait(storage.drained[warp], parity ^= 1);
       stageRows<L>(staging, sums, 0);

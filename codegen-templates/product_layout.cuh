@@ -14,15 +14,41 @@ struct Slice {
   int starts[2];
 };
 
+/// The largest value of a scaled row or block lies in this binade.
+inline constexpr float kScaledSize = 0x1p14f;
+
+/// A power of two, whose mantissa counts the faint elements of its run.
+struct RunScale {
+  float bits;
+
+  __device__ __forceinline__ float getScale() const {
+    return __uint_as_float(__float_as_uint(bits) & 0x7f800000);
+  }
+  __device__ __forceinline__ unsigned getFaint() const {
+    return __float_as_uint(bits) & 0x007fffff;
+  }
+};
+
+/// What makes f16 operands stand for f32 ones, as `fuser.packed_product` says.
+struct ProductScaling {
+  /// The factor of each of the input's columns, with `kSplitsInput`, and else a
+  /// `RunScale` for each run of each of its rows.
+  const float *scales;
+  const Half *weightLines;
+  const float *notes, *weightFaint;
+  /// The input in f32. Unless `kSplitsInput`, it holds only the runs that have
+  /// faint elements.
+  const float *input;
+  const Half *inputLines;
+};
+
 template <int SliceCount>
 struct ProductOperands {
   /// Both are rows of 128-byte lines.
   const TensorMap &input, &weight;
   Index rows;
   Slice slices[SliceCount];
-  /// The factor of each of the input's columns, with `kSplitsInput`, or of each
-  /// 64 terms of each of its rows, with `kScalesBlocks`.
-  const float *scales;
+  ProductScaling scaling;
   /// With `kSplits`: room for every tile's sums, and zeroed counters of
   /// arrivals.
   float *partials;
@@ -44,6 +70,15 @@ struct ProductLayout : Config {
   /// Each thread's share of the tile's sums.
   static constexpr int kSums = Config::kTileColumns / 2;
 
+  static constexpr bool kIsScaled =
+      Config::kScalesRows || Config::kScalesBlocks || Config::kSplitsInput;
+
+  /// The index among the scales of the run that holds a place of a row.
+  static __device__ __forceinline__ Index locateRun(Index row, int place) {
+    return Config::kScalesBlocks ? row * (Config::kLines / 2) + place / 64
+                                 : row;
+  }
+
   static constexpr int kWarpgroups = 1 + kConsumers + Config::kFinishers;
   // Warpgroups start with equal shares of a lane's 512 registers, and trade
   // them.
@@ -53,6 +88,7 @@ struct ProductLayout : Config {
   static constexpr int kConsumerRegisters = Config::kFinishers == 0   ? 232
                                             : Config::kTerms == 2     ? 184
                                             : Config::kFinishers == 1 ? 160
+                                            : kIsScaled               ? 104
                                                                       : 96;
   static constexpr int kSpareRegisters = kInitialRegisters * kWarpgroups -
                                          kProducerRegisters -
@@ -89,7 +125,11 @@ struct ProductLayout : Config {
   static_assert(Config::kFinishers <= kConsumers);
   static_assert(Config::kFinishers == 0 ||
                 (Config::kStagedRows == kWarpRows && Config::kSplits == 1));
-  static_assert(Config::kSplitsInput + Config::kScalesBlocks < Config::kTerms);
+  static_assert(Config::kTerms == 1
+                    ? !Config::kSplitsInput && !Config::kScalesBlocks
+                    : Config::kScalesRows + Config::kScalesBlocks +
+                              Config::kSplitsInput ==
+                          1);
 };
 
 /// A place in the ring of stages.
@@ -117,6 +157,11 @@ struct ProductTask {
   Slice slice;
   /// Within the slice. It lies past the end where a cluster hangs over.
   int firstColumn;
+
+  __device__ __forceinline__ int getWeightRow(bool isSecondPart,
+                                              int column) const {
+    return (isSecondPart ? slice.starts[1] : slice.starts[0]) + column;
+  }
 };
 
 /// Calls `f(task)` for this block's tasks. Clusters go down a band of rows

@@ -2,7 +2,7 @@
 // empties it.
 #pragma once
 
-#include "product_layout.cuh"
+#include "product_careful.cuh"
 
 namespace fuser {
 
@@ -76,30 +76,43 @@ public:
   using Sums = float[L::kSums];
 
   __device__ Consumer(typename L::Storage &storage, int index,
-                      const float *scales, Index rows)
-      : storage(storage), index(index), scales(scales), rows(rows) {
+                      const ProductScaling &scaling, Index rows)
+      : storage(storage), index(index), scaling(scaling), rows(rows) {
     if (index == 1)
       passTurn();
   }
 
-  __device__ __forceinline__ void multiply(const ProductTask &task,
-                                           Sums &sums) {
+  /// Returns what `mendSums` needs to know of the sums, if they are scaled.
+  __device__ __forceinline__ Doubt<L> multiply(const ProductTask &task,
+                                               Sums &sums) {
+    Doubt<L> doubt(scaling, task);
     // wgmma could ignore their old values, but where those are undefined,
     // ptxas 12 serializes it and ptxas 13.2 spills.
 #pragma unroll
     for (float &sum : sums)
       sum = 0;
-    if constexpr (L::kTerms == 1) {
+    if constexpr (!L::kIsScaled) {
       multiplyOneTerm(task, sums);
+    } else if constexpr (L::kTerms == 1) {
+      float runs[2], units[2];
+      loadRuns(task.firstRow, 0, runs);
+      multiplyOneTerm(task, sums);
+      openRuns(runs, true, doubt, units);
+      doubt.setBounds();
+#pragma unroll
+      for (int i = 0; i < L::kSums; ++i)
+        sums[i] *= units[i / 2 % 2];
     } else {
 #pragma unroll 1
       for (int line = task.firstLine; line < task.endLine; line += 2) {
+        bool isLast = line + 2 == task.endLine;
         if constexpr (L::kSplitsInput)
-          splitAndAddLines(line, sums);
+          splitAndAddLines(line, isLast, doubt, sums);
         else
-          addLines(task.firstRow, line, sums);
+          addLines(task.firstRow, line, isLast, doubt, sums);
       }
     }
+    return doubt;
   }
 
   __device__ __forceinline__ void finish() {
@@ -112,6 +125,8 @@ private:
   using Element = typename L::Element;
   /// What 16 elements add to a descriptor, and where a line's `lo` half starts.
   static constexpr int kStep = 2, kLo = 2 * kStep;
+  /// An element that is split on chip is faint below this many of its units.
+  static constexpr float kFaintUnits = 0x1p-4f * kScaledSize;
 
   /// Lines under the 128-byte swizzle, in groups of eight that are 1024 bytes
   /// apart.
@@ -125,6 +140,31 @@ private:
   /// A thread has two of the warpgroup's rows: this one, and the one 8 below.
   static __device__ __forceinline__ int getRow() {
     return threadIdx.x % 128 / 32 * 16 + threadIdx.x % 32 / 4;
+  }
+
+  /// Starts to load the `RunScale`s at a place of the thread's two rows.
+  __device__ __forceinline__ void loadRuns(int firstRow, int place,
+                                           float (&runs)[2]) const {
+#pragma unroll
+    for (int half = 0; half < 2; ++half) {
+      Index row =
+          least<Index>(firstRow + index * 64 + getRow() + half * 8, rows - 1);
+      runs[half] = scaling.scales[L::locateRun(row, place)];
+    }
+  }
+
+  /// Gives their scales, and counts their faint elements if they end here.
+  static __device__ __forceinline__ void
+  openRuns(float (&runs)[2], bool ends, Doubt<L> &doubt, float (&units)[2]) {
+    // Nothing may wait for the loads before the products have started.
+    pin(runs);
+#pragma unroll
+    for (int half = 0; half < 2; ++half) {
+      RunScale run{runs[half]};
+      units[half] = run.getScale();
+      if (ends)
+        doubt.addRun(half, units[half], run.getFaint());
+    }
   }
 
   __device__ __forceinline__ const unsigned char *getInput(int stage) const {
@@ -219,11 +259,15 @@ private:
   }
 
   /// Adds the block to the sums, each of the thread's two rows times its unit.
-  __device__ __forceinline__ void finishLines(Sums &block, int first,
-                                              int second,
-                                              const float (&units)[2],
-                                              Sums &sums) {
-    passTurn();
+  /// The wait for the last one is time to look at the sums so far.
+  __device__ __forceinline__ void
+  finishLines(Sums &block, int first, int second, const float (&units)[2],
+              bool isLast, Doubt<L> &doubt, Sums &sums) {
+    if (isLast) {
+      doubt.setBounds();
+      if constexpr (L::kLines > 2)
+        doubt.clearBy(sums);
+    }
     waitForProducts<1>();
     release(first);
     waitForProducts<0>();
@@ -236,39 +280,36 @@ private:
 
   /// Adds 64 terms. The tensor cores truncate as they accumulate, so each such
   /// block starts from zero and joins the sums in rounded arithmetic.
-  __device__ __forceinline__ void addLines(int firstRow, int line, Sums &sums) {
-    float units[2] = {1, 1};
-    if constexpr (L::kScalesBlocks) {
-#pragma unroll
-      for (int half = 0; half < 2; ++half) {
-        Index row =
-            least<Index>(firstRow + index * 64 + getRow() + half * 8, rows - 1);
-        units[half] = scales[row * (L::kLines / 2) + line / 2];
-      }
-    }
+  __device__ __forceinline__ void addLines(int firstRow, int line, bool isLast,
+                                           Doubt<L> &doubt, Sums &sums) {
+    float runs[2], units[2];
+    loadRuns(firstRow, line * 32, runs);
     Sums block;
     int first = acquire();
     awaitTurn();
     startLine(block, first, false);
     int second = acquire();
     startLine(block, second, true);
-    finishLines(block, first, second, units, sums);
+    passTurn();
+    openRuns(runs, L::kScalesBlocks || isLast, doubt, units);
+    finishLines(block, first, second, units, isLast, doubt, sums);
   }
 
   /// Like `addLines` for an input in f32, which is scaled and split in
-  /// registers. Each block of each row has its own scale. The sums come out
-  /// divided by 2^14, which undoes the weight's move to the top of f16's range.
-  __device__ __forceinline__ void splitAndAddLines(int line, Sums &sums) {
+  /// registers. Each block of each row has its own scale.
+  __device__ __forceinline__ void
+  splitAndAddLines(int line, bool isLast, Doubt<L> &doubt, Sums &sums) {
     // Of every 8 columns, a thread has two adjacent ones.
     int row = getRow(), column = threadIdx.x % 4 * 2;
     Vector<float, 2> pairs[8][2];
 #pragma unroll
     for (int eighth = 0; eighth < 8; ++eighth)
       pairs[eighth][0] = pairs[eighth][1] =
-          load<float, 2>(scales + line * 32 + eighth * 8 + column);
+          load<float, 2>(scaling.scales + line * 32 + eighth * 8 + column);
 
     int stages[2];
-    float top[2] = {};
+    int top[2] = {};
+    unsigned bottom[2] = {~0u, ~0u};
 #pragma unroll
     for (int eighth = 0; eighth < 8; ++eighth) {
       if (eighth % 4 == 0)
@@ -280,9 +321,15 @@ private:
                                     (row + half * 8) * L::kLineBytes + byte;
         auto input = load<float, 2>(reinterpret_cast<const float *>(from));
 #pragma unroll
-        for (int lane = 0; lane < 2; ++lane)
-          top[half] = fmaxf(top[half], fabsf(pairs[eighth][half].lanes[lane] *=
-                                             input.lanes[lane]));
+        for (int lane = 0; lane < 2; ++lane) {
+          float &value = pairs[eighth][half].lanes[lane];
+          // Only 0 turns negative, and so is neither the top nor the bottom.
+          unsigned size = __float_as_uint(
+              fmaf(value, fabsf(input.lanes[lane]), -0x1p-149f));
+          top[half] = greatest<int>(top[half], size);
+          bottom[half] = least(bottom[half], size);
+          value *= input.lanes[lane];
+        }
       }
     }
 
@@ -290,13 +337,15 @@ private:
     float units[2];
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
-      top[half] = fmaxf(top[half], __shfl_xor_sync(~0u, top[half], 1));
-      top[half] = fmaxf(top[half], __shfl_xor_sync(~0u, top[half], 2));
-      // The scale takes the largest value to 2^14, as far as a float can.
-      unsigned exponent =
-          __float_as_uint(fmaxf(top[half], 0x1p-112f)) & 0x7f800000;
+      top[half] = greatest(top[half], __shfl_xor_sync(~0u, top[half], 1));
+      top[half] = greatest(top[half], __shfl_xor_sync(~0u, top[half], 2));
+      // The scale takes the largest value to 2^14, unless its unit would be
+      // subnormal.
+      unsigned exponent = greatest(top[half], 127 - 98 << 23) & 0x7f800000;
       float scale = __uint_as_float((254u + 14 << 23) - exponent);
-      units[half] = __uint_as_float(exponent) * 0x1p-28f;
+      units[half] = top[half] > 0 ? __uint_as_float(exponent) /
+                                        (kScaledSize * kScaledSize)
+                                  : 0;
 #pragma unroll
       for (int eighth = 0; eighth < 8; ++eighth) {
         float left = pairs[eighth][half].lanes[0] * scale,
@@ -319,12 +368,19 @@ private:
     awaitTurn();
     startLine(block, hi[0], lo[0], stages[0], false);
     startLine(block, hi[1], lo[1], stages[1], true);
-    finishLines(block, stages[0], stages[1], units, sums);
+    passTurn();
+#pragma unroll
+    for (int half = 0; half < 2; ++half) {
+      // One faint element stands for all that this lane holds.
+      bool hasFaint = bottom[half] < __float_as_uint(units[half] * kFaintUnits);
+      doubt.addRun(half, units[half], hasFaint ? 16 : 0);
+    }
+    finishLines(block, stages[0], stages[1], units, isLast, doubt, sums);
   }
 
   typename L::Storage &storage;
   int index;
-  const float *scales;
+  const ProductScaling &scaling;
   Index rows;
   RingCursor<L::kStages> cursor;
 };

@@ -17,6 +17,7 @@ template <class T, int Width, int Lanes, int Slots, int Blocks = 1>
 struct RowTile {
   static_assert(Lanes <= 32 ? 32 % Lanes == 0 : Lanes % 32 == 0);
   using Scalar = T;
+  static constexpr int kWidth = Width;
 
   /// The size of the whole row, and the number of runs in it.
   Index columns, runs;
@@ -62,9 +63,33 @@ struct RowTile {
     return reduceAcrossLanes(op, total);
   }
 
+  /// Calls `put(at, f(at))` for each of this thread's vectors.
+  template <class F, class Write>
+  __device__ __forceinline__ void forEach(F f, Write put) const {
+    if constexpr (Slots == 0) {
+      writeStream(
+          countSteps(), [&](Index step) { return locate(step); }, f, put);
+    } else {
+      // No load overtakes a store, so a batch is computed before it is written.
+      constexpr int kBatch = Slots < 8 ? Slots : 8;
+#pragma unroll
+      for (int done = 0; done < Slots; done += kBatch) {
+        decltype(f(At{})) batch[kBatch];
+#pragma unroll
+        for (int step = 0; step < kBatch; ++step)
+          if (done + step < Slots)
+            batch[step] = f(locate(done + step));
+#pragma unroll
+        for (int step = 0; step < kBatch; ++step)
+          if (done + step < Slots && holds(done + step))
+            put(locate(done + step), batch[step]);
+      }
+    }
+  }
+
   template <class Stored, class F>
   __device__ __forceinline__ void store(Stored *to, F f) const {
-    write(f, [&](At at, const auto &value) {
+    forEach(f, [&](At at, const auto &value) {
       fuser::store<Width>(to + row * columns + at.column, value);
     });
   }
@@ -84,7 +109,7 @@ struct RowTile {
             hi + kPerLine,
             apply([](T x) { return x - RoundTo<Stored>{}(x); }, value));
     };
-    write(f, [&](At at, const auto &value) { put(at.column, value); });
+    forEach(f, [&](At at, const auto &value) { put(at.column, value); });
     for (Index column = columns + getOffset(0); column < padded;
          column += Lanes * Width)
       put(column, T(0));
@@ -94,9 +119,12 @@ struct RowTile {
 
   template <class Stored>
   __device__ __forceinline__ void storeReduced(Stored *to, T value) const {
-    if (getPlace() == 0)
+    if (isLeader())
       fuser::store<1>(to + row * runs + run, value);
   }
+
+  /// True in one of the tile's threads.
+  static __device__ __forceinline__ bool isLeader() { return getPlace() == 0; }
 
   template <class Value>
   struct Kept {
@@ -127,29 +155,6 @@ private:
   __device__ __forceinline__ At locate(Index step) const {
     return {row, first + (Slots == 0 || holds(step) ? getOffset(step) : 0),
             int(step)};
-  }
-
-  template <class F, class Write>
-  __device__ __forceinline__ void write(F f, Write put) const {
-    if constexpr (Slots == 0) {
-      writeStream(
-          countSteps(), [&](Index step) { return locate(step); }, f, put);
-    } else {
-      // No load overtakes a store, so a batch is computed before it is written.
-      constexpr int kBatch = Slots < 8 ? Slots : 8;
-#pragma unroll
-      for (int done = 0; done < Slots; done += kBatch) {
-        decltype(f(At{})) batch[kBatch];
-#pragma unroll
-        for (int step = 0; step < kBatch; ++step)
-          if (done + step < Slots)
-            batch[step] = f(locate(done + step));
-#pragma unroll
-        for (int step = 0; step < kBatch; ++step)
-          if (done + step < Slots && holds(done + step))
-            put(locate(done + step), batch[step]);
-      }
-    }
   }
 
   template <int Count, class Op>

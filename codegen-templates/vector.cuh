@@ -99,8 +99,13 @@ struct Subtract {
 };
 
 template <class T>
-__device__ __forceinline__ T least(T lhs, T rhs) {
+__host__ __device__ constexpr T least(T lhs, T rhs) {
   return lhs < rhs ? lhs : rhs;
+}
+
+template <class T>
+__host__ __device__ constexpr T greatest(T lhs, T rhs) {
+  return lhs > rhs ? lhs : rhs;
 }
 
 template <class T>

@@ -53,11 +53,47 @@ static bool isF64(Value value) { return elementTypeOf(value).isF64(); }
 // From ops to nodes
 //===----------------------------------------------------------------------===//
 
+void Body::storeResults(GroupOp group, std::optional<unsigned> slice) {
+  OperandRange values = group.getBody()->getTerminator()->getOperands();
+  auto write = [&](Value value) {
+    return interface.write(
+        group->getResult(llvm::find(values, value) - values.begin()));
+  };
+  for (Value value : values) {
+    if (slice && plan.resident.at(value) != slice)
+      continue;
+    auto pack = value.getDefiningOp<PackWeightOp>();
+    if (!pack) {
+      store(value, write(value));
+    } else if (value == pack.getLines()) {
+      std::string lines = write(value);
+      storeWeight(pack, lines, write(pack.getNotes()));
+    }
+  }
+}
+
+void Body::storeWeight(PackWeightOp pack, StringRef lines, StringRef notes) {
+  auto terms = static_cast<int64_t>(pack.getTerms());
+  add(Node::Store, false,
+      formatv("packWeight<WeightRow<{0}, {1}, {2}>>(tile, {3}, {4}, {5}, $, $, "
+              "$)",
+              terms, shapeOf(pack.getInput())[1], shapeOf(pack.getNotes())[1],
+              lines, notes,
+              printNumber(PackOp::getFaintLimit(terms), interface.isWide())),
+      {evaluate(pack.getFaint(), frame.reduced, true),
+       evaluate(pack.getSize(), frame.reduced, true),
+       evaluate(pack.getInput(), frame.elements, false)});
+}
+
 void Body::store(Value value, StringRef pointer) {
   if (auto pack = value.getDefiningOp<PackOp>())
     add(Node::Store, false,
         formatv("tile.template pack<{0}>({1}, $)", pack.getTerms(), pointer),
         evaluate(pack.getInput(), frame.elements, false));
+  else if (auto spill = value.getDefiningOp<SpillOp>())
+    add(Node::Store, false, formatv("if ($ != 0) tile.store({0}, $)", pointer),
+        {evaluate(spill.getFaint(), frame.reduced, true),
+         evaluate(spill.getInput(), frame.elements, false)});
   else if (extents.getElementCount(value) == frame.elementCount)
     add(Node::Store, false, formatv("tile.store({0}, $)", pointer),
         evaluate(value, frame.elements, false));
@@ -266,10 +302,11 @@ std::string Body::printNode(const Node &node, unsigned owner,
                             unsigned indent) const {
   std::string text;
   StringRef rest = node.format;
-  for (unsigned operand : node.operands) {
+  for (auto [index, operand] : llvm::enumerate(node.operands)) {
     auto [before, after] = rest.split('$');
     text += before;
-    text += !node.isPass()    ? printOperand(operand)
+    bool isFunction = node.isPass() && index + 1 == node.operands.size();
+    text += !isFunction       ? printOperand(operand)
             : isKept(operand) ? formatv("v{0}", operand).str()
                               : printLambda(operand, owner, indent);
     rest = after;

@@ -29,8 +29,8 @@ public:
       : plan(plan), extents(extents), frame(std::move(frame)),
         interface(interface) {}
 
-  /// Adds the work that writes `value` through `pointer`.
-  void store(mlir::Value value, llvm::StringRef pointer);
+  /// Adds the work that writes the group's results, or those of one slice.
+  void storeResults(GroupOp group, std::optional<unsigned> slice = {});
 
   /// Prints the statements, each on lines of its own.
   std::string print(unsigned indent);
@@ -64,12 +64,15 @@ private:
     /// Whether it is a `float` in a kernel whose `T` is `double`.
     bool isNarrowed = false;
 
-    /// Whether its operand is a function over the tile.
+    /// Whether its last operand is a function over the tile.
     bool isPass() const {
       return kind == Reduce || (kind == Store && !isReduced);
     }
   };
 
+  void store(mlir::Value value, llvm::StringRef pointer);
+  void storeWeight(PackWeightOp pack, llvm::StringRef lines,
+                   llvm::StringRef notes);
   unsigned evaluate(mlir::Value value, const Index &offset, bool isReduced);
   unsigned build(mlir::Value value, const Index &offset, bool isReduced);
   unsigned buildLoad(mlir::Value value, const Index &offset, bool isReduced);

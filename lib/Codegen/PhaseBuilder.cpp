@@ -43,6 +43,8 @@ static std::string describeOp(Operation *op) {
     return "partial " + stringifyReductionKind(reduce.getKind()).str();
   if (auto pack = dyn_cast<PackOp>(op))
     return pack.getTerms() == 2 ? "operand split" : "operand packing";
+  if (auto pack = dyn_cast<PackWeightOp>(op))
+    return pack.getTerms() == 2 ? "operand split" : "operand packing";
   return op->getName().stripDialect().str();
 }
 
@@ -78,7 +80,7 @@ static llvm::SetVector<Value> getTensorsInMemory(GroupOp group) {
 static int64_t countMovedBytes(GroupOp group, const ExtentAnalysis &extents) {
   int64_t bytes = 0;
   for (Value tensor : getTensorsInMemory(group))
-    bytes += extents.estimate(getByteCount(tensor, extents));
+    bytes += estimateMovedBytes(tensor, extents);
   return bytes;
 }
 
@@ -119,11 +121,10 @@ Step &PhaseBuilder::addLaunch(GroupOp group, Kernel kernel,
 int PhaseBuilder::chooseWidth(GroupOp group, const KernelInterface &interface,
                               ArrayRef<Extent> sizes) const {
   // Sixteen bytes of the type that holds the most elements.
-  Value largest =
-      *llvm::max_element(getTensorsInMemory(group), [&](Value lhs, Value rhs) {
-        return extents.estimate(getByteCount(lhs, extents)) <
-               extents.estimate(getByteCount(rhs, extents));
-      });
+  Value largest = *llvm::max_element(getTensorsInMemory(group), [&](Value lhs,
+                                                                    Value rhs) {
+    return estimateMovedBytes(lhs, extents) < estimateMovedBytes(rhs, extents);
+  });
   bool isNarrow = typeOf(largest).getElementTypeBitWidth() == 16 &&
                   !interface.isWide() &&
                   group.getKind() != GroupKind::Product &&

@@ -74,8 +74,7 @@ static ProductProblem describeProblem(GroupOp group, const GroupPlan &plan,
                          .lines = llvm::divideCeilSigned(
                              getRowBytes(product.getWeight()), kLineBytes),
                          .terms = static_cast<int>(product.getTerms()),
-                         .splitsInput = product.splitsInput(),
-                         .scalesBlocks = product.scalesBlocks()};
+                         .splitsInput = product.splitsInput()};
   if (plan.reduction && !plan.reduction->isAlongRows())
     problem.rowRun = plan.reduction->run;
   else if (plan.reduction)
@@ -95,10 +94,10 @@ static ProductProblem describeProblem(GroupOp group, const GroupPlan &plan,
                     extents.estimate(extents.getElementCount(walked));
     for (Value operand : op.getOperands())
       if (skipViews(operand).getParentBlock() != group.getBody())
-        bytes += extents.estimate(getByteCount(operand, extents));
+        bytes += estimateMovedBytes(operand, extents);
   }
   for (Value output : group.getOutputs())
-    bytes += extents.estimate(getByteCount(output, extents));
+    bytes += estimateMovedBytes(output, extents);
   problem.instructions = instructions / elements;
   problem.epilogueBytes = bytes / elements;
   return problem;
@@ -139,11 +138,7 @@ static std::string printEpilogue(GroupOp group, const GroupPlan &plan,
               {Index::inMatrix(rows, columns, problem.width), reduced,
                rows * columns, problem.width},
               interface);
-    for (auto [value, result] :
-         llvm::zip(group.getBody()->getTerminator()->getOperands(),
-                   group->getResults()))
-      if (plan.resident.at(value) == slice)
-        body.store(value, interface.write(result));
+    body.storeResults(group, slice);
     text += plan.slices.size() == 1
                 ? body.print(4)
                 : formatv("    if (slice == {0}) {{\n{1}    }\n", slice,
@@ -159,14 +154,35 @@ static std::string printEpilogue(GroupOp group, const GroupPlan &plan,
                  prefetches, text);
 }
 
-static KernelConfig printConfig(const ProductProblem &problem,
-                                const ProductSchedule &schedule,
-                                DType element) {
+/// Prints the members of a `ProductScaling`.
+static std::string printScaling(PackedProductOp product,
+                                KernelInterface &interface) {
+  if (!product.isScaled())
+    return "";
+  SmallVector<Value> members = {product.getScales(), product.getWeight(),
+                                product.getNotes(), product.getWeightFaint(),
+                                product.getExactInput()};
+  if (!product.splitsInput())
+    members.push_back(product.getInput());
+  return llvm::join(
+      llvm::map_to_vector(
+          members,
+          [&](Value member) { return interface.read(skipReshapes(member)); }),
+      ", ");
+}
+
+static KernelConfig printConfig(PackedProductOp product,
+                                const ProductProblem &problem,
+                                const ProductSchedule &schedule) {
   KernelConfig config;
-  config.type("Element", element)
+  if (product.isScaled())
+    config.number("kInner", shapeOf(product.getExactInput()).back())
+        .number("kNoteWords", shapeOf(product.getNotes()).back());
+  config.type("Element", getDType(product.getWeight().getType()))
       .number("kTerms", problem.terms)
       .flag("kSplitsInput", problem.splitsInput)
-      .flag("kScalesBlocks", problem.scalesBlocks)
+      .flag("kScalesRows", product.scalesRows())
+      .flag("kScalesBlocks", product.scalesBlocks())
       .number("kLines", problem.lines)
       .number("kParts", problem.parts)
       .number("kTileRows", schedule.tileRows)
@@ -245,9 +261,7 @@ LogicalResult PhaseBuilder::addProduct(GroupOp group, const GroupPlan &plan) {
     passMap("weight", weight, shapeOf(weight).front(),
             schedule.tileColumns /
                 std::max(problem.parts, schedule.clusterRows));
-    std::string scales = product.getScales()
-                             ? interface.read(skipReshapes(product.getScales()))
-                             : "nullptr";
+    std::string scaling = printScaling(product, interface);
 
     std::string splitting = "nullptr, nullptr";
     if (schedule.splits > 1) {
@@ -271,13 +285,13 @@ LogicalResult PhaseBuilder::addProduct(GroupOp group, const GroupPlan &plan) {
 
     std::string statement =
         formatv("ProductOperands<{0}> operands{{\n      input, weight, {1}, "
-                "{{{2}}, {3}, {4}};\n"
+                "{{{2}}, {{{3}}, {4}};\n"
                 "  runProduct<Config>(operands, {5})",
                 plan.slices.size(), printExtent(rows), printSlices(plan),
-                scales, splitting,
+                scaling, splitting,
                 printEpilogue(group, plan, extents, problem, rows, interface));
     Kernel kernel = interface.finish(
-        "product.cuh", printConfig(problem, schedule, element),
+        "product.cuh", printConfig(product, problem, schedule),
         schedule.getThreads(), 1, schedule.getClusterSize(), statement);
     kernel.sharedBytes = schedule.getSharedBytes();
 

@@ -30,10 +30,7 @@ static Body buildBody(GroupOp group, const GroupPlan &plan,
                       const ExtentAnalysis &extents, Frame frame,
                       KernelInterface &interface) {
   Body body(plan, extents, std::move(frame), interface);
-  for (auto [value, result] :
-       llvm::zip(group.getBody()->getTerminator()->getOperands(),
-                 group->getResults()))
-    body.store(value, interface.write(result));
+  body.storeResults(group);
   return body;
 }
 
@@ -110,6 +107,11 @@ void PhaseBuilder::addRows(GroupOp group, const GroupPlan &plan) {
   // A pack also writes its padding.
   for (PackOp pack : group.getOps<PackOp>())
     length = llvm::alignTo(length, PackOp::kLineElements / pack.getTerms());
+  StringRef header = "row.cuh";
+  for (PackWeightOp pack : group.getOps<PackWeightOp>()) {
+    length = llvm::alignTo(length, PackOp::kLineElements / pack.getTerms());
+    header = "packed_weight.cuh";
+  }
   StreamProblem problem{.outer = extents.estimate(tiles) / scale,
                         .length = length,
                         .hasDynamicLength =
@@ -139,7 +141,7 @@ void PhaseBuilder::addRows(GroupOp group, const GroupPlan &plan) {
   addLaunch(
       group,
       callTemplate(
-          interface, "row.cuh", "runRows", arguments, config, schedule.threads,
+          interface, header, "runRows", arguments, config, schedule.threads,
           countResidentThreads(group, schedule,
                                body.getKeptWords() * width * schedule.slots) /
               schedule.threads,

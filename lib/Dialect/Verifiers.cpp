@@ -227,22 +227,69 @@ LogicalResult PackOp::verify() {
   return verifyResultShape(*this, shape);
 }
 
+/// The shape of one value for each row of `value`.
+static Shape getRowsShape(Value value) {
+  return reduceShape(shapeOf(value), typeOf(value).getRank() - 1);
+}
+
+LogicalResult SpillOp::verify() {
+  if (failed(verifyStaticLastDim(*this)))
+    return failure();
+  if (shapeOf(getFaint()) != ArrayRef(getRowsShape(getInput())))
+    return emitOpError("needs a count for each row");
+  return verifyResultShape(*this, shapeOf(getInput()));
+}
+
+LogicalResult PackWeightOp::verify() {
+  if (failed(verifyTerms(*this, getTerms(), getLines())))
+    return failure();
+  RankedTensorType weight = typeOf(getInput());
+  if (weight.getRank() != 2 || !weight.hasStaticShape())
+    return emitOpError("needs a static matrix as its weight");
+  int64_t rows = weight.getDimSize(0), inner = weight.getDimSize(1);
+  auto terms = static_cast<int64_t>(getTerms());
+  auto hasColumns = [&](Value matrix, int64_t columns) {
+    return shapeOf(matrix) == ArrayRef<int64_t>{rows, columns};
+  };
+  if (!hasColumns(getFaint(), 1) || !hasColumns(getSize(), 1))
+    return emitOpError("needs a count and a size for each row");
+  if (!hasColumns(getLines(),
+                  llvm::alignTo(inner * terms, PackOp::kLineElements)) ||
+      !hasColumns(getNotes(), 2 + 2 * getCapacity(inner, terms)))
+    return emitOpError("needs lines and notes that fit its weight");
+  return success();
+}
+
+static LogicalResult verifyScaling(PackedProductOp op) {
+  if (!op.isScaled())
+    return op.getTerms() == 1 ? success()
+                              : op.emitOpError("needs scaling for two terms");
+  if (op.getScaling().size() != (op.splitsInput() ? 3 : 4))
+    return op.emitOpError("needs 3 operands for its scaling if its input is "
+                          "f32, and else 4");
+  if (op.getTerms() == 1 && !op.scalesRows())
+    return op.emitOpError("scales only whole rows with one term");
+  if (op.splitsInput())
+    return success();
+  Shape runs = getRowsShape(op.getInput());
+  if (op.scalesBlocks()) {
+    constexpr int64_t kBlock = 2 * PackedProductOp::kBlockTerms;
+    runs.insert(runs.end() - 1,
+                llvm::divideCeilSigned(shapeOf(op.getInput()).back(), kBlock));
+  }
+  if (shapeOf(op.getScales()) != ArrayRef(runs))
+    return op.emitOpError("needs a scale for each run");
+  return success();
+}
+
 LogicalResult PackedProductOp::verify() {
   if (failed(verifyTerms(*this, getTerms(), getWeight())))
     return failure();
   RankedTensorType weight = typeOf(getWeight());
   if (weight.getRank() != 2 || !weight.hasStaticShape())
     return emitOpError("needs a static matrix as its weight");
-  if (getScales() && getTerms() != 2)
-    return emitOpError("takes scales only with two terms");
-  if (scalesBlocks()) {
-    Shape blocks(shapeOf(getInput()));
-    blocks.back() /= 2 * kBlockTerms;
-    blocks.push_back(1);
-    if (shapeOf(getInput()).back() % (2 * kBlockTerms) != 0 ||
-        shapeOf(getScales()) != ArrayRef(blocks))
-      return emitOpError("needs whole blocks, and a scale for each");
-  }
+  if (failed(verifyScaling(*this)))
+    return failure();
   if (getStarts().size() != getNumResults())
     return emitOpError("needs a start for each result");
   for (auto [start, slice] : llvm::zip(getStarts(), getSlices())) {

@@ -74,7 +74,8 @@ static LogicalResult verifySupported(func::FuncOp function) {
       return isFloatTensor(op.getResult(0).getType());
     return isa<func::ReturnOp>(op) ||
            (isa_and_present<FuserDialect>(op.getDialect()) &&
-            !isa<GroupOp, PackOp, PackedProductOp, PartialReduceOp>(op));
+            !isa<GroupOp, PackOp, PackWeightOp, PackedProductOp,
+                 PartialReduceOp, SpillOp>(op));
   };
   // The last such op is the cause: those before it may only serve it.
   for (Operation &op : llvm::reverse(function.front()))

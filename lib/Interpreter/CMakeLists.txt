@@ -2,4 +2,5 @@ add_fuser_library(FuserInterpreter
   Arrays.cpp
   Evaluator.cpp
   Interpreter.cpp
+  Packing.cpp
   USES FuserDialect FuserSupport)

@@ -2,6 +2,7 @@
 
 #include "Evaluator.h"
 #include "Arrays.h"
+#include "Packing.h"
 #include "fuser/Dialect/Ops.h"
 #include "fuser/Dialect/Shapes.h"
 #include "fuser/Dialect/Types.h"
@@ -73,30 +74,6 @@ static double centre(Line line) {
   return squares;
 }
 
-/// With two terms, a packed line holds this many of each.
-static constexpr int64_t kHalfLine = PackOp::kLineElements / 2;
-
-/// A row that is split on chip has its largest value in this binade.
-static constexpr double kScaledSize = 0x1p14;
-
-/// Lays `values` out in `packed` as `fuser.pack` does.
-static void pack(ArrayRef<double> values, uint64_t terms, DType type,
-                 Line packed) {
-  llvm::fill(packed, 0);
-  for (auto [index, value] : llvm::enumerate(values)) {
-    double high = roundTo(type, value);
-    if (terms == 1) {
-      packed[index] = high;
-      continue;
-    }
-    size_t place =
-        index / kHalfLine * PackOp::kLineElements + index % kHalfLine;
-    packed[place] = high;
-    packed[place + kHalfLine] =
-        type == DType::F64 ? 0 : roundTo(type, value - high);
-  }
-}
-
 namespace {
 
 /// Evaluates one op. Results are allocated first, and each `run` fills them.
@@ -132,7 +109,8 @@ public:
         .Case<ElementwiseOpInterface, ConstantOp, LinearOp, MatmulOp, ReduceOp,
               VarOp, SoftmaxOp, LogSoftmaxOp, NormalizeOp, PermuteOp, NarrowOp,
               UnfoldOp, BroadcastOp, ConcatOp, PartialReduceOp, PackOp,
-              PackedProductOp>([&](auto typed) { return run(typed); })
+              PackWeightOp, SpillOp, PackedProductOp>(
+            [&](auto typed) { return run(typed); })
         .Default([](Operation *) {
           return createStringError("the interpreter does not know this op");
         });
@@ -445,89 +423,31 @@ private:
     });
   }
 
-  static int64_t getLastDim(const Tensor &tensor) {
-    return std::ssize(tensor.getShape()) - 1;
-  }
-
   Error run(PackOp packing) {
-    size_t length = results[0].getShape().back();
-    return forEachLine(getLastDim(results[0]), [&](Line line) {
-      pack(line.vec(), packing.getTerms(), results[0].getType(),
-           Line(line.data(), length));
-    });
+    packRows(operands[0], static_cast<int64_t>(packing.getTerms()), results[0]);
+    return Error::success();
   }
 
-  /// Balances and splits the input as the kernel does on chip. The result is in
-  /// f64, with the scale of each row undone, and over `kScaledSize`.
-  Expected<Tensor> packInput(PackedProductOp product) {
-    Shape shape(operands[0].getShape());
-    if (operands[2].getElementCount() < shape.back())
-      return createStringError("the scales are shorter than the input's rows");
-    size_t length =
-        llvm::alignTo(shape.back() * product.getTerms(), PackOp::kLineElements);
-    shape.back() = static_cast<int64_t>(length);
-    Expected<Tensor> packed = Tensor::allocate(DType::F64, shape);
-    if (!packed)
-      return packed;
-    if (Error error =
-            mapLines(operands[0], getLastDim(*packed), *packed, [&](Line line) {
-              double largest = 0;
-              for (auto [index, value] : llvm::enumerate(line)) {
-                value *= operands[2].get(static_cast<int64_t>(index));
-                largest = std::max(largest,
-                                   std::isfinite(value) ? std::fabs(value) : 0);
-              }
-              double scale = largest > 0
-                                 ? std::ldexp(kScaledSize, -std::ilogb(largest))
-                                 : 1;
-              for (double &value : line)
-                value *= scale;
-              Line terms(line.data(), length);
-              pack(line.vec(), product.getTerms(),
-                   getStoredType(product.getWeight()), terms);
-              for (double &term : terms)
-                term /= scale * kScaledSize;
-            }))
-      return error;
-    return packed;
+  Error run(PackWeightOp packing) {
+    packWeight(operands[0], operands[1], operands[2],
+               static_cast<int64_t>(packing.getTerms()), results[0],
+               results[1]);
+    return Error::success();
   }
 
-  /// The packed input in f64, with each block multiplied by its scale.
-  Expected<Tensor> scaleBlocks() {
-    Expected<Tensor> scaled =
-        Tensor::allocate(DType::F64, operands[0].getShape());
-    if (scaled)
-      for (int64_t index : llvm::seq(scaled->getElementCount()))
-        scaled->set(index, operands[0].get(index) *
-                               operands[2].get(
-                                   index / (2 * PackedProductOp::kBlockTerms)));
-    return scaled;
-  }
-
-  /// hi·hi + hi·lo + lo·hi is the plain product of (hi, lo) with (hi + lo, hi).
-  static Expected<Tensor> crossTerms(const Tensor &weight) {
-    Expected<Tensor> crossed = Tensor::allocate(DType::F64, weight.getShape());
-    if (!crossed)
-      return crossed;
-    if (Error error = mapLines(weight, 1, *crossed, [](Line line) {
-          for (size_t index = 0; index + kHalfLine < line.size(); ++index)
-            if (index % PackOp::kLineElements < kHalfLine)
-              line[index] +=
-                  std::exchange(line[index + kHalfLine], line[index]);
-        }))
-      return error;
-    return crossed;
+  Error run(SpillOp) {
+    int64_t length = operands[0].getShape().back();
+    for (int64_t index : llvm::seq(results[0].getElementCount()))
+      results[0].set(index, operands[1].get(index / length) != 0
+                                ? operands[0].get(index)
+                                : NAN);
+    return Error::success();
   }
 
   Error run(PackedProductOp product) {
     Tensor input = operands[0], weight = operands[1];
-    if (product.getScales())
-      if (Error error =
-              (product.splitsInput() ? packInput(product) : scaleBlocks())
-                  .moveInto(input))
-        return error;
-    if (product.getTerms() == 2)
-      if (Error error = crossTerms(weight).moveInto(weight))
+    if (product.isScaled())
+      if (Error error = unpackOperands(product, operands, input, weight))
         return error;
     int64_t pitch = weight.getShape().back();
     for (auto [start, slice] : llvm::zip(product.getStarts(), results))

@@ -46,8 +46,12 @@ bool fuser::isProduct(Operation *op) {
   return isa<PackedProductOp, LinearOp, MatmulOp>(op);
 }
 
+bool fuser::writesOperand(Operation *op) {
+  return isa_and_present<PackOp, PackWeightOp, SpillOp>(op);
+}
+
 bool fuser::needsWholeLines(Operation *op) {
-  return isa<ReduceOp, PartialReduceOp, PackOp>(op);
+  return isa<ReduceOp, PartialReduceOp>(op) || writesOperand(op);
 }
 
 bool fuser::libraryTakesBias(Value weight, Value bias, Type resultType) {
@@ -92,6 +96,19 @@ Extent fuser::getByteCount(Value value, const ExtentAnalysis &extents) {
          (typeOf(value).getElementTypeBitWidth() / 8);
 }
 
+int64_t fuser::estimateMovedBytes(Value value, const ExtentAnalysis &extents) {
+  auto source = dyn_cast<OpResult>(skipViews(value));
+  Operation *op = source ? source.getOwner() : nullptr;
+  if (auto group = dyn_cast_if_present<GroupOp>(op))
+    op = group.getBody()
+             ->getTerminator()
+             ->getOperand(source.getResultNumber())
+             .getDefiningOp();
+  return isa_and_present<SpillOp>(op)
+             ? 0
+             : extents.estimate(getByteCount(value, extents));
+}
+
 SmallVector<Value> fuser::getOutputs(ArrayRef<Operation *> members) {
   llvm::SmallPtrSet<Operation *, 32> isMember(llvm::from_range, members);
   SmallVector<Value> outputs;
@@ -106,6 +123,8 @@ SmallVector<Value> fuser::getOutputs(ArrayRef<Operation *> members) {
 int fuser::estimateInstructions(Operation *op) {
   if (auto elementwise = dyn_cast<ElementwiseOpInterface>(op))
     return elementwise.getFunction().cost;
+  if (isa<SpillOp>(op))
+    return 0;
   auto partial = dyn_cast<PartialReduceOp>(op);
   return partial && partial.getKind() == ReductionKind::LogSumExp ? 16 : 4;
 }
@@ -242,7 +261,7 @@ StringRef Planner::traceResidents() {
       if (found == plan.resident.end())
         continue;
       if (source != skipReshapes(operand) || isa<ConcatOp>(op) ||
-          source.getDefiningOp<PackOp>())
+          writesOperand(source.getDefiningOp()))
         return "it rearranges elements that other threads compute";
       if (!reduces && count(operand) != count(result) &&
           (count(operand) == plan.elements || !undoesReduction(op, operand)))
@@ -250,7 +269,8 @@ StringRef Planner::traceResidents() {
       slice = slices.join(slice.value_or(found->second), found->second);
     }
     if (slice || reduces)
-      plan.resident[result] = slice.value_or(0);
+      for (Value own : op->getResults())
+        plan.resident[own] = slice.value_or(0);
   }
 
   slices.compress();

@@ -29,8 +29,10 @@ constexpr size_t kMaxSlices = 8;
 /// Splitting the input on chip saves two trips through memory, but every tile
 /// across repeats it.
 constexpr int64_t kMaxColumnsToSplitOnChip = 512;
-/// Scaled rows have their largest value in [2^14, 2^15), just within f16.
-constexpr double kScaledSize = 0x1p14;
+/// The error of so few terms does not hide that a split operand has 22 bits,
+/// and they cost no more than storing their sum.
+constexpr int64_t kFewTerms = 8;
+constexpr double kScaledSize = PackOp::kScaledSize;
 
 namespace {
 
@@ -61,25 +63,38 @@ public:
       lowerToPlainProduct();
     else if (isNarrow)
       lowerToNarrowProduct();
+    else if (inner <= kFewTerms)
+      lowerToTerms();
     else
       lowerToScaledProduct(target.precision == Precision::Fp32 ? 2 : 1);
     op.erase();
   }
 
 private:
-  /// Maps the columns from `start` of the tensor cores' result to the
-  /// product's.
-  using Unscale = function_ref<Value(Value slice, int64_t start)>;
-
   void lowerToSums();
+  void lowerToTerms();
   void lowerToPlainProduct();
   void lowerToNarrowProduct();
   void lowerToScaledProduct(int64_t terms);
-  void multiplyPacked(Value packedInput, Value packedWeight, Value scales,
-                      int64_t terms, Unscale unscale);
+  /// `units`, if any, multiply the columns of the tensor cores' result.
+  void multiplyPacked(Value packedInput, Value packedWeight, ValueRange scaling,
+                      int64_t terms, Value units);
 
-  /// Returns the packed rows, and for each the factor that undoes its scaling.
-  std::pair<Value, Value> scaleAndPack(Value matrix, int64_t terms);
+  /// The size of each line of a matrix, which is a power of two.
+  struct Sizes {
+    /// No less than a floor, so that its inverse is finite.
+    Value divisor;
+    /// The same, but 0 for a line of zeros.
+    Value factor;
+  };
+  Sizes measure(Value matrix, int64_t dim, double floor);
+  Sizes measureRows(Value matrix);
+  Value scaleRows(Value matrix, Sizes sizes);
+  Value sumRows(Value matrix);
+
+  /// Returns the packed input, and appends its part of the product's scaling.
+  Value packInput(Value balanced, int64_t terms, bool inBlocks,
+                  SmallVectorImpl<Value> &scaling);
 
   /// Adds the bias from column `start` to `product`, which then replaces
   /// `result`.
@@ -129,12 +144,6 @@ private:
     return markAsScaling(apply<Op>(operands...));
   }
 
-  /// The largest power of two up to the largest finite value along `dim`, or 0.
-  Value measure(Value matrix, int64_t dim) {
-    return scale<BinadeOp>(markAsScaling(
-        reduce(ReductionKind::Max, scale<MagnitudeOp>(matrix), dim)));
-  }
-
   Value padToBlocks(Value vector) {
     int64_t missing =
         llvm::alignTo(inner, PackedProductOp::kBlockTerms) - inner;
@@ -166,6 +175,23 @@ void ProductLowering::lowerToSums() {
   finish(op, reshape(sums, shapeOf(op)));
 }
 
+void ProductLowering::lowerToTerms() {
+  int64_t last = typeOf(input).getRank() - 1;
+  auto take = [&](Value matrix, int64_t dim, int64_t index) {
+    return builder.createOrFold<NarrowOp>(op.getLoc(), matrix, dim, index, 1);
+  };
+  // The copy keeps each term's weights adjacent.
+  Value transposed = apply<CastOp>(builder.createOrFold<PermuteOp>(
+      op.getLoc(), weight, ArrayRef<int64_t>{1, 0}));
+  Value sum;
+  for (int64_t index : llvm::seq(inner)) {
+    Value term = apply<MulOp>(take(input, last, index),
+                              reshape(take(transposed, 0, index), columns));
+    sum = sum ? apply<AddOp>(sum, term) : term;
+  }
+  finish(op, sum);
+}
+
 void ProductLowering::lowerToPlainProduct() {
   Value operand =
       isWide ? input : castTo(builder, input, elementTypeOf(weight));
@@ -193,20 +219,60 @@ void ProductLowering::lowerToNarrowProduct() {
   };
   // TMA needs rows that start on 16 bytes, and is fastest with whole lines.
   Value packedWeight = packUnlessAligned(weight, PackOp::kLineElements);
-  multiplyPacked(packUnlessAligned(input, 8), packedWeight, nullptr, 1,
-                 [](Value slice, int64_t) { return slice; });
+  multiplyPacked(packUnlessAligned(input, 8), packedWeight, {}, 1, nullptr);
 }
 
-std::pair<Value, Value> ProductLowering::scaleAndPack(Value matrix,
-                                                      int64_t terms) {
-  // The floor keeps both the unit and its inverse normal floats.
-  Value size = scale<MaximumOp>(measure(matrix, typeOf(matrix).getRank() - 1),
-                                number(0x1p-112));
-  Value unit = scale<MulOp>(size, number(1 / kScaledSize));
-  Value scaled = scale<MulOp>(matrix, scale<DivOp>(number(1), unit));
-  return {
-      PackOp::create(builder, op.getLoc(), scaled, terms, builder.getF16Type()),
-      unit};
+ProductLowering::Sizes ProductLowering::measure(Value matrix, int64_t dim,
+                                                double floor) {
+  Value size = scale<BinadeOp>(markAsScaling(
+      reduce(ReductionKind::Max, scale<MagnitudeOp>(matrix), dim)));
+  Value divisor = scale<MaximumOp>(size, number(floor));
+  return {divisor,
+          scale<MinimumOp>(divisor, scale<MulOp>(size, number(0x1p100)))};
+}
+
+ProductLowering::Sizes ProductLowering::measureRows(Value matrix) {
+  // The floor keeps the product's scales normal floats.
+  return measure(matrix, typeOf(matrix).getRank() - 1,
+                 0x1p-126 * kScaledSize * kScaledSize);
+}
+
+Value ProductLowering::scaleRows(Value matrix, Sizes sizes) {
+  return scale<MulOp>(matrix, scale<DivOp>(number(kScaledSize), sizes.divisor));
+}
+
+Value ProductLowering::sumRows(Value matrix) {
+  return markAsScaling(
+      reduce(ReductionKind::Sum, matrix, typeOf(matrix).getRank() - 1));
+}
+
+Value ProductLowering::packInput(Value balanced, int64_t terms, bool inBlocks,
+                                 SmallVectorImpl<Value> &scaling) {
+  Shape shape(shapeOf(input));
+  if (inBlocks) {
+    shape.back() /= PackedProductOp::kBlockTerms;
+    shape.push_back(PackedProductOp::kBlockTerms);
+  }
+  Value runs = reshape(balanced, shape);
+  Sizes sizes = measureRows(runs);
+  // Scaled, the faintest elements would be 0.
+  Value faint = sumRows(scale<FaintOp>(
+      runs, scale<MulOp>(sizes.divisor,
+                         number(PackOp::getFaintLimit(terms) / kScaledSize))));
+  Value packed = PackOp::create(builder, op.getLoc(), scaleRows(runs, sizes),
+                                terms, builder.getF16Type());
+  Value spill = markAsScaling(
+      SpillOp::create(builder, op.getLoc(), runs.getType(), runs, faint));
+  constexpr double kStep = PackedProductOp::kFaintStep,
+                   kUnit = 1 / kScaledSize / kScaledSize;
+  Value steps = scale<MinimumOp>(faint, number(1 / kStep - 1));
+  scaling.front() = scale<MulOp>(
+      sizes.factor,
+      scale<AddOp>(scale<MulOp>(steps, number(kStep * kUnit)), number(kUnit)));
+  scaling.push_back(reshape(spill, shapeOf(input)));
+  shape.assign(shapeOf(input));
+  shape.back() = llvm::alignTo(terms * inner, PackOp::kLineElements);
+  return reshape(packed, shape);
 }
 
 /// Whether a few elementwise ops, and no reduction, lead from a product to
@@ -232,47 +298,34 @@ static bool comesFromEpilogue(Value value) {
 }
 
 void ProductLowering::lowerToScaledProduct(int64_t terms) {
-  Value size = measure(weight, 0);
-  Value divisor = scale<MaximumOp>(size, number(0x1p-126));
-  // The divisor, but 0 for a column of zeros.
-  Value balance = reshape(
-      scale<MinimumOp>(divisor, scale<MulOp>(size, number(0x1p100))), inner);
-  auto [packedWeight, weightUnit] = scaleAndPack(
-      scale<MulOp>(weight, scale<DivOp>(number(1), divisor)), terms);
-
-  Value scales, inputUnit, packedInput;
-  if (terms == 2 && inner % PackedProductOp::kBlockTerms == 0 &&
-      comesFromEpilogue(input)) {
-    // An epilogue never sees a whole row, but it can scale each block of one.
-    Shape shape(shapeOf(input));
-    shape.back() /= PackedProductOp::kBlockTerms;
-    shape.push_back(PackedProductOp::kBlockTerms);
-    auto [blocks, units] =
-        scaleAndPack(reshape(scale<MulOp>(input, balance), shape), terms);
-    shape.pop_back();
-    shape.back() = terms * inner;
-    packedInput = reshape(blocks, shape);
-    scales = scale<MulOp>(units, number(1 / kScaledSize));
-  } else if (terms == 2 && inner % 4 == 0 &&
-             columns <= kMaxColumnsToSplitOnChip) {
+  Sizes columnSizes = measure(weight, 0, 0x1p-126);
+  Value balance = reshape(columnSizes.factor, inner);
+  Value balanced =
+      scale<MulOp>(weight, scale<DivOp>(number(1), columnSizes.divisor));
+  Sizes rowSizes = measureRows(balanced);
+  Value scaled = scaleRows(balanced, rowSizes);
+  // A row that is not finite gets a count of NaN.
+  Value faint = sumRows(
+      scale<AddOp>(scale<FaintOp>(scaled, number(PackOp::getFaintLimit(terms))),
+                   scale<MulOp>(scaled, number(0))));
+  auto packed = PackWeightOp::create(builder, op.getLoc(), scaled, faint,
+                                     rowSizes.factor, terms);
+  SmallVector<Value> scaling = {nullptr, packed.getNotes(),
+                                scale<MagnitudeOp>(faint)};
+  // An epilogue never sees a whole row, but it can scale each block of one.
+  bool inBlocks = terms == 2 && inner % PackedProductOp::kBlockTerms == 0 &&
+                  comesFromEpilogue(input);
+  Value packedInput;
+  if (!inBlocks && terms == 2 && inner % 4 == 0 &&
+      columns <= kMaxColumnsToSplitOnChip) {
     packedInput = castTo(builder, input, computeType);
-    scales = padToBlocks(balance);
+    scaling.front() = padToBlocks(balance);
   } else {
-    std::tie(packedInput, inputUnit) =
-        scaleAndPack(scale<MulOp>(input, balance), terms);
+    packedInput =
+        packInput(scale<MulOp>(input, balance), terms, inBlocks, scaling);
   }
-
-  if (scales)
-    weightUnit = scale<MulOp>(weightUnit, number(kScaledSize));
-  Value units = reshape(weightUnit, columns);
-  multiplyPacked(packedInput, packedWeight, scales, terms,
-                 [&](Value slice, int64_t start) {
-                   // The weight's unit is at most 1, so this order cannot
-                   // overflow early.
-                   slice =
-                       scale<MulOp>(slice, takeColumns(units, start, slice));
-                   return inputUnit ? scale<MulOp>(slice, inputUnit) : slice;
-                 });
+  multiplyPacked(packedInput, packed.getLines(), scaling, terms,
+                 reshape(rowSizes.divisor, columns));
 }
 
 /// The users of a product, if all take columns of it and that saves storing it.
@@ -296,8 +349,8 @@ static SmallVector<NarrowOp> getSlices(LinearOp op) {
 }
 
 void ProductLowering::multiplyPacked(Value packedInput, Value packedWeight,
-                                     Value scales, int64_t terms,
-                                     Unscale unscale) {
+                                     ValueRange scaling, int64_t terms,
+                                     Value units) {
   SmallVector<NarrowOp> slices = getSlices(op);
   SmallVector<Value> results(slices.begin(), slices.end());
   SmallVector<int64_t> starts = llvm::map_to_vector(
@@ -311,10 +364,13 @@ void ProductLowering::multiplyPacked(Value packedInput, Value packedWeight,
   });
   auto product =
       PackedProductOp::create(builder, op.getLoc(), types, packedInput,
-                              packedWeight, scales, terms, starts);
+                              packedWeight, scaling, terms, starts);
   for (auto [result, slice, start] :
        llvm::zip(results, product.getSlices(), starts))
-    finish(result, unscale(slice, start), start);
+    finish(result,
+           units ? scale<MulOp>(slice, takeColumns(units, start, slice))
+                 : slice,
+           start);
   for (NarrowOp slice : slices)
     slice.erase();
 }

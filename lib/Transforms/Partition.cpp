@@ -72,7 +72,7 @@ private:
   int64_t countStoredBytes(ArrayRef<Operation *> members) const {
     int64_t bytes = 0;
     for (Value output : getOutputs(members))
-      bytes += extents.estimate(getByteCount(output, extents));
+      bytes += estimateMovedBytes(output, extents);
     return bytes;
   }
 

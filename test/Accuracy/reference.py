@@ -39,7 +39,7 @@ def follow_recipe(matrix, recipe):
 
 
 def make_data(model, given):
-    """Returns random tensors, but for those that `given` has as values or as a recipe."""
+    """Returns random tensors, but for those that `given` has as tensors, values or a recipe."""
     generator = torch.Generator().manual_seed(0)
     data = {}
     for section, name, spec in declarations(model):
@@ -49,6 +49,8 @@ def make_data(model, given):
         tensor = torch.empty(shape).uniform_(low, high, generator=generator)
         if isinstance(given.get(name), dict):
             tensor = follow_recipe(tensor, given[name])
+        elif isinstance(given.get(name), torch.Tensor):
+            tensor = given[name]
         elif name in given:
             tensor = torch.tensor(literal(given[name])).reshape(shape)
         data[name] = tensor.to(DTYPES[spec.get("dtype", "f32")])

@@ -195,6 +195,20 @@ def test_example(run, path, dtype, precision):
 
 
 @pytest.mark.emulated
+@pytest.mark.parametrize("transposes", [False, True])
+def test_long_sum_of_the_library(run, torch_device, transposes):
+    side, inner = (1500, 20001) if torch_device == "cuda" else (520, 1601)
+    if transposes:
+        ops = [{"op": "transpose", "input": "x", "dim0": 0, "dim1": 1}]
+        ops += [{"op": "matmul", "other": "y"}]
+    else:
+        ops = [{"op": "linear", "input": "x", "weight": "y", "bias": "b"}]
+    shape = [inner, side] if transposes else [side, inner]
+    model = {"inputs": {"x": shape, "y": shape}, "params": {"b": [side]}, "ops": ops}
+    assert_contract(*run(model, precision="ieee"))
+
+
+@pytest.mark.emulated
 @pytest.mark.parametrize("path", CASES, ids=lambda path: path.stem)
 def test_case(run, path):
     case = json.loads(path.read_text())

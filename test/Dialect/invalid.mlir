@@ -242,17 +242,51 @@ func.func @f(%a: tensor<2xf32>) {
 
 // -----
 
-func.func @f(%a: tensor<2x128xf16>, %b: tensor<4x128xf16>, %s: tensor<2x1x1xf32>) {
-  // expected-error @+1 {{takes scales only with two terms}}
-  %0 = fuser.packed_product %a, %b, %s terms 1 starts [0] : (tensor<2x128xf16>, tensor<4x128xf16>, tensor<2x1x1xf32>) -> tensor<2x4xf32>
+func.func @f(%a: tensor<2x128xf16>, %b: tensor<4x128xf16>) {
+  // expected-error @+1 {{needs scaling for two terms}}
+  %0 = fuser.packed_product %a, %b terms 2 starts [0] : (tensor<2x128xf16>, tensor<4x128xf16>) -> tensor<2x4xf32>
   return
 }
 
 // -----
 
-func.func @f(%a: tensor<2x256xf16>, %b: tensor<4x256xf16>, %s: tensor<2x1x1xf32>) {
-  // expected-error @+1 {{needs whole blocks, and a scale for each}}
-  %0 = fuser.packed_product %a, %b, %s terms 2 starts [0] : (tensor<2x256xf16>, tensor<4x256xf16>, tensor<2x1x1xf32>) -> tensor<2x4xf32>
+func.func @f(%a: tensor<2x128xf16>, %b: tensor<4x128xf16>, %s: tensor<2x1xf32>) {
+  // expected-error @+1 {{needs 3 operands for its scaling if its input is f32, and else 4}}
+  %0 = fuser.packed_product %a, %b, %s terms 2 starts [0] : (tensor<2x128xf16>, tensor<4x128xf16>, tensor<2x1xf32>) -> tensor<2x4xf32>
+  return
+}
+
+// -----
+
+!s = tensor<2x1x1xf32>
+func.func @f(%a: tensor<2x128xf16>, %b: tensor<4x128xf16>, %s: !s) {
+  // expected-error @+1 {{scales only whole rows with one term}}
+  %0 = fuser.packed_product %a, %b, %s, %s, %s, %s terms 1 starts [0] : (tensor<2x128xf16>, tensor<4x128xf16>, !s, !s, !s, !s) -> tensor<2x4xf32>
+  return
+}
+
+// -----
+
+!s = tensor<2x1x1xf32>
+func.func @f(%a: tensor<2x256xf16>, %b: tensor<4x256xf16>, %s: !s) {
+  // expected-error @+1 {{needs a scale for each run}}
+  %0 = fuser.packed_product %a, %b, %s, %s, %s, %s terms 2 starts [0] : (tensor<2x256xf16>, tensor<4x256xf16>, !s, !s, !s, !s) -> tensor<2x4xf32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<2x64xf32>) {
+  // expected-error @+1 {{needs a count for each row}}
+  %0 = fuser.spill %a, %a : (tensor<2x64xf32>, tensor<2x64xf32>) -> tensor<2x64xf32>
+  return
+}
+
+// -----
+
+func.func @f(%w: tensor<2x64xf32>, %n: tensor<2x1xf32>) {
+  // expected-error @+1 {{needs lines and notes that fit its weight}}
+  %0:2 = fuser.pack_weight %w, %n, %n terms 2 : (tensor<2x64xf32>, tensor<2x1xf32>, tensor<2x1xf32>) -> (tensor<2x128xf16>, tensor<2x2xf32>)
   return
 }
 

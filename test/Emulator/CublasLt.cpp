@@ -235,7 +235,8 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle,
       operation.get(CUBLASLT_MATMUL_DESC_EPILOGUE, CUBLASLT_EPILOGUE_DEFAULT) ==
       (bias ? CUBLASLT_EPILOGUE_BIAS : CUBLASLT_EPILOGUE_DEFAULT));
   REQUIRE(load(alpha, operation.type, 0, false) == 1);
-  REQUIRE(load(beta, operation.type, 0, false) == 0);
+  double kept = load(beta, operation.type, 0, false);
+  REQUIRE(kept == 0 || kept == 1);
 
   bool usesTf32 = operation.compute == CUBLAS_COMPUTE_32F_FAST_TF32;
   bool flipsA = operation.get(CUBLASLT_MATMUL_DESC_TRANSA) == CUBLAS_OP_T;
@@ -268,6 +269,8 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle,
     for (int64_t column = 0; column < d.columns; ++column) {
       for (int64_t row = 0; row < d.rows; ++row) {
         double sum = bias ? load(bias, d.type, row, false) : 0;
+        if (kept == 1)
+          sum += load(cData, d.type, locate(d, batch, row, column), false);
         for (int64_t k = 0; k < depth; ++k)
           sum += lhs[row * depth + k] * rhs[column * depth + k];
         store(dData, d.type, locate(d, batch, row, column), sum);

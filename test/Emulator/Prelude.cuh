@@ -169,6 +169,8 @@ __forceinline__ unsigned __float_as_uint(float value) {
   return __builtin_bit_cast(unsigned, value);
 }
 
+__forceinline__ int __ffs(unsigned value) { return __builtin_ffs(value); }
+
 __forceinline__ int __clzll(long long value) {
   return value ? __builtin_clzll(value) : 64;
 }

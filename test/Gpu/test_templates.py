@@ -74,8 +74,8 @@ def compile_kernels(exercise, find_tool, build, monkeypatch):
     def run_nvrtc(model, *flags):
         log = exercise(model, *flags, "--compile-only")
         assert "Compiling entry function" in log
-        # ptxas says so where it serializes wgmma or ignores setmaxnreg.
-        assert not re.search(r"warning|Performance Loss", log), log
+        # ptxas says so where it serializes wgmma, waits for it early or ignores setmaxnreg.
+        assert not re.search(r"warning|Performance Loss|wait is injected", log), log
         return log
 
     return run_nvrtc

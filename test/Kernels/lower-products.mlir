@@ -4,8 +4,13 @@
 // RUN: fuser-opt --fuser-lower-products=arch=80 %s | FileCheck %s --check-prefixes=CHECK,PLAIN
 
 // CHECK-LABEL: func @wide
-// FP32-COUNT-2: fuser.pack {{.*}} terms 2
-// TF32-COUNT-2: fuser.pack {{.*}} terms 1
+// FP32:        %[[WEIGHT:.*]], %[[NOTES:.*]] = fuser.pack_weight {{.*}} terms 2
+// FP32:        %[[FAINT:.*]] = fuser.reduce sum
+// FP32:        %[[INPUT:.*]] = fuser.pack {{.*}} terms 2
+// FP32:        %[[SPILL:.*]] = fuser.spill %{{.*}}, %[[FAINT]]
+// FP32:        fuser.packed_product %[[INPUT]], %[[WEIGHT]], %{{.*}}, %[[NOTES]], %{{.*}}, %[[SPILL]] terms 2
+// TF32:        fuser.pack_weight {{.*}} terms 1
+// TF32:        fuser.pack {{.*}} terms 1
 // PLAIN:       fuser.linear %arg0, %arg1, %arg2 :
 func.func @wide(%x: tensor<1024x100xf32>, %w: tensor<4096x100xf32> {fuser.param}, %b: tensor<4096xf32> {fuser.param}) -> tensor<1024x4096xf32> {
   %y = fuser.linear %x, %w, %b : (tensor<1024x100xf32>, tensor<4096x100xf32>, tensor<4096xf32>) -> tensor<1024x4096xf32>
@@ -14,7 +19,7 @@ func.func @wide(%x: tensor<1024x100xf32>, %w: tensor<4096x100xf32> {fuser.param}
 
 // The kernel splits the input of a narrow product itself.
 // CHECK-LABEL: func @narrow
-// FP32:        fuser.packed_product %arg0, {{.*}} (tensor<1024x100xf32>, tensor<64x256xf16>, tensor<128xf32>)
+// FP32:        fuser.packed_product %arg0, {{.*}} (tensor<1024x100xf32>, tensor<64x256xf16>, tensor<128xf32>, tensor<64x8xf32>, tensor<64x1xf32>)
 func.func @narrow(%x: tensor<1024x100xf32>, %w: tensor<64x100xf32> {fuser.param}) -> tensor<1024x64xf32> {
   %y = fuser.linear %x, %w : (tensor<1024x100xf32>, tensor<64x100xf32>) -> tensor<1024x64xf32>
   return %y : tensor<1024x64xf32>
@@ -26,6 +31,15 @@ func.func @narrow(%x: tensor<1024x100xf32>, %w: tensor<64x100xf32> {fuser.param}
 func.func @few_columns(%x: tensor<1024x100xf32>, %w: tensor<2x100xf32> {fuser.param}) -> tensor<1024x2xf32> {
   %y = fuser.linear %x, %w : (tensor<1024x100xf32>, tensor<2x100xf32>) -> tensor<1024x2xf32>
   return %y : tensor<1024x2xf32>
+}
+
+// CHECK-LABEL: func @few_terms
+// FP32-COUNT-2: fuser.mul
+// FP32-NEXT:   fuser.add
+// FP32-NEXT:   return
+func.func @few_terms(%x: tensor<1024x2xf32>, %w: tensor<64x2xf32> {fuser.param}) -> tensor<1024x64xf32> {
+  %y = fuser.linear %x, %w : (tensor<1024x2xf32>, tensor<64x2xf32>) -> tensor<1024x64xf32>
+  return %y : tensor<1024x64xf32>
 }
 
 // CHECK-LABEL: func @two_inputs
@@ -58,7 +72,7 @@ func.func @slices(%x: tensor<64x128xbf16>, %w: tensor<100x128xbf16> {fuser.param
 // With a scale for each block, the first product's epilogue can split the result.
 // CHECK-LABEL: func @chained
 // FP32:        fuser.pack {{.*}} tensor<64x2x64xf32> -> tensor<64x2x128xf16>
-// FP32:        fuser.packed_product {{.*}} (tensor<64x256xf16>, tensor<1024x256xf16>, tensor<64x2x1xf32>)
+// FP32:        fuser.packed_product {{.*}} (tensor<64x256xf16>, tensor<1024x256xf16>, tensor<64x2x1xf32>, {{.*}}, tensor<64x128xf32>)
 func.func @chained(%x: tensor<64x100xf32>, %v: tensor<128x100xf32> {fuser.param}, %w: tensor<1024x128xf32> {fuser.param}) -> tensor<64x1024xf32> {
   %h = fuser.linear %x, %v : (tensor<64x100xf32>, tensor<128x100xf32>) -> tensor<64x128xf32>
   %a = fuser.relu %h : (tensor<64x128xf32>) -> tensor<64x128xf32>

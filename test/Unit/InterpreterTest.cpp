@@ -151,25 +151,26 @@ TEST_F(Interpreter, MultipliesAcrossTilesAndPackedTerms) {
   SmallVector<Tensor> results =
       run(R"(
   !result = tensor<?x133xf32>
-  func.func @f(%x: tensor<?x131xf32>, %w: tensor<135x131xf32>) -> (!result, !result, !result, !result) {
+  func.func @f(%x: tensor<?x131xf32>, %w: tensor<135x131xf32>) -> (!result, !result, !result) {
     %part = fuser.narrow %w dim 0 start 2 : tensor<135x131xf32> -> tensor<133x131xf32>
     %0 = fuser.linear %x, %part : (tensor<?x131xf32>, tensor<133x131xf32>) -> !result
-    %x2 = fuser.pack %x terms 2 : tensor<?x131xf32> -> tensor<?x320xf16>
-    %w2 = fuser.pack %w terms 2 : tensor<135x131xf32> -> tensor<135x320xf16>
-    %1 = fuser.packed_product %x2, %w2 terms 2 starts [2] : (tensor<?x320xf16>, tensor<135x320xf16>) -> !result
-    %balance = fuser.constant 16384.0 : tensor<192xf32>
-    %2 = fuser.packed_product %x, %w2, %balance terms 2 starts [2] : (tensor<?x131xf32>, tensor<135x320xf16>, tensor<192xf32>) -> !result
+    %size = fuser.constant 1.0 : tensor<135x1xf32>
+    %none = fuser.constant 0.0 : tensor<135x1xf32>
+    %top = fuser.constant 16384.0 : tensor<f32>
+    %scaled = fuser.mul %w, %top : (tensor<135x131xf32>, tensor<f32>) -> tensor<135x131xf32>
+    %w2, %notes = fuser.pack_weight %scaled, %none, %size terms 2 : (tensor<135x131xf32>, tensor<135x1xf32>, tensor<135x1xf32>) -> (tensor<135x320xf16>, tensor<135x10xf32>)
+    %ones = fuser.constant 1.0 : tensor<192xf32>
+    %2 = fuser.packed_product %x, %w2, %ones, %notes, %none terms 2 starts [2] : (tensor<?x131xf32>, tensor<135x320xf16>, tensor<192xf32>, tensor<135x10xf32>, tensor<135x1xf32>) -> !result
     %x1 = fuser.cast %x : (tensor<?x131xf32>) -> tensor<?x131xf16>
     %w1 = fuser.pack %w terms 1 : tensor<135x131xf32> -> tensor<135x192xf16>
     %3 = fuser.packed_product %x1, %w1 terms 1 starts [2] : (tensor<?x131xf16>, tensor<135x192xf16>) -> !result
-    return %0, %1, %2, %3 : !result, !result, !result, !result
+    return %0, %2, %3 : !result, !result, !result
   })",
           {x, w},
           {.reportProgress = [&](double done) { progress.push_back(done); }});
   EXPECT_LT(measureError(results[0], expected), 4e-8);
   EXPECT_LT(measureError(results[1], expected), 2e-7);
-  EXPECT_LT(measureError(results[2], expected), 2e-7);
-  EXPECT_NEAR(measureError(results[3], expected), 3e-4, 1e-4);
+  EXPECT_NEAR(measureError(results[2], expected), 3e-4, 1e-4);
   EXPECT_TRUE(llvm::is_sorted(progress));
   EXPECT_DOUBLE_EQ(progress.back(), 1);
 }

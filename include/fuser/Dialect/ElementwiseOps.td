@@ -193,8 +193,13 @@ def Fuser_IfEqualOp : Fuser_ChoiceOp<"if_equal", "==">;
 //===----------------------------------------------------------------------===//
 
 def Fuser_MagnitudeOp : Fuser_UnaryOp<"magnitude", 2,
-    "return fabs(input) <= T(3.4028234663852886e38) ? fabs(input) : T(0);", 0> {
-  let summary = "Internal: the absolute value, or 0 if it is not finite";
+    "return fabs(input) <= T(3.4028234663852886e38) ? fabs(input) : T(1);", 0> {
+  let summary = "Internal: the absolute value, or 1 if it is not finite";
+}
+
+def Fuser_FaintOp : Fuser_ElementwiseOp<"faint", [TensorKey<"limit">], 2,
+    "return input != T(0) && fabs(input) < limit ? T(1) : T(0);", 0> {
+  let summary = "Internal: 1 for a magnitude between 0 and `limit`, or else 0";
 }
 
 def Fuser_BinadeOp : Fuser_UnaryOp<"binade", 12,

@@ -41,6 +41,47 @@ def Fuser_PackOp : Fuser_Op<"pack"> {
                                  "::mlir::Type":$elementType)>];
   let extraClassDeclaration = [{
     static constexpr int64_t kLineElements = 64;
+    /// A scaled row has its largest value in this binade, just within f16.
+    static constexpr double kScaledSize = 0x1p14;
+
+    /// An element of a scaled row is *faint* if it is not 0 but below this.
+    /// Packing then drops digits that the precision needs.
+    static double getFaintLimit(int64_t terms) {
+      return terms == 2 ? 0x1p-4 : 0x1p-14;
+    }
+  }];
+  let hasVerifier = 1;
+}
+
+def Fuser_SpillOp : Fuser_Op<"spill"> {
+  let summary = "Internal: stores the rows that have faint elements";
+  let description = [{
+    The result is `input` in each row whose `faint` is not 0, and undefined in
+    the others, which cost no memory traffic.
+  }];
+  let arguments = (ins Fuser_Tensor:$input, Fuser_Tensor:$faint);
+  let assemblyFormat = "operands attr-dict `:` functional-type(operands, results)";
+  let hasVerifier = 1;
+}
+
+def Fuser_PackWeightOp : Fuser_Op<"pack_weight"> {
+  let summary = "Internal: packs a scaled weight, and loses nothing";
+  let description = [{
+    `lines` is as from `pack`, and `notes` give back the faint elements;
+    `packed_weight.cuh` has the format. For each row, `faint` is the number of
+    those, or NaN if an element is not finite, and `size` is 0 if all its elements are.
+  }];
+  let arguments = (ins Fuser_Tensor:$input, Fuser_Tensor:$faint,
+                       Fuser_Tensor:$size, I64Attr:$terms);
+  let results = (outs Fuser_Tensor:$lines, Fuser_Tensor:$notes);
+  let assemblyFormat = [{
+    operands `terms` $terms attr-dict `:` functional-type(operands, results)
+  }];
+  let builders = [OpBuilder<(ins "::mlir::Value":$input, "::mlir::Value":$faint,
+                                 "::mlir::Value":$size, "int64_t":$terms)>];
+  let extraClassDeclaration = [{
+    /// The most faint elements that the notes of a row have room for.
+    static int64_t getCapacity(int64_t inner, int64_t terms);
   }];
   let hasVerifier = 1;
 }
@@ -53,17 +94,20 @@ def Fuser_PackedProductOp : Fuser_Op<"packed_product"> {
     `hi·hi + hi·lo + lo·hi`. Result `i` is the columns of the product from
     `starts[i]`.
 
-    Two terms may come with `scales`, in one of two ways:
+    With `scaling`, the operands stand for f32 ones, and sums that faint or
+    infinite elements would spoil are computed from those. The results are
+    divided by 2^14, the size that the weight's rows were scaled to, so that
+    they cannot overflow.
 
-    - If `input` is packed, `scales` is `[..., P / 128, 1]`, and multiplies each
-      block of 64 terms of each row.
-    - If `input` is plain f32, `scales` is padded to a multiple of 64 and
-      multiplies its columns. The kernel then scales and splits the input on
-      chip, and divides the results by 2^14, the size that the weight's rows were
-      scaled to, so that they cannot overflow.
+    | Operand | Holds |
+    |---|---|
+    | `scales` | If `input` is plain f32, the factor of each of its columns, padded to a multiple of 64; the kernel scales and splits it on chip. Else the factor for the products of each *run*: of a row, `[..., 1]`, or of 64 of its terms, `[..., P / 128, 1]`. It is a power of two, and its mantissa counts the run's faint elements |
+    | `notes` | As from `pack_weight` |
+    | `weightFaint` | For each row of the weight, no less than the number of its notes, and not 0 if it is plain |
+    | `spill` | If `input` is packed: the runs that have faint elements, before their scaling |
   }];
   let arguments = (ins Fuser_Tensor:$input, Fuser_Tensor:$weight,
-                       Optional<Fuser_Tensor>:$scales, I64Attr:$terms,
+                       Variadic<Fuser_Tensor>:$scaling, I64Attr:$terms,
                        DenseI64ArrayAttr:$starts);
   let results = (outs Variadic<Fuser_Tensor>:$slices);
   let assemblyFormat = [{
@@ -73,11 +117,24 @@ def Fuser_PackedProductOp : Fuser_Op<"packed_product"> {
   let extraClassDeclaration = [{
     /// The terms that the kernel adds up at a time.
     static constexpr int64_t kBlockTerms = 64;
+    /// The share of a run's scale that each faint element adds to it.
+    static constexpr double kFaintStep = 0x1p-23;
 
+    ::mlir::Value getScales() { return getScaling()[0]; }
+    ::mlir::Value getNotes() { return getScaling()[1]; }
+    ::mlir::Value getWeightFaint() { return getScaling()[2]; }
+    ::mlir::Value getSpill() { return getScaling()[3]; }
+
+    bool isScaled() { return !getScaling().empty(); }
     bool splitsInput() {
-      return getScales() && getInput().getType().getElementType().isF32();
+      return isScaled() && getInput().getType().getElementType().isF32();
     }
-    bool scalesBlocks() { return getScales() && !splitsInput(); }
+    bool scalesRows() { return isScaled() && !splitsInput() && !scalesBlocks(); }
+    bool scalesBlocks();
+    /// The input in f32, as far as a scaled product has it.
+    ::mlir::Value getExactInput() {
+      return splitsInput() ? getInput() : getSpill();
+    }
   }];
   let hasVerifier = 1;
 }

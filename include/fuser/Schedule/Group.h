@@ -75,6 +75,9 @@ bool isFree(mlir::Operation *op);
 
 bool isProduct(mlir::Operation *op);
 
+/// Whether `op` lays out an operand of a product, which only memory can hold.
+bool writesOperand(mlir::Operation *op);
+
 /// Whether each result of `op` needs a whole line of its operand.
 bool needsWholeLines(mlir::Operation *op);
 
@@ -93,6 +96,9 @@ bool visitUsers(mlir::Value value,
                 llvm::function_ref<bool(mlir::Operation *)> visit);
 
 Extent getByteCount(mlir::Value value, const ExtentAnalysis &extents);
+
+/// The bytes that writing or reading `value` usually moves: none for a spill.
+int64_t estimateMovedBytes(mlir::Value value, const ExtentAnalysis &extents);
 
 /// The results of `members` that other ops use, and so are stored.
 llvm::SmallVector<mlir::Value>

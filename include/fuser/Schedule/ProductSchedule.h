@@ -22,8 +22,6 @@ struct ProductProblem {
   int terms = 1;
   /// Whether the input is f32, to be split on chip.
   bool splitsInput = false;
-  /// Whether each block of each of its rows comes with a scale.
-  bool scalesBlocks = false;
   /// The run of columns or of rows that the epilogue reduces, or 0.
   int64_t run = 0, rowRun = 0;
   /// The epilogue's vector width and, for each element, its instructions and
