@@ -1,7 +1,8 @@
 """Breaks the rules in one place at a time: mutate_rules.py BUILD [FILE]...
 
 One copy of the rules holds every mutant, each behind a switch, and is linked with the rest of the
-build. A mutant drops a guard, loses a scale, or makes a rule's result wrong by one part in 1,000.
+build. A mutant drops a guard, loses a scale, skips a step that keeps digits or infinities, or
+makes a rule's result wrong by one part in 1,000.
 Each meets the rules' lit tests and then random models. A guard is an early return of failure.
 
 It fails if any mutant survives: a guard that no test misses needs a test, or is not needed.
@@ -28,6 +29,11 @@ MUTATIONS = {
     "guard": (r"\breturn (rewriter\.notifyMatchFailure|passOver\w*|failure)\(", UNLESS + r"\g<0>"),
     "scale": (
         r"(?m)^( +)([\w.>-]*\b(scale|multiply)\(|[\w.]+\.coefficient [*+/]= )",
+        rf"\1{UNLESS}\2",
+    ),
+    "care": (
+        r"(?m)^( +)((\w+\.note|noteSum|factorOutOverflow|builder\.restartInF64)\("
+        r"|[\w.]+\.mayBeHuge \|=)",
         rf"\1{UNLESS}\2",
     ),
     "result": (r"\bdraft\.replace\(", "replaceWrongly(isMutant(@), draft, "),

@@ -87,28 +87,81 @@ static Tensor makeTensor(const Declaration &declaration,
   if (declaration.data == Data::Huge)
     scale *= isHalf ? 1e3 : random.pick({1e6, 1e12, 1e30});
 
+  if (declaration.data >= Data::Centring)
+    scale = 0;
+  double offset = declaration.data == Data::Offset ? 1000
+                  : declaration.data == Data::SmallOffset
+                      ? random.pick({10, 100})
+                      : 0;
+  int64_t rows = count / columns;
+
   for (int64_t index = 0; index < count; ++index) {
-    double value = random.getSigned();
-    if (declaration.data == Data::Positive)
+    double value = random.getSigned() + offset;
+    if (is_contained({Data::Positive, Data::FewZeros, Data::Banded},
+                     declaration.data))
       value = 1.25 + 0.75 * value;
-    if (declaration.data == Data::Offset)
-      value += 1000;
-    if (declaration.data == Data::Sparse &&
-        (index % columns % 3 == 1 || random.percent(60)))
+    if (declaration.data == Data::Spread)
+      value = std::pow(isHalf ? 100 : 1e12, value);
+    // Neighbouring bands share a column.
+    int64_t row = index / columns, column = index % columns;
+    if (declaration.data == Data::Banded &&
+        (column < row * columns / rows || column > (row + 1) * columns / rows))
       value = 0;
-    tensor.set(index, value * scale * rowScales[index / columns] *
-                          columnScales[index % columns]);
+    if (declaration.data == Data::Sparse &&
+        (column % 3 == 1 || random.percent(60)))
+      value = 0;
+    tensor.set(index, value * scale * rowScales[row] * columnScales[column]);
   }
-  if (declaration.data == Data::NotFinite) {
-    for (int64_t left = 1 + random.below(3); left > 0; --left) {
+  auto sprinkle = [&](int64_t times, std::initializer_list<double> values) {
+    for (; times > 0; --times) {
       int64_t index = random.below(count);
-      tensor.set(index, random.pick<double>({NAN, HUGE_VAL, -HUGE_VAL}));
+      tensor.set(index, random.pick(values));
     }
-  }
+  };
+  if (declaration.data == Data::NotFinite)
+    sprinkle(1 + random.below(3), {NAN, HUGE_VAL, -HUGE_VAL});
+  if (declaration.data == Data::OneInfinity)
+    sprinkle(1, {HUGE_VAL, -HUGE_VAL});
+  if (declaration.data == Data::FewZeros)
+    sprinkle(1 + random.below(2), {0});
   return tensor;
 }
 
-std::vector<NamedTensor> Case::makeData() const {
+/// Sets each element from the mean of those of `source` that it is repeated
+/// for.
+static void follow(const Declaration &declaration, const Tensor &source,
+                   Tensor &tensor) {
+  Random random(declaration.seed);
+  int64_t count = tensor.getElementCount(), total = source.getElementCount();
+  if (count == 0 || total == 0 || total % count != 0)
+    return;
+  double noise = random.pick({0.0, 1e-3, 0.1});
+  for (int64_t index = 0; index < count; ++index) {
+    double mean = 0;
+    for (int64_t at = index; at < total; at += count)
+      mean += source.get(at) * static_cast<double>(count) /
+              static_cast<double>(total);
+    tensor.set(index, declaration.data == Data::Centring
+                          ? -mean
+                          : mean + noise * random.getSigned());
+  }
+}
+
+/// Returns none if the model is not valid.
+static SmallVector<Tensor> evaluateInF64(const Case &model,
+                                         ArrayRef<NamedTensor> data,
+                                         mlir::MLIRContext &context) {
+  mlir::OwningOpRef<mlir::ModuleOp> module = model.import(context);
+  if (!module)
+    return {};
+  return *interpret(
+      module->lookupSymbol<mlir::func::FuncOp>("forward"),
+      map_to_vector(data,
+                    [](const NamedTensor &named) { return named.tensor; }),
+      {Rounding::None});
+}
+
+std::vector<NamedTensor> Case::makeData(mlir::MLIRContext &context) const {
   std::vector<NamedTensor> data;
   for (bool isParam : {false, true}) {
     for (const Declaration &tensor : tensors) {
@@ -121,16 +174,24 @@ std::vector<NamedTensor> Case::makeData() const {
       data.push_back({tensor.name, makeTensor(tensor, shape)});
     }
   }
+  for (const Declaration &tensor : tensors) {
+    if (tensor.data < Data::Centring)
+      continue;
+    Case upToSource = *this;
+    upToSource.outputs = {tensor.source};
+    auto own = find_if(data, [&](const NamedTensor &named) {
+      return named.name == tensor.name;
+    });
+    // Shrinking may have taken the source away.
+    for (const Tensor &source : evaluateInF64(upToSource, data, context))
+      follow(tensor, source, own->tensor);
+  }
   return data;
 }
 
 std::vector<NamedTensor>
 Case::evaluateExactly(mlir::MLIRContext &context) const {
-  auto arguments = map_to_vector(
-      makeData(), [](const NamedTensor &named) { return named.tensor; });
-  SmallVector<Tensor> exact =
-      *interpret(import(context)->lookupSymbol<mlir::func::FuncOp>("forward"),
-                 arguments, {Rounding::None});
+  SmallVector<Tensor> exact = evaluateInF64(*this, makeData(context), context);
   std::vector<NamedTensor> results;
   for (auto [name, tensor] : zip_equal(outputs, exact))
     results.push_back({name, tensor});

@@ -53,6 +53,19 @@ enum class Data : uint8_t {
   Sparse,
   /// A few NaNs and infinities.
   NotFinite,
+  OneInfinity,
+  /// Positive, but for a few zeros.
+  FewZeros,
+  /// Positive, and each element of a size of its own.
+  Spread,
+  /// Positive in one run of columns for each row, and else zero.
+  Banded,
+  /// Near 10 or 100, which leaves a spread in 16 bits too.
+  SmallOffset,
+  /// A bias that takes the mean of its source to zero.
+  Centring,
+  /// Close to its source, as targets are to predictions.
+  Near,
 };
 
 struct Declaration {
@@ -63,6 +76,8 @@ struct Declaration {
   llvm::json::Array shape;
   Data data = Data::Plain;
   uint64_t seed = 0;
+  /// The op whose result the data follow, as it is while they are zero.
+  std::string source;
 };
 
 struct Case {
@@ -86,7 +101,7 @@ struct Case {
   /// Returns null if the model is not valid.
   mlir::OwningOpRef<mlir::ModuleOp> import(mlir::MLIRContext &context) const;
   /// The inputs and then the parameters.
-  std::vector<NamedTensor> makeData() const;
+  std::vector<NamedTensor> makeData(mlir::MLIRContext &context) const;
   /// The outputs of the model as written, in f64.
   std::vector<NamedTensor> evaluateExactly(mlir::MLIRContext &context) const;
 };

@@ -47,6 +47,11 @@ public:
     chooseOptions();
     declareInput();
     int64_t moves = 1 + random.below(random.percent(80) ? 7 : 14);
+    if (random.percent(20))
+      attempt(random.pick(
+          {&Generator::addCentringLayer, &Generator::addErrorOfTargets,
+           &Generator::addLogOfBands, &Generator::addInfiniteOperand,
+           &Generator::addZeroDivisor}));
     if (random.percent(8))
       attempt(&Generator::addAffine);
     if (random.percent(50))
@@ -119,6 +124,10 @@ private:
           pickSize(dim == rank - 1 && random.percent(90) ? room / 32
                    : dim > 0 && dim < rank - 1 ? std::min<int64_t>(room, 9)
                                                : room);
+      // Products over very few and very many terms have kernels of their own.
+      if (dim == rank - 1 && random.percent(8))
+        shape[dim] = maxElements >= 1 << 16 ? random.pick({4096, 8200})
+                                            : 1 + random.below(8);
       room /= std::max<int64_t>(shape[dim], 1);
     }
     model.sizes["batch"] = shape[0];
@@ -162,8 +171,8 @@ private:
     for (int64_t size : shape)
       tensor.shape.push_back(nameSize(size));
     if (random.percent(isParam ? oddDataPercent / 2 : 2 * oddDataPercent))
-      tensor.data = static_cast<Data>(
-          random.below(static_cast<int>(Data::NotFinite) + 1));
+      tensor.data =
+          static_cast<Data>(random.below(static_cast<int>(Data::Centring)));
     model.tensors.push_back(tensor);
     return tensor.name;
   }
@@ -456,6 +465,106 @@ private:
                       {"running_var", declareLike(channels, Data::Positive)}};
     addAffineKeys(keys, channels, true);
     add("batch_norm", std::move(keys));
+  }
+
+  //===--------------------------------------------------------------------===//
+  // Data that products and their rules can get wrong. Each starts at the input.
+  //===--------------------------------------------------------------------===//
+
+  void addLinearWith(Data weight) {
+    productInputs.push_back(current.name);
+    add("linear",
+        {{"weight", declareLike({pickWidth(), current.getWidth()}, weight)}});
+  }
+
+  /// Declares a tensor whose data follow the result of the op `source`.
+  std::string declareFollowing(ArrayRef<int64_t> shape, bool isParam, Data data,
+                               const std::string &source) {
+    std::string name = declare(shape, current.type, isParam);
+    model.tensors.back().data = data;
+    model.tensors.back().source = source;
+    return name;
+  }
+
+  /// A map that can collapse or merge into the product before it.
+  void addCollapsingMap() {
+    Move move = random.pick({&Generator::addLinearReduction,
+                             &Generator::addLinearReduction,
+                             &Generator::addLinear, &Generator::addSibling});
+    (this->*move)();
+  }
+
+  /// Makes infinities finite, so that a NaN in their place shows.
+  void addSaturation() {
+    if (random.percent(50))
+      addCollapsingMap();
+    if (random.percent(50))
+      return add("clamp", {{"min", -5}, {"max", 5}});
+    add(random.pick<StringRef>({"tanh", "sigmoid"}));
+  }
+
+  void addCentringLayer() {
+    model.tensors.front().data = Data::SmallOffset;
+    addLinearWith(random.pick({Data::Plain, Data::Positive, Data::Banded}));
+    if (isRefused)
+      return;
+    model.ops.back()["bias"] = declareFollowing(current.getWidth(), true,
+                                                Data::Centring, current.name);
+    addCollapsingMap();
+  }
+
+  void addErrorOfTargets() {
+    model.tensors.front().data = random.pick({Data::Plain, Data::Positive});
+    addLinearWith(random.pick({Data::Plain, Data::Positive}));
+    addTwoSided(
+        "sub", declareFollowing(current.shape, false, Data::Near, current.name),
+        30);
+    addCollapsingMap();
+  }
+
+  void addLogOfBands() {
+    if (random.percent(50)) {
+      model.tensors.front().data = Data::Spread;
+    } else {
+      add("mul", {{"other", current.type == DType::F16 ? 4 : 30}});
+      add("softmax", {{"dim", -1}});
+    }
+    addLinearWith(Data::Banded);
+    add("log");
+  }
+
+  void addInfiniteOperand() {
+    switch (random.below(4)) {
+    case 0:
+      model.tensors.front().data = Data::FewZeros;
+      add("log");
+      addLinearWith(random.pick({Data::Plain, Data::Positive}));
+      break;
+    case 1:
+      model.tensors.front().data = Data::OneInfinity;
+      addLinearWith(random.pick({Data::Plain, Data::Positive}));
+      break;
+    case 2:
+      if (random.percent(60))
+        addLinear();
+      addLinearWith(Data::OneInfinity);
+      break;
+    default:
+      addLinear();
+      add(random.pick<StringRef>({"add", "mul"}),
+          {{"other", declareLike(pickBroadcastShape(), Data::OneInfinity)}});
+    }
+    addSaturation();
+  }
+
+  void addZeroDivisor() {
+    bool followsProduct = random.percent(75);
+    if (followsProduct)
+      addLinear();
+    add("div", {{"other", declareLike(pickBroadcastShape(), Data::FewZeros)}});
+    if (!followsProduct)
+      addLinear();
+    addSaturation();
   }
 
   //===--------------------------------------------------------------------===//

@@ -50,12 +50,12 @@ static Tensor map(const Tensor &tensor,
 }
 
 /// The model in f64, with the errors that any careful f32 or 16-bit evaluation
-/// may make, and with the two limits of the contract.
+/// may make.
 class Judge::NoisyRun {
 public:
   NoisyRun(const Judge &judge, int run, bool isFromKernels)
-      : model(judge.model), run(run), random(run),
-        isFromKernels(isFromKernels) {
+      : model(judge.model), run(run), random(run), isFromKernels(isFromKernels),
+        regroupsSums(judge.regroupsSums) {
     func::FuncOp function = judge.function;
     for (auto [argument, tensor] :
          llvm::zip(function.getArguments(), judge.arguments))
@@ -77,15 +77,33 @@ private:
   }
 
   /// Sums may be taken in any order, which is like an error in each term.
-  double getTermError(Operation &op) const {
-    DType type = getDType(op.getOperand(0).getType());
-    if (isa<LinearOp, MatmulOp>(op))
-      return isFromKernels && model.target.precision == Precision::Tf32
-                 ? std::max(getEpsilon(type), getEpsilon(DType::F16))
-                 : getEpsilon(type);
-    return isa<ReduceOp, VarOp, NormalizeOp, SoftmaxOp, LogSoftmaxOp>(op)
-               ? getEpsilon(DType::F32)
-               : 0;
+  /// Tensor cores also round the operands of an f32 product.
+  double getOperandError(Operation &op) const {
+    if (!isa<LinearOp, MatmulOp>(op))
+      return isa<ReduceOp, VarOp, NormalizeOp, SoftmaxOp, LogSoftmaxOp>(op)
+                 ? getEpsilon(DType::F32)
+                 : 0;
+    if (!isFromKernels || model.target.precision == Precision::Ieee ||
+        !elementTypeOf(op.getOperand(1)).isF32())
+      return 0;
+    return getEpsilon(model.target.precision == Precision::Tf32 ? DType::F16
+                                                                : DType::F32);
+  }
+
+  /// Adds the roundings of a product's terms in f32. They differ from result to
+  /// result, so unlike an operand's they average out.
+  Tensor roundTerms(Operation &product, ArrayRef<Tensor> operands,
+                    const Tensor &result) {
+    auto squares = llvm::map_to_vector(operands, [](const Tensor &operand) {
+      return map(operand, [](double value, int64_t) { return value * value; });
+    });
+    Tensor sizes = evaluate(&product, squares, Rounding::None)->front();
+    return map(result, [&](double value, int64_t index) {
+      double size = std::sqrt(sizes.get(index));
+      return std::isfinite(size) ? value + 2 * getEpsilon(DType::F32) * size *
+                                               random.getSigned()
+                                 : value;
+    });
   }
 
   /// The error that an op's usual formula makes however small its result is.
@@ -102,52 +120,37 @@ private:
            getSmallest(getDType(op.getResult(0).getType()));
   }
 
-  /// On tensor cores, what is below 2⁻⁴⁰ of a row's largest term vanishes.
-  Tensor loseSmallTerms(const Tensor &product, const Tensor &input,
-                        const Tensor &weight) {
-    int64_t depth = weight.getShape().back(),
-            columns = weight.getShape().front();
-    auto magnitude = [](double value) {
-      return std::isfinite(value) ? std::fabs(value) : 0;
-    };
-    std::vector<double> largest(depth);
-    for (int64_t index = 0; index < weight.getElementCount(); ++index)
-      largest[index % depth] =
-          std::max(largest[index % depth], magnitude(weight.get(index)));
-    double term = 0;
-    return map(product, [&](double value, int64_t index) {
-      if (index % columns == 0) {
-        term = 0;
-        for (int64_t k = 0; k < depth; ++k)
-          term = std::max(term, largest[k] * magnitude(input.get(
-                                                 index / columns * depth + k)));
-      }
-      return value + 0x1p-38 * term * std::sqrt(depth) * random.getSigned();
-    });
-  }
-
-  /// Whether an infinity meets a product here, or would after a fold.
-  bool mayMixUpInfinities(Operation &op, ArrayRef<Tensor> operands,
-                          const Tensor &result) {
+  /// Whether `op` is a product, or a linear map after one.
+  bool mayCollapse(Operation &op) {
     auto reduction = dyn_cast<ReduceOp>(op);
-    bool isFoldable = isa<AddOp, SubOp, MulOp, DivOp, NegOp, ConcatOp>(op) ||
-                      op.hasTrait<View>() ||
-                      (reduction && reduction.getKind() <= ReductionKind::Mean);
+    bool isLinear =
+        isa<AddOp, SubOp, MulOp, DivOp, NegOp, CastOp, ConcatOp>(op) ||
+        op.hasTrait<View>() ||
+        (reduction && reduction.getKind() <= ReductionKind::Mean);
     bool followsProduct = llvm::any_of(op.getOperands(), [&](Value operand) {
       return products.contains(operand);
     });
-    if (!isa<LinearOp, MatmulOp>(op) && !(isFoldable && followsProduct))
+    if (!isa<LinearOp, MatmulOp>(op) && !(isLinear && followsProduct))
       return false;
     products.insert(op.getResult(0));
-    if (model.target.precision == Precision::Ieee &&
-        llvm::is_contained(model.disabledRules, "all"))
-      return false;
-    auto hasInfinity = [](const Tensor &tensor) {
-      return anyOf(tensor, [](double value) { return std::isinf(value); });
-    };
-    return llvm::any_of(operands, hasInfinity) || hasInfinity(result) ||
-           (isa<DivOp>(op) &&
-            anyOf(operands[1], [](double value) { return value == 0; }));
+    return true;
+  }
+
+  /// Puts a number for each NaN that comes of an infinity or a divisor of 0.
+  /// Results that are NaN for that reason alone are then not judged.
+  Tensor forgetNewNaNs(Operation &op, ArrayRef<Tensor> operands,
+                       const Tensor &result) {
+    auto tame = llvm::map_to_vector(operands, [](const Tensor &operand) {
+      return map(operand, [](double value, int64_t) {
+        return std::isnan(value) ? value : 1;
+      });
+    });
+    Tensor other = evaluate(&op, tame, Rounding::None)->front();
+    return map(result, [&](double value, int64_t index) {
+      return std::isnan(value) && !std::isnan(other.get(index))
+                 ? std::ldexp(random.getSigned(), run)
+                 : value;
+    });
   }
 
   void checkRange(const Tensor &tensor, double limit) {
@@ -159,8 +162,8 @@ private:
   Tensor evaluateNoisily(Operation &op) {
     SmallVector<Tensor> operands;
     for (Value operand : op.getOperands())
-      operands.push_back(getTermError(op) > 0
-                             ? perturb(values[operand], getTermError(op))
+      operands.push_back(getOperandError(op) > 0
+                             ? perturb(values[operand], getOperandError(op))
                              : values[operand]);
     Tensor result = evaluate(&op, operands, Rounding::None)->front();
     if (isa<ConstantOp>(op))
@@ -171,18 +174,12 @@ private:
     checkRange(result, 1e36);
     if (isa<NormalizeOp, VarOp>(op))
       checkRange(operands[0], 1e18);
-    if (mayMixUpInfinities(op, operands, result))
-      result = map(result, [&](double value, int64_t) {
-        return std::isfinite(value)
-                   ? value
-                   : std::array<double, 4>{value, NAN, HUGE_VAL,
-                                           -HUGE_VAL}[run / 2 % 4];
-      });
+    if (regroupsSums && run > 0 && mayCollapse(op))
+      result = forgetNewNaNs(op, operands, result);
+    if (isa<LinearOp, MatmulOp>(op))
+      result = roundTerms(op, operands, result);
     if (op.hasTrait<View>() || isa<ConcatOp>(op))
       return result;
-    if (isa<LinearOp>(op) && isFromKernels &&
-        model.target.precision != Precision::Ieee)
-      result = loseSmallTerms(result, operands[0], operands[1]);
 
     // A kernel may keep more digits than the result's type, or not.
     DType type = getDType(op.getResult(0).getType());
@@ -199,7 +196,7 @@ private:
   const Case &model;
   int run;
   Random random;
-  bool isFromKernels;
+  bool isFromKernels, regroupsSums;
   DenseMap<Value, Tensor> values;
   /// The results of products, and of the linear maps after them.
   DenseSet<Value> products;

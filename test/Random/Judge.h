@@ -35,6 +35,9 @@ public:
   /// `isFromKernels` allows for the target's precision.
   Finding judge(llvm::ArrayRef<Tensor> results, bool isFromKernels);
 
+  /// A collapse need not give NaN where infinities cancel in the model's sums.
+  void allowRegroupedSums() { regroupsSums = true; }
+
   /// Whether some element of some exact result is finite and not 0.
   bool isTelling() const;
 
@@ -48,6 +51,7 @@ private:
   mlir::func::FuncOp function;
   llvm::ArrayRef<Tensor> arguments;
   llvm::SmallVector<Tensor> exact;
+  bool regroupsSums = false;
 };
 
 } // namespace fuser::test

@@ -23,7 +23,7 @@ class Trial {
 public:
   Trial(const Case &model, MLIRContext &context)
       : model(model), context(context), module(model.import(context)) {
-    for (const NamedTensor &named : model.makeData())
+    for (const NamedTensor &named : model.makeData(context))
       tensors.push_back(named.tensor);
     for (auto [argument, tensor] :
          llvm::zip(getForward(*module).getArguments(), tensors))
@@ -85,6 +85,16 @@ private:
     if (!compiler)
       return compiler.takeError();
 
+    Expected<Explanation> explanation = compiler->explain();
+    if (!explanation)
+      return explanation.takeError();
+    for (const Explanation::Note &note : explanation->rewrites) {
+      outcome.reached.insert("rule " + note.rule);
+      if (StringRef(note.rule).starts_with("collapse-") ||
+          note.rule == "merge-added-products")
+        judge.allowRegroupedSums();
+    }
+
     std::vector<Tensor> results;
     if (llvm::Error error = compiler->interpret(Version::Rewritten, arguments)
                                 .moveInto(results))
@@ -93,11 +103,6 @@ private:
         stage == Stage::Rules)
       return llvm::Error::success();
 
-    Expected<Explanation> explanation = compiler->explain();
-    if (!explanation)
-      return explanation.takeError();
-    for (const Explanation::Note &note : explanation->rewrites)
-      outcome.reached.insert("rule " + note.rule);
     for (const Explanation::Work &phase :
          {explanation->prepare, explanation->forward})
       for (StringRef summary : phase.kernels)

@@ -157,7 +157,7 @@ static void save(const Case &model, uint64_t seed, mlir::MLIRContext &context) {
   exitOnError(errorCodeToError(sys::fs::create_directories(folder)));
   exitOnError(writeFile(stem + ".json",
                         [&](raw_ostream &out) { out << model.getText(); }));
-  exitOnError(writeSafetensors(stem + ".safetensors", model.makeData()));
+  exitOnError(writeSafetensors(stem + ".safetensors", model.makeData(context)));
   exitOnError(writeSafetensors(stem + ".exact.safetensors",
                                model.evaluateExactly(context)));
   outs() << formatv("fuser check {0}.json --inputs {0}.safetensors --weights "
