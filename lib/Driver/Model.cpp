@@ -25,7 +25,10 @@ using llvm::Expected;
 char DiagnosticError::ID;
 
 struct Model::State {
-  explicit State(CompileOptions options) : pipeline(std::move(options)) {
+  State(std::unique_ptr<MLIRContext> given,
+        std::unique_ptr<llvm::MemoryBuffer> file, CompileOptions options)
+      : ownedContext(std::move(given)), pipeline(std::move(options)) {
+    sources.AddNewSourceBuffer(std::move(file), SMLoc());
     context.printOpOnDiagnostic(false);
     context.getDiagEngine().registerHandler(
         [this](Diagnostic &diagnostic) { record(diagnostic); });
@@ -56,7 +59,8 @@ struct Model::State {
   std::string diagnostics;
   /// Why the ops at these places were not raised.
   llvm::DenseMap<Location, std::string> reasons;
-  MLIRContext context{MLIRContext::Threading::DISABLED};
+  std::unique_ptr<MLIRContext> ownedContext;
+  MLIRContext &context = *ownedContext;
   Pipeline pipeline;
   /// The model as written, with upstream's ops raised.
   OwningOpRef<ModuleOp> module;
@@ -143,9 +147,10 @@ Expected<Model> Model::read(std::unique_ptr<llvm::MemoryBuffer> buffer,
         "--size and --dynamic need a JSON model: MLIR has no named sizes");
 
   Model model;
-  model.state = std::make_shared<State>(std::move(options));
+  model.state = std::make_shared<State>(
+      std::make_unique<MLIRContext>(MLIRContext::Threading::DISABLED),
+      std::move(buffer), std::move(options));
   State &state = *model.state;
-  state.sources.AddNewSourceBuffer(std::move(buffer), SMLoc());
   if (!isMlir)
     state.module = importModel(state.sources, &state.context, importOptions);
   if (isMlir ? succeeded(state.parse()) : bool(state.module))
@@ -154,6 +159,18 @@ Expected<Model> Model::read(std::unique_ptr<llvm::MemoryBuffer> buffer,
     state.diagnostics += "note: MLIR text needs a name that ends in .mlir";
   return state.takeError();
 }
+
+Model Model::adopt(std::unique_ptr<MLIRContext> context,
+                   OwningOpRef<ModuleOp> module, CompileOptions options) {
+  Model model;
+  model.state = std::make_shared<State>(
+      std::move(context), llvm::MemoryBuffer::getMemBuffer("", "<model>"),
+      std::move(options));
+  model.state->module = std::move(module);
+  return model;
+}
+
+MLIRContext *Model::getContext() const { return &state->context; }
 
 Expected<Signature> Model::getSignature() {
   FailureOr<Entry> entry = Entry::extract(*state->module);

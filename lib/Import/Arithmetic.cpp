@@ -11,13 +11,6 @@ using namespace fuser;
 // Elementwise ops
 //===----------------------------------------------------------------------===//
 
-static bool isNumber(const ModelStep &step, StringRef key) {
-  const Json *value = step.find(key);
-  if (value && (value->string == "inf" || value->string == "-inf"))
-    return !step.reader.isTensor(value->string);
-  return value && value->kind == Json::Kind::Number;
-}
-
 static Value importElementwise(ModelStep &step,
                                const ScalarFunction &function) {
   using Operand = ScalarFunction::Operand;
@@ -30,7 +23,7 @@ static Value importElementwise(ModelStep &step,
   SmallVector<Value> operands(function.operands.size()), tensors;
   for (auto [operand, value] : llvm::zip(function.operands, operands)) {
     if (operand.kind != Operand::Tensor ||
-        (takesSeveralTensors && isNumber(step, operand.name)))
+        (takesSeveralTensors && step.isNumber(operand.name)))
       continue;
     value = operand.name == "input" ? step.readInput()
                                     : step.readTensor(operand.name);
@@ -54,17 +47,16 @@ static Value importElementwise(ModelStep &step,
 }
 
 static Value importGelu(ModelStep &step) {
-  const Json *form = step.find("approximate");
-  if (form && form->string != "none" && form->string != "tanh")
+  std::string form = step.readText("approximate", "none");
+  if (form != "none" && form != "tanh")
     return step.fail("approximate",
                      R"('approximate' must be "none" or "tanh")");
-  return importElementwise(step, form && form->string == "tanh"
-                                     ? GeluTanhOp::getFunction()
-                                     : GeluOp::getFunction());
+  return importElementwise(step, form == "tanh" ? GeluTanhOp::getFunction()
+                                                : GeluOp::getFunction());
 }
 
 static Value importClamp(ModelStep &step) {
-  if (!step.find("min") && !step.find("max"))
+  if (!step.has("min") && !step.has("max"))
     return step.fail("min", "needs 'min' or 'max'");
   return importElementwise(step, ClampOp::getFunction());
 }
@@ -81,7 +73,7 @@ static Value importHardtanh(ModelStep &step) {
 
 static Value importCast(ModelStep &step) {
   Value input = step.readInput();
-  Type type = step.reader.readElementType(step.require("dtype"));
+  Type type = step.readElementType("dtype");
   if (step.hasFailed() || elementTypeOf(input) == type)
     return input;
   return step.apply<CastOp>(type, input);

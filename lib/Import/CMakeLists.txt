@@ -1,8 +1,9 @@
 add_fuser_library(FuserImport
   Arithmetic.cpp
   Import.cpp
+  ModelBuilder.cpp
+  ModelStep.cpp
   Reader.cpp
   Reductions.cpp
-  ModelStep.cpp
   Views.cpp
   USES FuserDialect FuserSupport)

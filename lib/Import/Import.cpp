@@ -1,32 +1,23 @@
 //===- Import.cpp - From a model file to the fuser dialect ----------------===//
 
 #include "fuser/Import/Import.h"
-#include "Operators.h"
+#include "Reader.h"
 #include "fuser/Support/Limits.h"
 #include "fuser/Support/Spelling.h"
-#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "llvm/ADT/StringSet.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/SourceMgr.h"
-
-#include <cmath>
 
 using namespace mlir;
 using namespace fuser;
 
 namespace {
 
-/// Builds `@forward` from the sections of a model.
+/// Hands the sections of a model to its builder.
 class Importer {
 public:
-  Importer(Reader &reader, const Json &model, MLIRContext *context)
-      : reader(reader), model(model), builder(context),
-        dialect(*context->getLoadedDialect<FuserDialect>()) {
-    addElementwiseOperators(operators, *context);
-    addProductOperators(operators);
-    addReducingOperators(operators);
-    addShapeOperators(operators);
-  }
+  Importer(Reader &reader, const Json &model, ModelBuilder &builder)
+      : reader(reader), model(model), builder(builder) {}
 
   OwningOpRef<ModuleOp> import(StringRef defaultName);
 
@@ -34,30 +25,14 @@ private:
   /// Returns the entries of a section, or none if it is absent.
   ArrayRef<Json> readSection(StringRef key, Json::Kind kind);
   std::array<double, 2> readRange(const Json &range);
-  void declare(const Json &declaration, bool isParam);
-  bool analyzeOpenSize();
-
-  const Operator *findOperator(const Json &object);
+  Value declare(const Json &declaration, bool isParam);
   bool importStep(const Json &object);
-  bool checkResult(ModelStep &step, Operation &op);
-  void importOutputs();
-
-  NamedAttribute getNameAttribute(StringRef name) {
-    return {dialect.getNameAttrHelper().getName(), builder.getStringAttr(name)};
-  }
+  /// Returns their place.
+  Location importOutputs();
 
   Reader &reader;
   const Json &model;
-  OpBuilder builder;
-  FuserDialect &dialect;
-  Operators operators;
-
-  func::FuncOp function;
-  Block *body = nullptr;
-  SmallVector<DictionaryAttr> argumentAttributes;
-  /// The open dimension of the inputs, which is the function's row count.
-  std::optional<Extent> rows;
-  OpenShapes shapes;
+  ModelBuilder &builder;
   Value previous;
 };
 
@@ -84,165 +59,67 @@ std::array<double, 2> Importer::readRange(const Json &range) {
   return {};
 }
 
-void Importer::declare(const Json &declaration, bool isParam) {
+Value Importer::declare(const Json &declaration, bool isParam) {
   const Json *sizes = &declaration;
   std::string owner = "the tensor " + quote(declaration.key);
   if (declaration.kind == Json::Kind::Object &&
       reader.expectKeys(declaration, {"shape", "dtype", "range"}, owner))
     sizes = declaration.find("shape");
-  if (!sizes) {
-    reader.fail(declaration, owner + " needs a 'shape'");
-    return;
-  }
-  Extents shape = reader.readShape(*sizes);
-  const Json *dtype = declaration.find("dtype");
-  Type type = dtype ? reader.readElementType(*dtype) : builder.getF32Type();
-  for (Extent size : shape) {
-    if (size.constant < 0)
-      reader.fail(*sizes,
-                  owner + " has a negative size: " + reader.format(shape));
-    if (size.isStatic())
-      continue;
-    std::string open = quote(reader.getOpenSize()) + " cannot stay open: ";
-    if (isParam)
-      reader.fail(*sizes, open + "it is a size of the parameter " +
-                              quote(declaration.key) +
-                              ", so it does not count rows");
-    if (rows && size != *rows)
-      reader.fail(*sizes, open + "the inputs hold different multiples of it");
-    rows = size;
-  }
-  if (reader.hasFailed())
-    return;
+  if (!sizes)
+    return reader.fail(declaration, owner + " needs a 'shape'");
 
-  double bound = 1;
-  if (isParam && shape.size() > 1)
-    bound /= std::sqrt(std::max<int64_t>(shape.back().constant, 1));
-  const Json *range = declaration.find("range");
-  NamedAttrList attributes;
-  attributes.append(getNameAttribute(declaration.key));
-  attributes.append(dialect.getRangeAttrHelper().getName(),
-                    builder.getDenseF64ArrayAttr(
-                        range ? readRange(*range) : std::array{-bound, bound}));
-  if (isParam)
-    attributes.append(dialect.getParamAttrHelper().getName(),
-                      builder.getUnitAttr());
-  argumentAttributes.push_back(attributes.getDictionary(builder.getContext()));
-
-  reader.defineTensor(
-      declaration.key, declaration.keyPosition,
-      body->addArgument(RankedTensorType::get(toTypeShape(shape), type),
-                        reader.locate(declaration.keyPosition)));
-}
-
-bool Importer::analyzeOpenSize() {
-  if (reader.getOpenSize().empty())
-    return true;
-  if (!rows) {
-    reader.fail(
-        *model.find("inputs"),
-        quote(reader.getOpenSize()) +
-            " cannot stay open: no input has it, so it does not count rows");
-    return false;
-  }
-  dialect.getRowsHintAttrHelper().setAttr(
-      function, builder.getI64IntegerAttr(rows->at(reader.getOpenSizeHint())));
-  std::optional<ExtentAnalysis> analysis = ExtentAnalysis::create(function);
-  if (analysis)
-    shapes = {std::move(*analysis), rows->perRow};
-  return analysis.has_value();
-}
-
-const Operator *Importer::findOperator(const Json &object) {
-  if (!reader.expect(object, Json::Kind::Object, "an op"))
-    return nullptr;
-  const Json *name = object.find("op");
-  if (!name)
-    return reader.fail(object, "an op needs the key 'op'");
-  if (!reader.expect(*name, Json::Kind::String, "an op's name"))
-    return nullptr;
-  if (name->string == "max" || name->string == "min")
-    return reader.fail(*name, "PyTorch's " + quote(name->string) +
-                                  " has several meanings; use 'a" +
-                                  name->string + "' over a dimension, or '" +
-                                  name->string + "imum' of two values");
-  auto found = operators.find(name->string);
-  if (found == operators.end())
-    return reader.fail(
-        *name, "unknown op " + quote(name->string) +
-                   suggest(name->string,
-                           llvm::to_vector(llvm::make_first_range(operators))));
-
-  SmallVector<StringRef> keys = {"op", "name", "input"};
-  keys.append(found->second.keys);
-  return reader.expectKeys(object, keys, quote(name->string)) ? &found->second
-                                                              : nullptr;
-}
-
-/// Checks what any op can get wrong: its size, and its use of the open size.
-bool Importer::checkResult(ModelStep &step, Operation &op) {
-  Value result = op.getResult(0);
-  if (auto reshape = dyn_cast<ReshapeOp>(op);
-      reshape && !isReshapable(shapeOf(reshape.getInput()), shapeOf(result))) {
-    step.fail("input", "an empty tensor with an open size cannot be regrouped");
-    return false;
-  }
-  return succeeded(shapes.analysis.update(&op)) &&
-         reader.expectWithinLimits(step.object, shapes.of(result));
+  TensorDeclaration tensor = {declaration.key, reader.readShape(*sizes),
+                              Float32Type::get(builder.getContext()), isParam};
+  if (const Json *dtype = declaration.find("dtype"))
+    tensor.elementType = reader.readElementType(*dtype);
+  if (const Json *range = declaration.find("range"))
+    tensor.range = readRange(*range);
+  Value value = builder.declare(tensor, reader.locate(declaration.keyPosition),
+                                reader.locate(sizes->position));
+  reader.defineTensor(declaration.key, declaration.keyPosition, value);
+  return value;
 }
 
 bool Importer::importStep(const Json &object) {
-  const Operator *entry = findOperator(object);
-  const Json *name = object.find("name");
+  if (!reader.expect(object, Json::Kind::Object, "an op"))
+    return false;
+  const Json *op = object.find("op"), *name = object.find("name");
+  if (!op)
+    reader.fail(object, "an op needs the key 'op'");
+  if (!op || !reader.expect(*op, Json::Kind::String, "an op's name"))
+    return false;
+  const Operator *entry =
+      builder.findOperator(op->string, reader.locate(op->position));
   if (!entry || (name && !reader.expect(*name, Json::Kind::String, "a string")))
     return false;
   Location loc = reader.locate(object.position);
   if (name)
-    loc = NameLoc::get(builder.getStringAttr(name->string), loc);
+    loc = NameLoc::get(StringAttr::get(loc.getContext(), name->string), loc);
 
-  Operation *before = body->empty() ? nullptr : &body->back();
-  ModelStep step(reader, shapes, builder, object, loc, previous);
-  previous = entry->import(step);
-  if (reader.hasFailed())
-    return false;
-  for (Operation &op : llvm::make_range(
-           before ? std::next(before->getIterator()) : body->begin(),
-           body->end()))
-    if (!checkResult(step, op))
-      return false;
+  JsonArguments arguments(reader, object);
+  previous = builder.add(op->string, *entry, arguments, loc, previous);
   if (name)
     reader.defineTensor(name->string, name->position, previous);
   return !reader.hasFailed();
 }
 
-void Importer::importOutputs() {
-  SmallVector<Value> results;
-  SmallVector<DictionaryAttr> attributes;
-  auto addResult = [&](StringRef name, Value value) {
-    results.push_back(value);
-    attributes.push_back(builder.getDictionaryAttr(getNameAttribute(name)));
-  };
+Location Importer::importOutputs() {
+  const Json *section = model.find("outputs");
+  if (!section) {
+    builder.addOutput("output", previous);
+    return previous.getLoc();
+  }
   llvm::StringSet<> names;
   for (const Json &name : readSection("outputs", Json::Kind::Array)) {
-    addResult(name.string, reader.readTensor(name));
+    builder.addOutput(name.string, reader.readTensor(name));
     if (!names.insert(name.string).second)
       reader.fail(name, "the output " + quote(name.string) + " appears twice");
     if (reader.hasFailed())
-      return;
+      break;
   }
-  const Json *section = model.find("outputs");
-  if (!section)
-    addResult("output", previous);
-  else if (results.empty())
+  if (names.empty())
     reader.fail(*section, "a model needs at least one output");
-
-  func::ReturnOp::create(
-      builder, section ? reader.locate(section->position) : previous.getLoc(),
-      results);
-  function.setFunctionType(builder.getFunctionType(
-      body->getArgumentTypes(), ValueRange(results).getTypes()));
-  function.setAllArgAttrs(argumentAttributes);
-  function.setAllResultAttrs(attributes);
+  return reader.locate(section->position);
 }
 
 OwningOpRef<ModuleOp> Importer::import(StringRef defaultName) {
@@ -268,55 +145,50 @@ OwningOpRef<ModuleOp> Importer::import(StringRef defaultName) {
   if (reader.hasFailed())
     return nullptr;
 
-  Location loc = reader.locate(model.position);
-  OwningOpRef<ModuleOp> module = ModuleOp::create(loc);
-  dialect.getNameAttrHelper().setAttr(
-      *module, builder.getStringAttr(name ? name->string : defaultName));
-  builder.setInsertionPointToEnd(module->getBody());
-  function = func::FuncOp::create(builder, loc, "forward",
-                                  builder.getFunctionType({}, {}));
-  body = function.addEntryBlock();
-  builder.setInsertionPointToEnd(body);
-
   for (const Json &input : inputs)
-    declare(input, /*isParam=*/false);
+    previous = declare(input, /*isParam=*/false);
   for (const Json &param : params)
     declare(param, /*isParam=*/true);
-  if (reader.hasFailed() || !analyzeOpenSize())
+  if (!reader.getOpenSize().empty() && !builder.hasOpenInput())
+    reader.fail(
+        *model.find("inputs"),
+        quote(reader.getOpenSize()) +
+            " cannot stay open: no input has it, so it does not count rows");
+  if (reader.hasFailed())
     return nullptr;
-  if (inputs.size() == 1)
-    previous = body->getArgument(0);
+  if (inputs.size() > 1)
+    previous = nullptr;
   for (const Json &step : steps)
     if (!importStep(step))
       return nullptr;
-  importOutputs();
-  if (reader.hasFailed())
-    return nullptr;
-
-  // Folding views leaves some behind. The model's own unused work stays.
-  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(*body)))
-    if (op.use_empty() && (op.hasTrait<View>() || isa<ConstantOp>(op)))
-      op.erase();
-  return module;
+  Location end = importOutputs();
+  return builder.finish(name ? name->string : defaultName, end,
+                        ModelBuilder::UnusedWork::Keep);
 }
 
 OwningOpRef<ModuleOp> fuser::importModel(const llvm::SourceMgr &sources,
                                          MLIRContext *context,
                                          const ImportOptions &options) {
-  context->loadDialect<FuserDialect, arith::ArithDialect, func::FuncDialect>();
   const llvm::MemoryBuffer &file =
       *sources.getMemoryBuffer(sources.getMainFileID());
   StringRef path = file.getBufferIdentifier();
-  Reader reader(StringAttr::get(context, path), options);
-  if (file.getBufferSize() > kMaxJsonBytes)
-    return reader.fail(Json::Position(),
-                       "the file has " + Twine(file.getBufferSize()) +
-                           " bytes, past the limit of " + Twine(kMaxJsonBytes));
+  auto fileName = StringAttr::get(context, path);
+  auto locate = [&](Json::Position position) {
+    return FileLineColLoc::get(fileName, position.line, position.column);
+  };
+  if (file.getBufferSize() > kMaxJsonBytes) {
+    emitError(locate({}), "the file has ")
+        << file.getBufferSize() << " bytes, past the limit of "
+        << kMaxJsonBytes;
+    return nullptr;
+  }
   std::optional<Json> model = Json::parse(
       file.getBuffer(), [&](Json::Position position, const Twine &message) {
-        reader.fail(position, message);
+        emitError(locate(position), message);
       });
   if (!model)
     return nullptr;
-  return Importer(reader, *model, context).import(llvm::sys::path::stem(path));
+  ModelBuilder builder(locate(model->position));
+  Reader reader(builder, fileName, options);
+  return Importer(reader, *model, builder).import(llvm::sys::path::stem(path));
 }

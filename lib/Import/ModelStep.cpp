@@ -1,4 +1,4 @@
-//===- ModelStep.cpp - One entry of a model's `ops` -----------------------===//
+//===- ModelStep.cpp - One use of an operator -----------------------------===//
 
 #include "ModelStep.h"
 #include "fuser/Support/Spelling.h"
@@ -6,73 +6,89 @@
 using namespace mlir;
 using namespace fuser;
 
-Extents OpenShapes::of(Value value) const {
-  Extents shape = analysis.getShape(value);
-  for (Extent &size : shape)
-    size.perRow *= multiple;
-  return shape;
-}
-
 std::nullptr_t ModelStep::fail(StringRef key, const Twine &message) {
-  const Json *value = find(key);
-  return reader.fail(value ? *value : object, getOpName() + ": " + message);
+  return model.fail(arguments.locate(key), name + ": " + message);
 }
 
 std::nullptr_t ModelStep::failOpen(StringRef key, const Twine &what) {
   return fail(key, "cannot " + what + " the size " +
-                       quote(reader.getOpenSize()) +
+                       quote(model.getOpenSize()) +
                        ", which --dynamic leaves open; only a size that counts "
                        "rows can stay open");
 }
 
-const Json *ModelStep::find(StringRef key) const {
-  const Json *value = object.find(key);
-  return value && value->kind != Json::Kind::Null ? value : nullptr;
-}
-
-const Json &ModelStep::require(StringRef key) {
-  static const Json absent;
-  if (const Json *value = find(key))
-    return *value;
-  fail(key, "the key " + quote(key) + " is required");
-  return absent;
+bool ModelStep::require(StringRef key) {
+  if (!has(key))
+    fail(key, "the key " + quote(key) + " is required");
+  return has(key);
 }
 
 Value ModelStep::readTensor(StringRef key) {
-  return reader.readTensor(require(key));
+  return require(key) ? arguments.readTensor(key) : nullptr;
 }
 
 Value ModelStep::readOptionalTensor(StringRef key) {
-  return find(key) ? readTensor(key) : nullptr;
+  return has(key) ? readTensor(key) : nullptr;
 }
 
 Value ModelStep::readInput() {
-  if (find("input"))
+  if (has("input"))
     return readTensor("input");
-  return previous ? previous
-                  : fail("input", "the model has several inputs, so its first "
-                                  "op needs the key 'input'");
+  return defaultInput ? defaultInput
+                      : fail("input", "the model has several inputs, so its "
+                                      "first op needs the key 'input'");
+}
+
+SmallVector<Value> ModelStep::readTensors(StringRef key) {
+  if (!require(key) || !isList(key))
+    return {};
+  return arguments.readTensors(key);
+}
+
+std::string ModelStep::readText(StringRef key, StringRef otherwise) {
+  return has(key) ? arguments.readText(key) : otherwise.str();
+}
+
+Type ModelStep::readElementType(StringRef key) {
+  require(key);
+  return model.getElementType(arguments.locate(key), readText(key, ""));
+}
+
+Extents ModelStep::readShape(StringRef key) {
+  if (!require(key))
+    return {};
+  Extents shape = arguments.readSizes(key);
+  return model.expectWithinLimits(arguments.locate(key), shape) ? shape
+                                                                : Extents();
 }
 
 double ModelStep::readNumber(StringRef key, std::optional<double> otherwise) {
-  return otherwise && !find(key) ? *otherwise : reader.readNumber(require(key));
+  if (otherwise && !has(key))
+    return *otherwise;
+  return require(key) ? arguments.readNumber(key) : 0;
+}
+
+Shape ModelStep::readIntegers(StringRef key) {
+  if (!require(key))
+    return {};
+  return llvm::map_to_vector<4>(arguments.readSizes(key), [&](Extent size) {
+    return model.getStatic(arguments.locate(key), size);
+  });
 }
 
 int64_t ModelStep::readInteger(StringRef key,
                                std::optional<int64_t> otherwise) {
-  if (otherwise && !find(key))
+  if (otherwise && !has(key))
     return *otherwise;
   // A list is no product here: PyTorch would take it for several values.
-  const Json &value = require(key);
-  if (value.kind == Json::Kind::Array && value.elements.size() != 1)
+  Shape integers = readIntegers(key);
+  if (integers.size() != 1)
     fail(key, quote(key) + " takes one integer");
-  return reader.readInteger(value);
+  return hasFailed() ? 1 : integers.front();
 }
 
 bool ModelStep::readFlag(StringRef key) {
-  const Json *value = find(key);
-  return value && reader.expect(*value, Json::Kind::Boolean, "true or false") &&
-         value->boolean;
+  return has(key) && arguments.readFlag(key);
 }
 
 int64_t ModelStep::wrapDim(StringRef key, int64_t dim, int64_t rank) {
@@ -90,18 +106,21 @@ int64_t ModelStep::readDim(StringRef key, int64_t rank,
 }
 
 Shape ModelStep::readDims(StringRef key, int64_t rank) {
-  const Json &value = require(key);
-  if (value.kind != Json::Kind::Array)
-    return {readDim(key, rank)};
   Shape dims;
-  for (const Json &element : value.elements) {
-    int64_t dim = wrapDim(key, reader.readInteger(element), rank);
+  for (int64_t given : readIntegers(key)) {
+    int64_t dim = wrapDim(key, given, rank);
     if (llvm::is_contained(dims, dim))
       fail(key, "the dimension " + Twine(dim) + " appears twice");
     else
       dims.push_back(dim);
   }
   return dims;
+}
+
+Shape fuser::toTypeShape(ArrayRef<Extent> shape) {
+  return llvm::map_to_vector<4>(shape, [](Extent size) {
+    return size.isStatic() ? size.constant : ShapedType::kDynamic;
+  });
 }
 
 Shape fuser::mergeDims(ArrayRef<int64_t> shape, size_t first, size_t last) {

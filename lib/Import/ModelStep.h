@@ -1,46 +1,43 @@
-//===- ModelStep.h - One entry of a model's `ops` ---------------*- C++ -*-===//
+//===- ModelStep.h - One use of an operator ---------------------*- C++ -*-===//
 
 #ifndef FUSER_LIB_IMPORT_MODELSTEP_H
 #define FUSER_LIB_IMPORT_MODELSTEP_H
 
-#include "Reader.h"
 #include "fuser/Dialect/Ops.h"
 #include "fuser/Dialect/Shapes.h"
+#include "fuser/Import/ModelBuilder.h"
 
 namespace fuser {
 
-/// The shapes of imported values, in multiples of the model's open size.
-struct OpenShapes {
-  Extents of(mlir::Value value) const;
-
-  ExtentAnalysis analysis;
-  /// The function's row count over the open size.
-  int64_t multiple = 1;
-};
-
-/// Reads the keys of one op, and builds at its location. As with `Reader`, what
-/// is read means nothing once `hasFailed`.
+/// Reads the arguments of one op, and builds at its location. What is read
+/// means nothing once `hasFailed`.
 class ModelStep {
 public:
-  ModelStep(Reader &reader, const OpenShapes &shapes, mlir::OpBuilder &builder,
-            const Json &object, mlir::Location loc, mlir::Value previous)
-      : reader(reader), shapes(shapes), builder(builder), object(object),
-        loc(loc), previous(previous) {}
+  ModelStep(ModelBuilder &model, mlir::OpBuilder &builder, llvm::StringRef name,
+            OpArguments &arguments, mlir::Location loc,
+            mlir::Value defaultInput)
+      : model(model), builder(builder), loc(loc), name(name),
+        arguments(arguments), defaultInput(defaultInput) {}
 
-  llvm::StringRef getOpName() const { return object.find("op")->string; }
-  bool hasFailed() const { return reader.hasFailed(); }
+  bool hasFailed() const { return model.hasFailed(); }
   /// Reports at the value of `key` if it is given, and else at the op.
   std::nullptr_t fail(llvm::StringRef key, const llvm::Twine &message);
   /// Refuses to do `what` to a dimension that is open.
   std::nullptr_t failOpen(llvm::StringRef key, const llvm::Twine &what);
 
-  /// A key whose value is null counts as absent, like Python's `None`.
-  const Json *find(llvm::StringRef key) const;
-  const Json &require(llvm::StringRef key);
+  bool has(llvm::StringRef key) const { return !is(key, Kind::Absent); }
+  bool isNumber(llvm::StringRef key) const { return is(key, Kind::Number); }
+  bool isList(llvm::StringRef key) const { return is(key, Kind::List); }
 
   mlir::Value readTensor(llvm::StringRef key);
   mlir::Value readOptionalTensor(llvm::StringRef key);
   mlir::Value readInput();
+  /// Gives none unless the key has a list.
+  llvm::SmallVector<mlir::Value> readTensors(llvm::StringRef key);
+  std::string readText(llvm::StringRef key, llvm::StringRef otherwise);
+  mlir::Type readElementType(llvm::StringRef key);
+  /// Reads one size or a list of them.
+  Extents readShape(llvm::StringRef key);
   double readNumber(llvm::StringRef key, std::optional<double> otherwise);
   int64_t readInteger(llvm::StringRef key,
                       std::optional<int64_t> otherwise = std::nullopt);
@@ -54,7 +51,7 @@ public:
 
   /// Returns the shape of a value that an earlier step made, for a message.
   std::string formatShapeOf(mlir::Value value) const {
-    return reader.format(shapes.of(value));
+    return model.format(model.getShape(value));
   }
 
   template <typename Op, typename... Arguments>
@@ -81,17 +78,27 @@ public:
     return result;
   }
 
-  Reader &reader;
-  const OpenShapes &shapes;
+  ModelBuilder &model;
   mlir::OpBuilder &builder;
-  const Json &object;
   const mlir::Location loc;
 
 private:
+  using Kind = OpArguments::Kind;
+
+  bool is(llvm::StringRef key, Kind kind) const {
+    return arguments.getKind(key) == kind;
+  }
+  bool require(llvm::StringRef key);
+  Shape readIntegers(llvm::StringRef key);
   int64_t wrapDim(llvm::StringRef key, int64_t dim, int64_t rank);
 
-  mlir::Value previous;
+  llvm::StringRef name;
+  OpArguments &arguments;
+  mlir::Value defaultInput;
 };
+
+/// Returns the shape of a type: `?` where a size is open.
+Shape toTypeShape(llvm::ArrayRef<Extent> shape);
 
 /// Returns `shape` with its dimensions from `first` to `last` merged into one.
 Shape mergeDims(llvm::ArrayRef<int64_t> shape, size_t first, size_t last);

@@ -1,10 +1,8 @@
 //===- Reader.cpp - The values of a model file, by type -------------------===//
 
 #include "Reader.h"
-#include "fuser/Dialect/Types.h"
 #include "fuser/Support/Limits.h"
 #include "fuser/Support/Spelling.h"
-#include "fuser/Support/Tensor.h"
 #include "llvm/ADT/StringExtras.h"
 
 #include <cmath>
@@ -27,20 +25,12 @@ static std::string describe(const Json &value) {
       [static_cast<int>(value.kind)];
 }
 
-SmallVector<int64_t, 4> fuser::toTypeShape(ArrayRef<Extent> shape) {
-  return llvm::map_to_vector<4>(shape, [](Extent size) {
-    return size.isStatic() ? size.constant : ShapedType::kDynamic;
-  });
-}
-
 Location Reader::locate(Json::Position position) const {
   return FileLineColLoc::get(fileName, position.line, position.column);
 }
 
 std::nullptr_t Reader::fail(Json::Position position, const Twine &message) {
-  if (!std::exchange(failed, true))
-    emitError(locate(position), message);
-  return nullptr;
+  return builder.fail(locate(position), message);
 }
 
 bool Reader::expect(const Json &value, Json::Kind kind, const Twine &wanted) {
@@ -68,23 +58,6 @@ bool Reader::expectKeys(const Json &object, ArrayRef<StringRef> known,
   return true;
 }
 
-bool Reader::expectWithinLimits(const Json &at, ArrayRef<Extent> shape) {
-  // An empty tensor counts as if it were not, since a reduction can fill it.
-  SmallVector<int64_t> factors;
-  for (Extent size : shape) {
-    factors.push_back(std::max<int64_t>(size.at(1), 1));
-    if (!size.isStatic())
-      factors.push_back(std::max<int64_t>(openSizeHint, 1));
-  }
-  if (shape.size() > kMaxRank)
-    fail(at, "a rank of " + Twine(shape.size()) + " is past the limit of " +
-                 Twine(kMaxRank));
-  else if (countElements(factors).value_or(INT64_MAX) > kMaxElements)
-    fail(at,
-         "the shape " + format(shape) + " is past the limit of 2^40 elements");
-  return !failed;
-}
-
 void Reader::defineSizes(const Json &model) {
   const Json *section = model.find("sizes");
   ArrayRef<Json> definitions;
@@ -104,7 +77,7 @@ void Reader::defineSizes(const Json &model) {
     expectSize("--size", name);
   if (!getOpenSize().empty()) {
     expectSize("--dynamic", getOpenSize());
-    if (!failed)
+    if (!hasFailed())
       resolveSize(getOpenSize(), model);
   }
   for (const Json &definition : definitions)
@@ -113,7 +86,7 @@ void Reader::defineSizes(const Json &model) {
 
 Extent Reader::resolveSize(StringRef name, const Json &use) {
   auto found = sizes.find(name);
-  if (failed)
+  if (hasFailed())
     return 1;
   if (found == sizes.end()) {
     fail(use, "unknown size " + quote(name) + suggest(name, getNames(sizes)));
@@ -145,6 +118,7 @@ Extent Reader::resolveSize(StringRef name, const Json &use) {
     if (size.constant < 0)
       fail(*definition, "a size that stays open cannot be negative");
     openSizeHint = size.constant;
+    builder.leaveOpen(name, openSizeHint);
     size = Extent(0, 1);
   }
   known = size;
@@ -176,7 +150,7 @@ Extent Reader::readSize(const Json &value) {
     fail(value, "this size is past the limit of 2^40");
   if (isOpen && factor < 0)
     fail(value, "a size that stays open cannot be negative");
-  if (failed)
+  if (hasFailed())
     return 1;
   return isOpen ? Extent(0, factor) : Extent(factor);
 }
@@ -187,23 +161,14 @@ Extents Reader::readShape(const Json &value) {
   Extents shape;
   for (const Json &element : value.elements)
     shape.push_back(readSize(element));
-  return expectWithinLimits(value, shape) ? shape : Extents();
-}
-
-int64_t Reader::readInteger(const Json &value) {
-  Extent size = readSize(value);
-  if (size.isStatic())
-    return size.constant;
-  fail(value, quote(getOpenSize()) +
-                  " cannot stay open: here it does not count "
-                  "rows, and its value is compiled in");
-  return 1;
+  return shape;
 }
 
 double Reader::readNumber(const Json &value) {
   if (value.kind == Json::Kind::String) {
     if (sizes.contains(value.string))
-      return static_cast<double>(readInteger(value));
+      return static_cast<double>(
+          builder.getStatic(locate(value.position), readSize(value)));
     if (value.string == "inf" || value.string == "-inf")
       return value.string == "inf" ? HUGE_VAL : -HUGE_VAL;
   }
@@ -213,22 +178,7 @@ double Reader::readNumber(const Json &value) {
 
 Type Reader::readElementType(const Json &name) {
   expect(name, Json::Kind::String, "a type's name");
-  for (DType type : {DType::F32, DType::F16, DType::BF16})
-    if (name.string == getName(type))
-      return getFloatType(fileName.getContext(), type);
-  fail(name, "unknown dtype " + quote(name.string) +
-                 "; the types are f32, f16 and bf16");
-  return Float32Type::get(fileName.getContext());
-}
-
-std::string Reader::format(ArrayRef<Extent> shape) const {
-  auto formatSize = [&](Extent size) {
-    if (size.isStatic())
-      return std::to_string(size.constant);
-    return (size.perRow == 1 ? "" : std::to_string(size.perRow) + " * ") +
-           quote(getOpenSize());
-  };
-  return "[" + llvm::join(llvm::map_to_vector(shape, formatSize), ", ") + "]";
+  return builder.getElementType(locate(name.position), name.string);
 }
 
 void Reader::defineTensor(StringRef name, Json::Position position,
@@ -246,4 +196,53 @@ Value Reader::readTensor(const Json &value) {
     return fail(value, quote(value.string) + " is a size, not a tensor");
   return fail(value, "unknown tensor " + quote(value.string) +
                          suggest(value.string, getNames(tensors)));
+}
+
+OpArguments::Kind JsonArguments::getKind(StringRef key) const {
+  const Json *value = object.find(key);
+  if (!value || value->kind == Json::Kind::Null)
+    return Kind::Absent;
+  if (value->kind == Json::Kind::Array)
+    return Kind::List;
+  bool isInfinity = (value->string == "inf" || value->string == "-inf") &&
+                    !reader.isTensor(value->string);
+  return isInfinity || value->kind == Json::Kind::Number ? Kind::Number
+                                                         : Kind::Other;
+}
+
+Location JsonArguments::locate(StringRef key) const {
+  return reader.locate(
+      (getKind(key) == Kind::Absent ? object : get(key)).position);
+}
+
+bool JsonArguments::expectKeys(ArrayRef<StringRef> known) {
+  SmallVector<StringRef> keys = {"op", "name"};
+  llvm::append_range(keys, known);
+  return reader.expectKeys(object, keys, quote(get("op").string));
+}
+
+Value JsonArguments::readTensor(StringRef key) {
+  return reader.readTensor(get(key));
+}
+
+SmallVector<Value> JsonArguments::readTensors(StringRef key) {
+  return llvm::map_to_vector(get(key).elements, [&](const Json &name) {
+    return reader.readTensor(name);
+  });
+}
+
+double JsonArguments::readNumber(StringRef key) {
+  return reader.readNumber(get(key));
+}
+
+bool JsonArguments::readFlag(StringRef key) {
+  return reader.expect(get(key), Json::Kind::Boolean, "true or false") &&
+         get(key).boolean;
+}
+
+std::string JsonArguments::readText(StringRef key) { return get(key).string; }
+
+Extents JsonArguments::readSizes(StringRef key) {
+  return getKind(key) == Kind::List ? reader.readShape(get(key))
+                                    : Extents{reader.readSize(get(key))};
 }

@@ -3,51 +3,44 @@
 #ifndef FUSER_LIB_IMPORT_READER_H
 #define FUSER_LIB_IMPORT_READER_H
 
-#include "fuser/Dialect/Extents.h"
 #include "fuser/Import/Import.h"
+#include "fuser/Import/ModelBuilder.h"
 #include "fuser/Support/Json.h"
 #include "llvm/ADT/StringMap.h"
 
 namespace fuser {
 
-/// Turns JSON values into numbers, sizes and tensors. Only the first error is
-/// reported. After it a reading gives a harmless value, so a caller can read
-/// all that it needs and then ask `hasFailed` once.
+/// Turns JSON values into numbers, sizes and tensors. It fails as its builder
+/// does: after the first error a reading gives a harmless value.
 class Reader {
 public:
-  Reader(mlir::StringAttr fileName, const ImportOptions &options)
-      : fileName(fileName), options(options) {}
+  Reader(ModelBuilder &builder, mlir::StringAttr fileName,
+         const ImportOptions &options)
+      : builder(builder), fileName(fileName), options(options) {}
 
   mlir::Location locate(Json::Position position) const;
   std::nullptr_t fail(Json::Position position, const llvm::Twine &message);
   std::nullptr_t fail(const Json &value, const llvm::Twine &message) {
     return fail(value.position, message);
   }
-  bool hasFailed() const { return failed; }
+  bool hasFailed() const { return builder.hasFailed(); }
 
   /// Fails unless `value` has this kind. `wanted` says what belongs there.
   bool expect(const Json &value, Json::Kind kind, const llvm::Twine &wanted);
   /// Fails unless `object` is an object with no other keys than `known`.
   bool expectKeys(const Json &object, llvm::ArrayRef<llvm::StringRef> known,
                   const llvm::Twine &owner);
-  /// Fails if a tensor of this shape would be past the limits.
-  bool expectWithinLimits(const Json &at, llvm::ArrayRef<Extent> shape);
 
   /// Reads the model's `sizes`, if it has any, and applies the options.
   void defineSizes(const Json &model);
   const std::string &getOpenSize() const { return options.dynamicSize; }
-  int64_t getOpenSizeHint() const { return openSizeHint; }
 
   /// Reads an integer, a size's name or a product of those. `perRow` of the
   /// result counts the open size.
   Extent readSize(const Json &value);
   Extents readShape(const Json &value);
-  int64_t readInteger(const Json &value);
   double readNumber(const Json &value);
   mlir::Type readElementType(const Json &name);
-
-  /// Returns "[2, 3]", with the open size by its name.
-  std::string format(llvm::ArrayRef<Extent> shape) const;
 
   void defineTensor(llvm::StringRef name, Json::Position position,
                     mlir::Value tensor);
@@ -62,9 +55,9 @@ private:
 
   Extent resolveSize(llvm::StringRef name, const Json &use);
 
+  ModelBuilder &builder;
   mlir::StringAttr fileName;
   const ImportOptions &options;
-  bool failed = false;
 
   llvm::StringMap<NamedSize> sizes;
   size_t sizeDepth = 0;
@@ -72,8 +65,30 @@ private:
   llvm::StringMap<mlir::Value> tensors;
 };
 
-/// Returns the shape of a type: `?` where a size is open.
-llvm::SmallVector<int64_t, 4> toTypeShape(llvm::ArrayRef<Extent> shape);
+/// An entry of a model's `ops`. A key whose value is null counts as absent,
+/// like Python's `None`.
+class JsonArguments final : public OpArguments {
+public:
+  JsonArguments(Reader &reader, const Json &object)
+      : reader(reader), object(object) {}
+
+  Kind getKind(llvm::StringRef key) const override;
+  mlir::Location locate(llvm::StringRef key) const override;
+  bool expectKeys(llvm::ArrayRef<llvm::StringRef> known) override;
+
+  mlir::Value readTensor(llvm::StringRef key) override;
+  llvm::SmallVector<mlir::Value> readTensors(llvm::StringRef key) override;
+  double readNumber(llvm::StringRef key) override;
+  bool readFlag(llvm::StringRef key) override;
+  std::string readText(llvm::StringRef key) override;
+  Extents readSizes(llvm::StringRef key) override;
+
+private:
+  const Json &get(llvm::StringRef key) const { return *object.find(key); }
+
+  Reader &reader;
+  const Json &object;
+};
 
 } // namespace fuser
 

@@ -217,17 +217,14 @@ public:
   /// Takes the weight and the bias to span the dimensions in
   /// `normalized_shape`.
   bool spanTrailingDims() {
-    const Json &given = step.require("normalized_shape");
-    span = given.kind == Json::Kind::Array
-               ? step.reader.readShape(given)
-               : Extents{step.reader.readSize(given)};
+    span = step.readShape("normalized_shape");
     if (step.hasFailed())
       return false;
     if (span.empty() ||
-        ArrayRef(step.shapes.of(input)).take_back(span.size()) !=
+        ArrayRef(step.model.getShape(input)).take_back(span.size()) !=
             ArrayRef(span))
       step.fail("normalized_shape",
-                "'normalized_shape' " + step.reader.format(span) +
+                "'normalized_shape' " + step.model.format(span) +
                     " is not the end of the input's shape " +
                     step.formatShapeOf(input));
     aligned = toTypeShape(span);
@@ -243,7 +240,7 @@ public:
                              " or more, not " + step.formatShapeOf(input));
       return false;
     }
-    span = {step.shapes.of(input)[1]};
+    span = {step.model.getShape(input)[1]};
     aligned.assign(typeOf(input).getRank() - 1, 1);
     aligned.front() = shapeOf(input)[1];
     return readAffine();
@@ -254,11 +251,11 @@ public:
     Value tensor = step.readOptionalTensor(key);
     if (!tensor || step.hasFailed())
       return nullptr;
-    if (step.shapes.of(tensor) != span)
+    if (step.model.getShape(tensor) != span)
       return step.fail(key, quote(key) + " has the shape " +
                                 step.formatShapeOf(tensor) + ", but an input " +
                                 step.formatShapeOf(input) + " needs " +
-                                step.reader.format(span));
+                                step.model.format(span));
     return step.reshape(tensor, aligned);
   }
 

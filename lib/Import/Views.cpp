@@ -20,12 +20,14 @@ static std::optional<Extent> divide(Extent total, Extent known) {
 
 static Value importReshape(ModelStep &step) {
   Value input = step.readInput();
-  Extents shape = step.reader.readShape(step.require("shape"));
+  Extents shape = step.readShape("shape");
+  if (!step.isList("shape"))
+    step.fail("shape", "'shape' takes a list of sizes");
   if (step.hasFailed())
     return nullptr;
   auto refuse = [&, wanted = shape](const Twine &cause) {
     return step.fail("shape", "cannot turn " + step.formatShapeOf(input) +
-                                  " into " + step.reader.format(wanted) + ": " +
+                                  " into " + step.model.format(wanted) + ": " +
                                   cause);
   };
   Extent *inferred = llvm::find(shape, Extent(-1));
@@ -36,7 +38,7 @@ static Value importReshape(ModelStep &step) {
   if (llvm::count(toTypeShape(shape), ShapedType::kDynamic) > 1)
     return refuse("only one size of a tensor can stay open");
 
-  Extent count = multiply(step.shapes.of(input));
+  Extent count = multiply(step.model.getShape(input));
   if (inferred != shape.end()) {
     std::optional<Extent> size = divide(count, multiply(shape));
     if (!size)
@@ -50,7 +52,8 @@ static Value importReshape(ModelStep &step) {
     return llvm::filter_to_vector(sizes,
                                   [](Extent size) { return !size.isStatic(); });
   };
-  if (count == 0 && getOpenSizes(shape) != getOpenSizes(step.shapes.of(input)))
+  if (count == 0 &&
+      getOpenSizes(shape) != getOpenSizes(step.model.getShape(input)))
     return refuse("the open size of an empty tensor cannot change");
   return step.reshape(input, toTypeShape(shape));
 }
@@ -86,13 +89,13 @@ static Value importSqueeze(ModelStep &step) {
     return nullptr;
   ArrayRef<int64_t> shape = shapeOf(input);
   int64_t rank = std::ssize(shape);
-  Shape dims = step.find("dim") ? step.readDims("dim", rank) : listDims(rank);
+  Shape dims = step.has("dim") ? step.readDims("dim", rank) : listDims(rank);
   if (rank == 0)
     return input;
   for (int64_t dim : dims)
     if (ShapedType::isDynamic(shape[dim]))
       return step.fail("dim", "the rank would depend on the open size " +
-                                  quote(step.reader.getOpenSize()) +
+                                  quote(step.model.getOpenSize()) +
                                   "; name only other dimensions in 'dim'");
   llvm::erase_if(dims, [&](int64_t dim) { return shape[dim] != 1; });
   return step.reshape(input, dropDims(shape, dims));
@@ -142,14 +145,10 @@ static Value importNarrow(ModelStep &step) {
 }
 
 static Value importCat(ModelStep &step) {
-  const Json &names = step.require("tensors");
-  if (names.kind != Json::Kind::Array || names.elements.empty() ||
-      step.find("input"))
+  SmallVector<Value> tensors = step.readTensors("tensors");
+  if (tensors.empty() || step.has("input"))
     return step.fail("tensors",
                      "takes a list of names in 'tensors', and no 'input'");
-  SmallVector<Value> tensors;
-  for (const Json &name : names.elements)
-    tensors.push_back(step.reader.readTensor(name));
   if (step.hasFailed())
     return nullptr;
   Value first = tensors.front();

@@ -62,8 +62,8 @@ __forceinline__ void inlinePtx(const char *ptx,
 }
 
 template <class Variables>
-const unsigned sharedOffset = declareShared(sizeof(Variables),
-                                            alignof(Variables));
+const unsigned sharedOffset =
+    declareShared(sizeof(Variables), alignof(Variables));
 
 template <class Variables>
 __forceinline__ Variables &shared() {

@@ -6,6 +6,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "CommandLine.h"
+#include "PythonModel.h"
 #include "fuser/Codegen/TorchFile.h"
 #include "fuser/Dialect/Ops.h"
 #include "fuser/Driver/Gpu.h"
@@ -130,6 +131,18 @@ static std::string capture(Printer print) {
   return text;
 }
 
+static CompileOptions
+parseOptions(Precision precision, const std::optional<std::string> &arch,
+             std::optional<int> multiprocessors,
+             const std::vector<std::string> &disabledRules,
+             const std::string &dumpFolder) {
+  Target target = arch ? Target{take(parseArch(*arch))} : findPresentTarget();
+  target.multiprocessors = multiprocessors.value_or(target.multiprocessors);
+  target.precision = precision;
+  check(checkRuleNames(disabledRules));
+  return {target, disabledRules, dumpFolder};
+}
+
 static CompiledModel compileModel(const nb::bytes &text,
                                   const std::string &fileName,
                                   const std::map<std::string, int64_t> &sizes,
@@ -139,16 +152,30 @@ static CompiledModel compileModel(const nb::bytes &text,
                                   std::optional<int> multiprocessors,
                                   const std::vector<std::string> &disabledRules,
                                   const std::string &dumpFolder) {
-  Target target = arch ? Target{take(parseArch(*arch))} : findPresentTarget();
-  target.multiprocessors = multiprocessors.value_or(target.multiprocessors);
-  target.precision = precision;
-  check(checkRuleNames(disabledRules));
-  Model model =
-      take(Model::read(llvm::MemoryBuffer::getMemBufferCopy(
-                           {text.c_str(), text.size()}, fileName),
-                       {sizes, dynamic}, {target, disabledRules, dumpFolder}));
+  Model model = take(Model::read(llvm::MemoryBuffer::getMemBufferCopy(
+                                     {text.c_str(), text.size()}, fileName),
+                                 {sizes, dynamic},
+                                 parseOptions(precision, arch, multiprocessors,
+                                              disabledRules, dumpFolder)));
   return {model, take(model.getSignature()), take(model.compileTracked()),
           std::nullopt};
+}
+
+static CompiledModel compileBuilt(PythonModel &built, Precision precision,
+                                  const std::optional<std::string> &arch,
+                                  std::optional<int> multiprocessors,
+                                  const std::vector<std::string> &disabledRules,
+                                  const std::string &dumpFolder) {
+  Model model = built.finish(parseOptions(precision, arch, multiprocessors,
+                                          disabledRules, dumpFolder));
+  RefusalCatcher catcher(model.getContext());
+  try {
+    return {model, take(model.getSignature()), take(model.compileTracked()),
+            std::nullopt};
+  } catch (const Failure &) {
+    catcher.throwIfRefused();
+    throw;
+  }
 }
 
 static std::map<std::string, std::vector<std::string>> getElementwiseOps() {
@@ -226,6 +253,9 @@ static void bindModel(nb::module_ &module) {
   module.def("compile", compileModel, "text"_a, "file_name"_a, "sizes"_a,
              "dynamic"_a, "precision"_a, "arch"_a.none(),
              "multiprocessors"_a.none(), "disabled_rules"_a, "dump_dir"_a);
+  module.def("compile_built", compileBuilt, "model"_a, "precision"_a,
+             "arch"_a.none(), "multiprocessors"_a.none(), "disabled_rules"_a,
+             "dump_dir"_a);
 }
 
 static void bindExecutable(nb::module_ &module) {
@@ -245,6 +275,7 @@ NB_MODULE(_native, module) {
   module.attr("version") = FUSER_VERSION;
   module.attr("Error") =
       nb::exception<Failure>(module, "Error", PyExc_RuntimeError);
+  bindPythonModel(module, module.attr("Error"));
   bindTensors(module);
   bindModel(module);
   bindExecutable(module);

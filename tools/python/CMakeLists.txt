@@ -7,7 +7,8 @@ find_package(nanobind CONFIG REQUIRED)
 
 set(package ${PROJECT_BINARY_DIR}/python/mlir_fuser)
 
-nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS Bindings.cpp)
+nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS
+  Bindings.cpp PythonModel.cpp)
 add_dependencies(_native FuserDialectIncGen)
 set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
 target_link_libraries(_native PRIVATE FuserCommandLine)

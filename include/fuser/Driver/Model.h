@@ -48,6 +48,13 @@ public:
                                     const ImportOptions &importOptions,
                                     CompileOptions options);
 
+  /// Takes over a module in the fuser dialect that was built in `context`.
+  static Model adopt(std::unique_ptr<mlir::MLIRContext> context,
+                     mlir::OwningOpRef<mlir::ModuleOp> module,
+                     CompileOptions options);
+
+  mlir::MLIRContext *getContext() const;
+
   llvm::Expected<Signature> getSignature();
 
   /// The simplified module, in the fuser dialect or lowered to upstream's.

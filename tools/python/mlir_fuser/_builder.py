@@ -1,16 +1,20 @@
-"""Writes a model file, op by op, from tensors in PyTorch's shapes."""
+"""Builds a model, op by op, from tensors in PyTorch's shapes.
 
-import json
+The compiler gives each result's type and layout, or refuses the op. What is left for here is to
+find the layout in which each tensor is read.
+"""
+
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import reduce
 from typing import Any
 
 import sympy
 import torch
 
-from ._layout import Layout, Shape, Size, Span, count_ahead, find_span, is_open, is_static
+from . import _native
+from ._layout import ROWS, Layout, Shape, Size, Span, count_ahead, find_span, is_static, merge
 
 DTYPE_NAMES = {torch.float32: "f32", torch.float16: "f16", torch.bfloat16: "bf16"}
 DTYPES = {name: dtype for dtype, name in DTYPE_NAMES.items()}
@@ -21,21 +25,23 @@ class Unsupported(Exception):
 
 
 class MixesRows(Unsupported):
-    """An op that could be written if fewer dimensions counted as rows."""
+    """An op that could be written if other sizes stayed open."""
 
-    def __init__(self) -> None:
-        super().__init__("it needs the size of a dimension that varies")
+    def __init__(self, reason: str = "it needs the size of a dimension that varies") -> None:
+        super().__init__(reason)
 
 
 @dataclass(eq=False)
 class Tensor:
-    """A tensor of the model file. An input has no layout until its first use shows it."""
+    """A tensor of the model. An input is not declared until its first use shows its layout."""
 
     name: str
     dtype: torch.dtype
-    layout: Layout | None
-    #: The op that computes it.
-    origin: dict[str, Any] | None = None
+    handle: _native.Tensor | None = None
+
+    @property
+    def layout(self) -> Layout | None:
+        return None if self.handle is None else tuple(map(_multiply, self.handle.shape))
 
 
 @dataclass(frozen=True)
@@ -50,13 +56,26 @@ class Value:
 
 
 class Builder:
-    def __init__(self, rows: Size | None, rows_name: str = "rows") -> None:
-        """`rows` is the size that stays open, or None for none."""
-        self.rows, self.rows_name = rows, rows_name
+    """`rows` is the one size of PyTorch's that stays open, as the row count. If it is None, every
+    tensor keeps its shape and every size that varies stays open, under its name in `names` if any.
+    """
+
+    def __init__(
+        self,
+        rows: Size | None,
+        get_hint: Callable[[Size], int],
+        names: dict[Size, str] | None = None,
+    ) -> None:
+        self.rows, self._get_hint, self._size_names = rows, get_hint, names or {}
+        self.model = _native.ModelBuilder()
+        #: For each open size of the model, what it is to PyTorch.
+        self.sizes: dict[sympy.Symbol, Size] = {}
         self.inputs: list[Tensor] = []
         self.params: list[Tensor] = []
-        self.ops: list[dict[str, Any]] = []
-        self.outputs: list[Tensor] = []
+        #: For each result, its op and that op's keys, in a model file's words.
+        self.ops: dict[Tensor, dict[str, Any]] = {}
+        self.outputs: dict[str, Tensor] = {}
+        self._tensors: dict[str, Tensor] = {}
         self._reshapes: dict[tuple[Tensor, Layout], Tensor] = {}
         self._names: set[str] = set()
 
@@ -66,96 +85,131 @@ class Builder:
         self._names.add(name)
         return name
 
-    def add_input(
-        self, name: str, dtype: torch.dtype, shape: Shape, layout: Layout | None = None
-    ) -> Value:
-        self.inputs.append(Tensor(self._claim(name), dtype, layout))
-        return Value(self.inputs[-1], shape)
+    def _open(self, symbol: sympy.Symbol, size: Size) -> sympy.Symbol:
+        if symbol not in self.sizes:
+            self.sizes[symbol] = size
+            self.model.leave_open(symbol.name, self._get_hint(size))
+        return symbol
+
+    def _rename(self, size: Size) -> Size:
+        """Puts a size in terms of the model's open sizes."""
+        if isinstance(size, int) or size.free_symbols <= self.sizes.keys():
+            return size
+        if self.rows is not None:
+            if size.free_symbols != {ROWS}:
+                raise MixesRows
+            self._open(ROWS, self.rows)
+            return size
+        # The names are not PyTorch's, so that like layers make one model.
+        symbols = {factor: symbol for symbol, factor in self.sizes.items()}
+        number, factors = sympy.factor_list(size)
+        for factor, power in factors:
+            name = self._size_names.get(factor, f"size{len(self.sizes)}")
+            number *= self._open(symbols.get(factor, sympy.Symbol(name)), factor) ** power
+        return number
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except _native.Refusal as refusal:
+            raise self.explain(refusal) from None
+
+    def explain(self, refusal: _native.Refusal) -> Unsupported:
+        return (MixesRows if self.sizes else Unsupported)(str(refusal))
+
+    def _declare(self, tensor: Tensor, layout: Layout, is_param: bool) -> None:
+        dtype, shape = DTYPE_NAMES[tensor.dtype], [_factors(self._rename(n)) for n in layout]
+        with self._explaining():
+            tensor.handle = self.model.declare(tensor.name, dtype, shape, is_param)
+        self._tensors[tensor.name] = tensor
+        (self.params if is_param else self.inputs).append(tensor)
+
+    def add_input(self, name: str, dtype: torch.dtype, shape: Shape) -> Value:
+        tensor = Tensor(self._claim(name), dtype)
+        if self.rows is None:
+            self._declare(tensor, shape, is_param=False)
+        return Value(tensor, shape)
 
     def add_param(self, name: str, dtype: torch.dtype, shape: Shape) -> Value:
-        self.params.append(Tensor(self._claim(name), dtype, shape))
-        return Value(self.params[-1], shape)
+        tensor = Tensor(self._claim(name), dtype)
+        self._declare(tensor, shape, is_param=True)
+        return Value(tensor, shape)
 
-    def emit(self, op: str, layout: Layout, **keys: Any) -> Tensor:
-        """Adds an op. Keys that are None are left out."""
+    def emit(self, op: str, **keys: Any) -> Tensor:
+        """Adds an op. Keys that are None are left out, and a tuple is a list of sizes."""
         if any(isinstance(key, float) and not math.isfinite(key) for key in keys.values()):
             raise Unsupported("one of its numbers is not finite")
         if any(isinstance(key, sympy.Basic) for key in keys.values()):
             raise Unsupported("one of its numbers varies")
-        dtype = DTYPES.get(keys.get("dtype", "")) or reduce(
-            torch.promote_types, (operand.dtype for operand in _operands(keys))
-        )
-        result = Tensor(self._claim(f"{op}{len(self.ops)}"), dtype, layout)
-        given = {key: value for key, value in keys.items() if value is not None}
-        result.origin = {"op": op, **given, "name": result}
-        self.ops.append(result.origin)
-        return result
+        keys = {
+            key: [spell(self._rename(n)) for n in value] if isinstance(value, tuple) else value
+            for key, value in keys.items()
+            if value is not None
+        }
+        handles = replace_tensors(keys, lambda tensor: tensor.handle)
+        name = self._claim(f"{op}{len(self.ops)}")
+        with self._explaining():
+            handle = self.model.add(op, name, handles)
+        # An op that changes nothing gives an earlier tensor.
+        if handle.name == name:
+            result = self._tensors[name] = Tensor(name, DTYPES[handle.dtype], handle)
+            self.ops[result] = {"op": op, **keys}
+        return self._tensors[handle.name]
+
+    def add_output(self, tensor: Tensor, name: str) -> None:
+        assert tensor.handle is not None
+        name = self._claim(name)
+        self.model.add_output(name, tensor.handle)
+        self.outputs[name] = tensor
 
     def find_span(
         self, value: Value, apart: Collection[int] = (), reduced: Collection[int] = ()
     ) -> Span | None:
-        """Where the rows of `value` are, or None if it has none."""
-        shape, layout = value.shape, value.tensor.layout
-        if layout is not None and not is_open(layout):
+        """Where the rows of `value` are, or None if it keeps its shape."""
+        shape, layout, rows = value.shape, value.tensor.layout, self.rows
+        if rows is None or (layout is not None and is_static(layout)):
             return None
-        rows = self.rows
         if layout is None and is_static(shape):
             # An input's last size may equal the row count by chance.
-            apart = [*apart, len(shape) - 1]
-            span = None if rows is None else find_span(shape, rows, None, apart, reduced)
+            span = find_span(shape, rows, None, [*apart, len(shape) - 1], reduced)
             return span if span and span.dims and (span.start == 0 or span.multiple == 1) else None
         ahead = None if layout is None else count_ahead(layout)
-        span = None if rows is None else find_span(shape, rows, ahead, apart, reduced)
+        span = find_span(shape, rows, ahead, apart, reduced)
         if span is None:
             raise MixesRows
         return span
 
     def fetch(self, value: Value, layout: Layout) -> Tensor:
         """Returns the elements of `value` in `layout`."""
-        tensor = value.tensor
-        if not is_static(layout):
-            raise MixesRows
+        tensor, layout = value.tensor, tuple(map(self._rename, layout))
         if tensor.layout is None:
-            # The open size of an input is the row count itself.
-            tensor.layout = tuple(
-                part for size in layout for part in ((-1, -size) if size < -1 else (size,))
-            )
+            self._declare(tensor, tuple(_split_rows(layout)), is_param=False)
         if tensor.layout == layout:
             return tensor
-        if is_open(tensor.layout) != is_open(layout):
-            raise MixesRows
         if (tensor, layout) not in self._reshapes:
-            shape = [max(size, -1) for size in layout]
-            self._reshapes[tensor, layout] = self.emit("reshape", layout, input=tensor, shape=shape)
+            self._reshapes[tensor, layout] = self.emit("reshape", input=tensor, shape=layout)
         return self._reshapes[tensor, layout]
 
     def fetch_with(self, value: Value, span: Span | None) -> Tensor:
         return self.fetch(value, merge(value.shape, span))
 
-    def fetch_static(self, value: Value | None) -> Tensor | None:
+    def fetch_as_it_is(self, value: Value) -> Tensor:
+        return (
+            value.tensor if value.tensor.handle else self.fetch_with(value, self.find_span(value))
+        )
+
+    def fetch_in_shape(self, value: Value | None) -> Tensor | None:
         return None if value is None else self.fetch(value, value.shape)
 
     def cast(self, value: Value, dtype: torch.dtype) -> Value:
         if value.tensor.dtype == dtype:
             return value
-        layout = value.tensor.layout
-        if layout is None:
-            layout = merge(value.shape, self.find_span(value))
-        source = self.fetch(value, layout)
-        return Value(self.emit("to", layout, input=source, dtype=DTYPE_NAMES[dtype]), value.shape)
+        source = self.fetch_as_it_is(value)
+        return Value(self.emit("to", input=source, dtype=DTYPE_NAMES[dtype]), value.shape)
 
-    def permute(self, tensor: Tensor, dims: Sequence[int]) -> Tensor:
-        # A weight that was transposed for a product is transposed back for `linear`.
-        if (origin := tensor.origin) and origin["op"] == "permute":
-            tensor, dims = origin["input"], [origin["dims"][dim] for dim in dims]
-        if list(dims) == sorted(dims):
-            return tensor
-        assert tensor.layout is not None
-        layout = tuple(tensor.layout[dim] for dim in dims)
-        return self.emit("permute", layout, input=tensor, dims=list(dims))
-
-    def broadcast(self, values: Sequence[Value], shape: Shape) -> tuple[list[Tensor], Layout]:
-        """Returns operands that broadcast to the layout of `shape`, and that layout."""
+    def broadcast(self, values: Sequence[Value], shape: Shape) -> list[Tensor]:
+        """Returns operands that broadcast to one layout of `shape`."""
 
         def align(value: Value) -> Value:
             return value.view((1,) * (len(shape) - len(value.shape)) + value.shape)
@@ -176,7 +230,7 @@ class Builder:
             aligned = align(value).shape
             sizes = aligned[span.start : span.stop]
             is_trailing = len(value.shape) <= len(shape) - span.stop
-            has_rows = not is_trailing if layout is None else is_open(layout)
+            has_rows = not is_trailing if layout is None else not is_static(layout)
             if has_rows and sizes == shape[span.start : span.stop]:
                 return self.fetch(value, span.merge(aligned))
             if math.prod(sizes) == 1:
@@ -185,61 +239,37 @@ class Builder:
                 raise Unsupported("it broadcasts an input over part of the rows")
             raise MixesRows
 
-        return [fetch(value) for value in values], merge(shape, span)
-
-    def add_output(self, tensor: Tensor, name: str | None = None) -> None:
-        assert tensor.layout is not None
-        if tensor in self.inputs or tensor in self.params or tensor in self.outputs:
-            tensor = self.emit("clone", tensor.layout, input=tensor)
-        if name is not None:
-            tensor.name = self._claim(name)
-        self.outputs.append(tensor)
-
-    def drop_unused_ops(self) -> None:
-        used, kept = set(self.outputs), []
-        for op in reversed(self.ops):
-            if op["name"] in used:
-                kept.append(op)
-                used.update(_operands(op))
-        self.ops = kept[::-1]
-
-    @property
-    def is_dynamic(self) -> bool:
-        return any(is_open(tensor.layout or ()) for tensor in self.inputs)
-
-    #: The line of the first op in `to_json`'s text.
-    FIRST_OP_LINE = 6
-
-    def to_json(self, rows_hint: int) -> str:
-        def dump(value: object) -> str:
-            return json.dumps(value, default=lambda tensor: tensor.name)
-
-        def declare(tensors: list[Tensor]) -> str:
-            return dump({tensor.name: describe(tensor) for tensor in tensors})
-
-        def describe(tensor: Tensor) -> dict[str, object]:
-            assert tensor.layout is not None
-            shape = [self.rows_name if size < 0 else size for size in tensor.layout]
-            return {"shape": shape, "dtype": DTYPE_NAMES[tensor.dtype]}
-
-        return "\n".join(
-            [
-                "{",
-                f'  "sizes": {dump({self.rows_name: rows_hint} if self.is_dynamic else {})},',
-                f'  "inputs": {declare(self.inputs)},',
-                f'  "params": {declare(self.params)},',
-                '  "ops": [',
-                ",\n".join(f"    {dump(op)}" for op in self.ops),
-                "  ],",
-                f'  "outputs": {dump(self.outputs)}',
-                "}\n",
-            ]
-        )
+        return [fetch(value) for value in values]
 
 
-def merge(shape: Shape, span: Span | None) -> Layout:
-    return span.merge(shape) if span else shape
+def _split_rows(layout: Layout) -> Iterator[Size]:
+    """The open size of an input is the row count itself, and no multiple of it."""
+    for size in layout:
+        yield from (size,) if isinstance(size, int) or size == ROWS else (ROWS, int(size / ROWS))
 
 
-def _operands(keys: dict[str, Any]) -> list[Tensor]:
-    return [key for key in keys.get("tensors", keys.values()) if isinstance(key, Tensor)]
+def _factors(size: Size) -> list[int | str]:
+    if isinstance(size, int):
+        return [size]
+    number, product = size.as_coeff_Mul()
+    powers = sorted((symbol.name, power) for symbol, power in product.as_powers_dict().items())
+    names: list[int | str] = [name for name, power in powers for _ in range(power)]
+    return names if number == 1 else [int(number), *names]
+
+
+def _multiply(factors: Sequence[int | str]) -> Size:
+    return math.prod(sympy.Symbol(n) if isinstance(n, str) else n for n in factors)
+
+
+def spell(size: Size) -> int | str | list[int | str]:
+    """A size in a model file's words."""
+    factors = _factors(size)
+    return factors[0] if len(factors) == 1 else factors
+
+
+def replace_tensors(value: Any, convert: Callable[[Tensor], Any]) -> Any:
+    if isinstance(value, dict):
+        return {key: replace_tensors(item, convert) for key, item in value.items()}
+    if isinstance(value, list):
+        return [replace_tensors(item, convert) for item in value]
+    return convert(value) if isinstance(value, Tensor) else value

@@ -1,13 +1,14 @@
-"""Maps PyTorch's shapes, where many sizes may vary, to a program's, where one does.
+"""Merges the leading sizes of PyTorch's shapes into one row count.
 
-A program has one open size, the row count. A *span* is a run of a tensor's dimensions that
-together hold a multiple of it, such as batch and tokens. A *layout* is the shape with its span
-merged to one size, written -n for n times the row count.
+One program then serves any batch and any number of tokens, even if it was made for a graph in
+which Dynamo had fixed them. A *span* is a run of a tensor's dimensions that together hold a
+multiple of the row count. A *layout* is the shape that a tensor has in the model.
 """
 
 import math
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any, TypeAlias
 
 import sympy
@@ -15,7 +16,9 @@ import torch
 
 Size: TypeAlias = Any  # An int, or a SymPy expression of sizes that vary.
 Shape: TypeAlias = tuple[Size, ...]
-Layout: TypeAlias = tuple[int, ...]
+Layout: TypeAlias = tuple[Size, ...]
+
+ROWS = sympy.Symbol("rows")
 
 
 def size_of(size: int | torch.SymInt) -> Size:
@@ -56,13 +59,9 @@ def divide(size: Size, rows: Size) -> int | None:
     return int(quotient) if quotient.is_Integer else None
 
 
-def is_open(layout: Layout) -> bool:
-    return any(size < 0 for size in layout)
-
-
 def count_ahead(layout: Layout) -> int:
     """The product of the sizes ahead of the open one."""
-    return math.prod(layout[: layout.index(min(layout))])
+    return math.prod(takewhile(lambda size: isinstance(size, int), layout))
 
 
 def resolve(layout: Sequence[int], rows: int) -> tuple[int, ...]:
@@ -81,13 +80,17 @@ class Span:
 
     def merge(self, shape: Shape, size: int | None = None) -> Layout:
         """The layout of `shape`, with `size` in the place of the open size if given."""
-        return (*shape[: self.start], size or -self.multiple, *shape[self.stop :])
+        return (*shape[: self.start], size or self.multiple * ROWS, *shape[self.stop :])
 
     def locate(self, dim: int) -> int:
         """The layout's dimension that holds the shape's `dim`."""
         if dim < self.start:
             return dim
         return self.start if dim < self.stop else dim - len(self.dims) + 1
+
+
+def merge(shape: Shape, span: Span | None) -> Layout:
+    return span.merge(shape) if span else shape
 
 
 def _spans(shape: Shape, rows: Size) -> Iterator[Span]:

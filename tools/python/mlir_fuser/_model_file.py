@@ -1,5 +1,6 @@
 """From a module to a model file, and back."""
 
+import json
 import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
@@ -14,27 +15,24 @@ from torch import Tensor, fx
 from torch.autograd import forward_ad
 
 from . import _native
-from ._builder import DTYPE_NAMES, DTYPES, Builder, Unsupported, Value, merge
+from ._builder import DTYPE_NAMES, DTYPES, Builder, Unsupported, Value
 from ._capture import Capture, capture, rehearse
 from ._explain import as_tuple
 from ._graph import is_tensor, op_name, value_of
-from ._layout import Layout, Size, resolve, shape_of
+from ._layout import resolve, shape_of
 from ._output import overwrites, replacing
 from ._partition import find_obstacle, find_symbols
 from ._program import Options, Source, default_precision, get_program
+from ._record import record
 from ._spelling import respell
-from ._translation import Refusal, Translation
+from ._translation import Refusal, Translation, blaming
 
 _ROWS = "batch"
 #: In the metadata of the weights that `export` writes, the key of the model file's name.
 _MARKER = "fuser.model"
 
 
-def _layout_of(node: fx.Node, rows: Size) -> Layout:
-    return tuple(-1 if size == rows else size for size in shape_of(value_of(node)))
-
-
-def _translate(traced: Capture) -> tuple[Builder, int]:
+def _translate(traced: Capture) -> tuple[Builder, dict[str, int]]:
     graph = traced.module.graph
     respell(graph)
     symbols = find_symbols(graph)
@@ -47,20 +45,24 @@ def _translate(traced: Capture) -> tuple[Builder, int]:
             raise Refusal(node, Unsupported(reason))
         return True
 
-    rows = next(iter(symbols), None)
-    builder = Builder(rows, _ROWS)
+    hints = {
+        symbol: traced.inputs[inputs[node]].shape[dim or 0]
+        for symbol, (node, dim) in symbols.items()
+    }
+    builder = Builder(None, lambda size: int(size.xreplace(hints)), dict.fromkeys(symbols, _ROWS))
     translation = Translation(builder, is_inside, ())
     params: dict[int, Value] = {}
     for node, name in (inputs | state).items():
         tensor = value_of(node)
         if tensor.dtype in DTYPE_NAMES and node in inputs:
-            value = builder.add_input(name, tensor.dtype, shape_of(tensor), _layout_of(node, rows))
-            translation.values[node] = value
+            with blaming(node):
+                translation.values[node] = builder.add_input(name, tensor.dtype, shape_of(tensor))
         elif tensor.dtype in DTYPE_NAMES and node.users:
             # Tied parameters are one, under the first name that is used.
             key = id(traced.state[name])
             if key not in params:
-                params[key] = builder.add_param(name, tensor.dtype, shape_of(tensor))
+                with blaming(node):
+                    params[key] = builder.add_param(name, tensor.dtype, shape_of(tensor))
             translation.values[node] = params[key]
     for node in graph.nodes:
         if op_name(node) == "copy_":
@@ -71,16 +73,19 @@ def _translate(traced: Capture) -> tuple[Builder, int]:
         if not isinstance(node, fx.Node) or not is_tensor(node):
             raise ValueError("every result of the model must be a tensor")
         value = translation.value(node)
-        try:
-            span = builder.find_span(
-                value, [d for d, n in enumerate(value.shape) if isinstance(n, int)]
-            )
-            tensor_name = "output" if len(results) == 1 else f"output{index}"
-            builder.add_output(builder.fetch(value, merge(value.shape, span)), tensor_name)
-        except Unsupported as cause:
-            raise Refusal(node, cause) from None
-    builder.drop_unused_ops()
-    return builder, 0 if rows is None else traced.inputs[inputs[symbols[rows][0]]].shape[0]
+        with blaming(node):
+            name = "output" if len(results) == 1 else f"output{index}"
+            builder.add_output(builder.fetch(value, value.shape), name)
+    return builder, {name.name: hints[size] for name, size in builder.sizes.items()}
+
+
+def _format(document: dict[str, Any]) -> str:
+    """JSON with one line for each section and each op."""
+    ops = ",\n".join(f"    {json.dumps(op)}" for op in document["ops"])
+    sections = {key: json.dumps(value) for key, value in document.items()} | {
+        "ops": f"[\n{ops}\n  ]"
+    }
+    return "{\n" + ",\n".join(f'  "{key}": {text}' for key, text in sections.items()) + "\n}\n"
 
 
 def _was_exported_for(weights: Path, model: Path) -> bool:
@@ -123,11 +128,11 @@ def export(
     if must_fix := bool(limits.guards or limits.differing):
         traced = capture(model, args, with_hooks=True, is_open=False)
     try:
-        builder, rows = _translate(traced)
+        builder, sizes = _translate(traced)
     except Refusal as refusal:
         name = op_name(refusal.node) or refusal.node.name
         raise ValueError(f"a model file cannot hold `{name}`: {refusal}") from None
-    text = builder.to_json(rows)
+    text = _format({"sizes": sizes} | record(builder))
     get_program(
         Source(text.encode(), str(path)), torch.device("cpu")
     )  # Refuses what it cannot compile.

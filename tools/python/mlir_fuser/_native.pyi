@@ -8,6 +8,33 @@ oldest_arch: int
 
 class Error(RuntimeError): ...
 
+class Refusal(Error):
+    """What the compiler cannot take. Its text says why."""
+
+    #: The name of the result or the argument, if the cause lies at one.
+    tensor: str | None
+
+class Tensor:
+    name: str
+    dtype: str
+    #: Each size is a product of numbers and of the names of open sizes.
+    shape: list[list[int | str]]
+
+class ModelBuilder:
+    """Builds a model from the operators of the model format. After a `Refusal` it takes no more."""
+
+    def leave_open(self, name: str, hint: int, /) -> None: ...
+    def declare(
+        self, name: str, dtype: str, shape: Sequence[Sequence[int | str]], is_param: bool
+    ) -> Tensor: ...
+    def add(self, op: str, name: str, keys: dict[str, object], /) -> Tensor:
+        """The keys are a model file's, but tensors are `Tensor`s and `input` has no default.
+
+        An op that changes nothing gives an earlier tensor, under that one's name.
+        """
+
+    def add_output(self, name: str, tensor: Tensor, /) -> None: ...
+
 class Precision(enum.Enum):
     fp32 = 0
     tf32 = 1
@@ -61,6 +88,14 @@ def compile(
     file_name: str,
     sizes: Mapping[str, int],
     dynamic: str,
+    precision: Precision,
+    arch: str | None,
+    multiprocessors: int | None,
+    disabled_rules: Sequence[str],
+    dump_dir: str,
+) -> Model: ...
+def compile_built(
+    model: ModelBuilder,
     precision: Precision,
     arch: str | None,
     multiprocessors: int | None,

@@ -1,4 +1,4 @@
-"""How each ATen op is written in a model file."""
+"""Which of the compiler's operators each ATen op is."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -9,8 +9,8 @@ from typing import Any
 import torch
 
 from . import _native
-from ._builder import Builder, MixesRows, Tensor, Unsupported, Value, merge
-from ._layout import Shape, Span, is_static
+from ._builder import Builder, MixesRows, Tensor, Unsupported, Value
+from ._layout import ROWS, Shape, Span, is_static
 
 
 @dataclass(frozen=True)
@@ -63,8 +63,8 @@ def apply(builder: Builder, name: str, shape: Shape, dtype: torch.dtype, **keys:
     require(values, "its operands are all numbers")
     # An operand of rank 0 may be wider than the result, and need not fit its type.
     wide = reduce(torch.promote_types, (value.tensor.dtype for value in values.values()), dtype)
-    tensors, layout = builder.broadcast([builder.cast(v, wide) for v in values.values()], shape)
-    result = builder.emit(name, layout, **keys | dict(zip(values, tensors, strict=True)))
+    tensors = builder.broadcast([builder.cast(v, wide) for v in values.values()], shape)
+    result = builder.emit(name, **keys | dict(zip(values, tensors, strict=True)))
     return builder.cast(Value(result, shape), dtype)
 
 
@@ -123,7 +123,7 @@ def _transpose_matrix(builder: Builder, matrix: Value) -> Value:
 
 def _has_rows(value: Value) -> bool:
     layout = value.tensor.layout
-    return not is_static(value.shape) if layout is None else min(layout, default=0) < 0
+    return not is_static(value.shape if layout is None else layout)
 
 
 def linear(builder: Builder, x: Value, weight: Value, bias: Value | None = None) -> Value:
@@ -131,10 +131,9 @@ def linear(builder: Builder, x: Value, weight: Value, bias: Value | None = None)
     shape = (*x.shape[:-1], weight.shape[0])
     result = builder.emit(
         "linear",
-        merge(shape, span),
         input=builder.fetch_with(x, span),
-        weight=builder.fetch_static(weight),
-        bias=builder.fetch_static(bias),
+        weight=builder.fetch_in_shape(weight),
+        bias=builder.fetch_in_shape(bias),
     )
     return Value(result, shape)
 
@@ -143,8 +142,8 @@ def _product(builder: Builder, lhs: Value, rhs: Value, bias: Value | None = None
     """`lhs @ rhs + bias`, of which `rhs` is one matrix."""
     is_weight = lhs.tensor.layout is not None and not _has_rows(lhs)
     if is_weight and rhs.tensor.layout is None and rhs.shape[1] == builder.rows:
-        builder.fetch(rhs, (rhs.shape[0], -1))
-    if len(lhs.shape) > 2 or not _has_rows(rhs):
+        builder.fetch(rhs, (rhs.shape[0], ROWS))
+    if len(lhs.shape) > 2 or _has_rows(lhs) or not _has_rows(rhs):
         return linear(builder, lhs, _transpose_matrix(builder, rhs), bias)
     require(bias is None, "its bias lies along the rows")
     return _transpose_matrix(builder, linear(builder, _transpose_matrix(builder, rhs), lhs))
@@ -191,9 +190,7 @@ def _bmm(op: Op) -> Value:
     if span and span.dims not in (range(1), range(1, 2)):
         raise MixesRows
     other = builder.fetch_with(rhs, span if span and span.start == 0 else None)
-    result = builder.emit(
-        "matmul", merge(op.shape, span), input=builder.fetch_with(lhs, span), other=other
-    )
+    result = builder.emit("matmul", input=builder.fetch_with(lhs, span), other=other)
     return Value(result, op.shape)
 
 
@@ -212,14 +209,11 @@ def _reduction(op: Op) -> Value:
     x = builder.cast(op.args["self"], op.dtype)
     dims = _dims(x, op.args.get("dim"))
     span = builder.find_span(x, reduced=dims)
-    kept = tuple(1 if dim in dims else size for dim, size in enumerate(x.shape))
-    over_rows = span and span.dims and span.start in dims
     is_deviation = op.name in ("var", "std")
     require(not is_deviation or "correction" in op.args, "this overload is not supported")
     require(op.args.get("ord", 2) == 2, "its order is not 2")
     result = builder.emit(
         op.name.removeprefix("linalg_vector_"),
-        span.merge(kept, 1) if span and over_rows else merge(kept, span),
         input=builder.fetch_with(x, span),
         dim=sorted({locate(dim, span) for dim in dims}),
         keepdim=True,
@@ -234,7 +228,7 @@ def _softmax(op: Op) -> Value:
     [dim] = _dims(x, op.args["dim"])
     span = op.builder.find_span(x, reduced=[dim])
     source = op.builder.fetch_with(x, span)
-    result = op.builder.emit(op.name[1:], merge(x.shape, span), input=source, dim=locate(dim, span))
+    result = op.builder.emit(op.name[1:], input=source, dim=locate(dim, span))
     return Value(result, x.shape)
 
 
@@ -242,12 +236,10 @@ def _norm(op: Op, span: Span | None, **keys: Any) -> Value:
     builder, x = op.builder, op.args["input"]
     source = builder.fetch_with(x, span)
     tensors = {
-        key: builder.fetch_static(op.args.get(key))
+        key: builder.fetch_in_shape(op.args.get(key))
         for key in ("running_mean", "running_var", "weight", "bias")
     }
-    result = builder.emit(
-        op.name, merge(x.shape, span), input=source, **tensors, **keys, eps=op.args["eps"]
-    )
+    result = builder.emit(op.name, input=source, **tensors, **keys, eps=op.args["eps"])
     return builder.cast(Value(result, x.shape), op.dtype)
 
 
@@ -291,7 +283,6 @@ def _pool(op: Op) -> Value:
     span = op.builder.find_span(x, apart=[1])
     result = op.builder.emit(
         op.name.replace("2d", "1d"),
-        merge((x.shape[0], op.shape[-1]), span),
         input=op.builder.fetch_with(x, span),
         kernel_size=window[1],
         stride=stride[1],
@@ -336,7 +327,7 @@ def permute(builder: Builder, x: Value, dims: Sequence[int]) -> Value:
     order = list(dict.fromkeys(locate(dim, span) for dim in order))
     if span and not span.dims:
         order.insert(0, span.start)
-    return Value(builder.permute(builder.fetch_with(x, span), order), shape)
+    return Value(builder.emit("permute", input=builder.fetch_with(x, span), dims=order), shape)
 
 
 @handles("t", "transpose", "permute")
@@ -369,7 +360,6 @@ def _narrow(op: Op) -> Value:
         raise Unsupported("it slices the rows") from None
     result = op.builder.emit(
         "narrow",
-        merge((*x.shape[:dim], length, *x.shape[dim + 1 :]), span),
         input=op.builder.fetch_with(x, span),
         dim=locate(dim, span),
         start=max(start + x.shape[dim], 0) if start < 0 else start,
@@ -385,5 +375,5 @@ def _cat(op: Op) -> Value:
     [dim] = _dims(values[0], op.args["dim"])
     span = builder.find_span(max(values, key=_has_rows), apart=[dim])
     tensors: list[Tensor] = [builder.fetch_with(value, span) for value in values]
-    result = builder.emit("cat", merge(op.shape, span), tensors=tensors, dim=locate(dim, span))
+    result = builder.emit("cat", tensors=tensors, dim=locate(dim, span))
     return Value(result, op.shape)

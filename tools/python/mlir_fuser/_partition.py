@@ -10,7 +10,7 @@ import torch
 from torch import fx
 
 from . import _native
-from ._builder import DTYPE_NAMES, Builder, Unsupported, merge
+from ._builder import DTYPE_NAMES, Builder
 from ._devices import find_gpu_obstacle
 from ._graph import (
     is_tensor,
@@ -24,8 +24,9 @@ from ._graph import (
 )
 from ._layout import Size, is_polynomial, shape_of, size_of
 from ._ops import ELEMENTWISE, HANDLERS, PRODUCTS, permute
-from ._program import Options, Program, Source, get_program
-from ._translation import Refusal, Translation
+from ._program import BuiltSource, Options, Program, get_program
+from ._record import record
+from ._translation import Refusal, Translation, blaming
 
 
 @dataclass(frozen=True)
@@ -202,13 +203,10 @@ class Partition:
                     sizes = shape_of(value_of(tensor))[:-1]
                     counts |= {math.prod(sizes[:stop]): None for stop in range(1, len(sizes) + 1)}
                     counts |= {size: None for size in sizes if not isinstance(size, int)}
-        if not isinstance(rows, int):
-            yield from (count for count in counts if not isinstance(count, int))
-            return
-        varying = [count for count in counts if not isinstance(count, int)]
-        fixed = {count for count in counts if isinstance(count, int) and rows % count == 0}
-        yield from sorted(fixed - {1} | {rows}, reverse=True)
-        yield from varying
+        if isinstance(rows, int):
+            fixed = {count for count in counts if isinstance(count, int) and rows % count == 0}
+            yield from sorted(fixed - {1} | {rows}, reverse=True)
+        yield from (count for count in counts if not isinstance(count, int))
         yield None
 
     def _compile(self, nodes: list[fx.Node]) -> Subgraph:
@@ -239,37 +237,25 @@ class Partition:
             is_constant = node in self._constants and node not in self._params
             return is_constant or self._source(node) in members
 
-        builder = Builder(rows)
+        builder = Builder(rows, self._hint)
         translation = Translation(builder, is_inside, self._params)
         outputs = []
         for node in nodes:
             value = translation.value(node)
             if self._is_used_outside(node, members):
                 outputs.append(Output(node, self._memory_order(value_of(node))))
-                try:
+                with blaming(node):
                     value = permute(builder, value, outputs[-1].order)
-                    layout = value.tensor.layout
-                    if layout is None:
-                        layout = merge(value.shape, builder.find_span(value))
-                    builder.add_output(builder.fetch(value, layout))
-                except Unsupported as cause:
-                    raise Refusal(node, cause) from None
-        builder.drop_unused_ops()
+                    builder.add_output(builder.fetch_as_it_is(value), f"y{len(outputs) - 1}")
 
-        dynamic = builder.rows_name if builder.is_dynamic else ""
-        source = Source(builder.to_json(1).encode(), "subgraph", (), dynamic, self._options)
+        source = BuiltSource(builder.model, repr(record(builder)), self._options)
         try:
-            program = get_program(source, value_of(nodes[0]).device, self._hint(rows or 0))
-        except _native.Error as error:
-            raise translation.blame(error, nodes[-1]) from None
-        return Subgraph(
-            nodes,
-            translation.inputs,
-            translation.params,
-            outputs,
-            rows if builder.is_dynamic else 0,
-            program,
-        )
+            program = get_program(source, value_of(nodes[0]).device)
+        except _native.Refusal as refusal:
+            raise translation.blame(refusal, nodes[-1]) from None
+        inputs, params = map(translation.get_nodes, (builder.inputs, builder.params))
+        rows = next(iter(builder.sizes.values()), 0)
+        return Subgraph(nodes, inputs, params, outputs, rows, program)
 
     def _hint(self, size: Size) -> int:
         """The size in the call that is being compiled."""

@@ -6,6 +6,7 @@ import threading
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -39,6 +40,22 @@ class Source:
     dynamic: str = ""
     options: Options = field(default_factory=Options)
 
+    def compile(self, *settings: Any) -> _native.Model:
+        return _native.compile(self.text, self.file_name, dict(self.sizes), self.dynamic, *settings)
+
+
+@dataclass(frozen=True)
+class BuiltSource:
+    """A model that was built op by op, and how to compile it."""
+
+    model: _native.ModelBuilder = field(compare=False, repr=False)
+    #: Says all of the model but for its hints, in the same way in every process.
+    meaning: str
+    options: Options
+
+    def compile(self, *settings: Any) -> _native.Model:
+        return _native.compile_built(self.model, *settings)
+
 
 def default_precision() -> str:
     """What `torch.set_float32_matmul_precision` or the newer flags have asked for."""
@@ -48,7 +65,9 @@ def default_precision() -> str:
 class Program:
     """Runs a model on the CPU, in the interpreter."""
 
-    def __init__(self, model: _native.Model, source: Source, device: torch.device) -> None:
+    def __init__(
+        self, model: _native.Model, source: Source | BuiltSource, device: torch.device
+    ) -> None:
         self.model, self.source, self.device = model, source, device
         self.output_dtypes = [DTYPES[output.dtype] for output in model.outputs]
         self._gpu = device.index if device.type == "cuda" else None
@@ -160,12 +179,12 @@ class CudaProgram(Program):
         )
 
 
-_programs: dict[tuple[Source, torch.device], Program] = {}
+_programs: dict[tuple[Source | BuiltSource, torch.device], Program] = {}
 _programs_lock = threading.Lock()
 
 
-def get_program(source: Source, device: torch.device, rows_hint: int | None = None) -> Program:
-    """Like models share one program, which is tuned for the first row count seen."""
+def get_program(source: Source | BuiltSource, device: torch.device) -> Program:
+    """Like models share one program, which is tuned for the first sizes seen."""
     with _programs_lock:
         if program := _programs.get((source, device)):
             return program
@@ -176,12 +195,7 @@ def get_program(source: Source, device: torch.device, rows_hint: int | None = No
         if device.type == "cuda":
             gpu = torch.cuda.get_device_properties(device)
             arch, multiprocessors = f"sm_{gpu.major}{gpu.minor}", gpu.multi_processor_count
-        hint = {source.dynamic: rows_hint} if source.dynamic and rows_hint else {}
-        model = _native.compile(
-            source.text,
-            source.file_name,
-            dict(source.sizes) | hint,
-            source.dynamic,
+        model = source.compile(
             _native.Precision[options.precision],
             arch,
             multiprocessors,

@@ -1,7 +1,8 @@
-"""Turns nodes of a functional ATen graph into a model file."""
+"""Turns nodes of a functional ATen graph into a model."""
 
-import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
+from itertools import count, islice
 from typing import Any
 
 import torch
@@ -31,6 +32,14 @@ class Refusal(Exception):
         self.mixes_rows = isinstance(cause, MixesRows)
 
 
+@contextmanager
+def blaming(node: fx.Node) -> Iterator[None]:
+    try:
+        yield
+    except Unsupported as cause:
+        raise Refusal(node, cause) from None
+
+
 class Translation:
     """Translates the nodes that `is_inside` accepts, and makes arguments of the others."""
 
@@ -39,25 +48,30 @@ class Translation:
     ) -> None:
         self.builder = builder
         self.values: dict[fx.Node, Value] = {}
-        #: The nodes that became the model's arguments, in its order.
-        self.inputs: list[fx.Node] = []
-        self.params: list[fx.Node] = []
         self._is_inside, self._is_param = is_inside, params.__contains__
-        self._sources: dict[Tensor, fx.Node] = {}
+        #: By the name of each tensor, the node that it is or that it was made for.
+        self._sources: dict[str, fx.Node] = {}
+        self._numbers = {"p": count(), "x": count()}
+
+    def get_nodes(self, arguments: Iterable[Tensor]) -> list[fx.Node]:
+        return [self._sources[tensor.name] for tensor in arguments]
 
     def value(self, node: fx.Node) -> Value:
         """Translates `node`, after the operands that have not been."""
         # A chain of ops may be longer than Python's stack is deep.
-        pending = [node]
+        pending = [(node, node)]
         while node not in self.values:
-            last = pending[-1]
+            last, user = pending[-1]
             if last in self.values:
                 pending.pop()
             elif missing := [x for x in self._sources_of(last) if x not in self.values]:
-                pending += reversed(missing)
+                pending += [(x, last if self._is_inside(last) else user) for x in reversed(missing)]
+            elif self._is_inside(last):
+                with blaming(last):
+                    self.values[last] = self._translate(last)
             else:
-                inside = self._is_inside(last)
-                self.values[last] = self._translate(last) if inside else self._add_argument(last)
+                with blaming(user):
+                    self.values[last] = self._add_argument(last)
         return self.values[node]
 
     def _sources_of(self, node: fx.Node) -> list[fx.Node]:
@@ -79,13 +93,14 @@ class Translation:
         if sources := self._sources_of(node):
             return self.values[sources[0]].view(shape)
         # The names are not the module's, so that like layers make one model.
-        if self._is_param(node):
-            self.params.append(node)
-            name, order = f"p{len(self.params) - 1}", stored_order(value_of(node))
-            stored = self.builder.add_param(name, dtype, tuple(shape[dim] for dim in order))
-            return permute(self.builder, stored, [order.index(dim) for dim in range(len(order))])
-        self.inputs.append(node)
-        return self.builder.add_input(f"x{len(self.inputs) - 1}", dtype, shape)
+        kind = "p" if self._is_param(node) else "x"
+        name = f"{kind}{next(self._numbers[kind])}"
+        self._sources[name] = node
+        if kind == "x":
+            return self.builder.add_input(name, dtype, shape)
+        order = stored_order(value_of(node))
+        stored = self.builder.add_param(name, dtype, tuple(shape[dim] for dim in order))
+        return permute(self.builder, stored, [order.index(dim) for dim in range(len(order))])
 
     def _argument(self, node: fx.Node) -> Any:
         if (number := number_of(node)) is not None:
@@ -106,28 +121,17 @@ class Translation:
         convert: Any = self._batch if name == "bmm" else self._argument
         args: Any = fx.node.map_arg(arguments_of(node), convert)
         first = len(self.builder.ops)
-        try:
-            value = HANDLERS[name](
-                Op(self.builder, name, dict(args), shape_of(result), result.dtype)
-            )
-        except Unsupported as cause:
-            raise Refusal(node, cause) from None
+        value = HANDLERS[name](Op(self.builder, name, dict(args), shape_of(result), result.dtype))
         if value.tensor.dtype != result.dtype:
-            raise Refusal(node, Unsupported("its result has another type than its operands"))
-        self._sources.update((op["name"], node) for op in self.builder.ops[first:])
+            raise Unsupported("its result has another type than its operands")
+        results = islice(reversed(self.builder.ops), len(self.builder.ops) - first)
+        self._sources.update((tensor.name, node) for tensor in results)
         return value
 
-    def blame(self, error: _native.Error, default: fx.Node) -> Refusal:
-        """Finds the node on whose line of the model file the compiler stopped."""
-        found = re.match(r"[^:]*(?::(\d+):\d+)?: error: (.*)", str(error))
-        if not found:
-            raise error
-        index = int(found[1] or 0) - Builder.FIRST_OP_LINE
-        ops = self.builder.ops
-        node = self._sources.get(ops[index]["name"], default) if 0 <= index < len(ops) else default
-        refusal = Refusal(node, Unsupported(found[2]))
-        refusal.mixes_rows = self.builder.is_dynamic
-        return refusal
+    def blame(self, refusal: _native.Refusal, default: fx.Node) -> Refusal:
+        """Finds the node at which the compiler stopped."""
+        node = self._sources.get(refusal.tensor or "", default)
+        return Refusal(node if self._is_inside(node) else default, self.builder.explain(refusal))
 
 
 def _expression_of(value: Any) -> Any:

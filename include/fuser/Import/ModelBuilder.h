@@ -1,0 +1,109 @@
+//===- ModelBuilder.h - Internal: a model, op by op -------------*- C++ -*-===//
+
+#ifndef FUSER_IMPORT_MODELBUILDER_H
+#define FUSER_IMPORT_MODELBUILDER_H
+
+#include "fuser/Import/OpArguments.h"
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/OwningOpRef.h"
+
+#include <functional>
+#include <map>
+
+namespace fuser {
+
+class ModelStep;
+
+struct Operator {
+  /// Its keys beside `input`.
+  llvm::SmallVector<llvm::StringRef> keys;
+  /// Returns the result, or null after an error.
+  std::function<mlir::Value(ModelStep &)> import;
+};
+
+using Operators = std::map<llvm::StringRef, Operator>;
+
+/// An input or a parameter.
+struct TensorDeclaration {
+  std::string name;
+  Extents shape;
+  mlir::Type elementType;
+  bool isParam = false;
+  /// The bounds of generated data, if not the default ones.
+  std::optional<std::array<double, 2>> range;
+};
+
+/// Builds `@forward` from the operators of the model format. Every front end
+/// goes through it, so an op's meaning, its result's type and its refusals are
+/// written once.
+///
+/// Only the first error is emitted. After it a method gives a harmless value,
+/// so a caller can read all that it needs and then ask `hasFailed` once.
+class ModelBuilder {
+public:
+  /// Loads the dialects that it needs.
+  explicit ModelBuilder(mlir::Location loc);
+
+  mlir::MLIRContext *getContext() const { return builder.getContext(); }
+
+  std::nullptr_t fail(mlir::Location loc, const llvm::Twine &message);
+  bool hasFailed() const { return failed; }
+
+  /// Names the size that `perRow` counts in every extent of this class.
+  void leaveOpen(llvm::StringRef name, int64_t hint);
+  const std::string &getOpenSize() const { return openSize; }
+  bool hasOpenInput() const { return rows.has_value(); }
+
+  /// Inputs and parameters may come between ops, each kind in its order. `loc`
+  /// is the place of the name.
+  mlir::Value declare(const TensorDeclaration &tensor, mlir::Location loc,
+                      mlir::Location shapeLoc);
+
+  const Operator *findOperator(llvm::StringRef name, mlir::Location loc);
+  /// Returns the result, which is an earlier value if the op changes nothing.
+  /// `defaultInput`, unless it is null, stands for a missing `input`.
+  mlir::Value add(llvm::StringRef name, const Operator &entry,
+                  OpArguments &arguments, mlir::Location loc,
+                  mlir::Value defaultInput = nullptr);
+
+  void addOutput(llvm::StringRef name, mlir::Value value);
+
+  enum class UnusedWork : uint8_t { Keep, Erase };
+  /// `loc` is the place of the outputs. Returns null after an error.
+  mlir::OwningOpRef<mlir::ModuleOp>
+  finish(llvm::StringRef name, mlir::Location loc, UnusedWork unusedWork);
+
+  Extents getShape(mlir::Value value) const;
+  /// Returns "[2, 3]", with the open size by its name.
+  std::string format(llvm::ArrayRef<Extent> shape) const;
+
+  /// Fails if a tensor of this shape would be past the limits.
+  bool expectWithinLimits(mlir::Location loc, llvm::ArrayRef<Extent> shape);
+  /// Fails if `size` is open.
+  int64_t getStatic(mlir::Location loc, Extent size);
+  mlir::Type getElementType(mlir::Location loc, llvm::StringRef name);
+
+private:
+  bool checkResult(ModelStep &step, mlir::Operation &op);
+  mlir::NamedAttribute getNameAttribute(llvm::StringRef name);
+
+  mlir::OpBuilder builder;
+  Operators operators;
+  mlir::OwningOpRef<mlir::ModuleOp> module;
+  mlir::func::FuncOp function;
+  bool failed = false;
+
+  std::string openSize;
+  int64_t openSizeHint = 1;
+  /// The open dimension of the inputs, which is the function's row count.
+  std::optional<Extent> rows;
+  ExtentAnalysis extents;
+
+  llvm::SmallVector<mlir::DictionaryAttr> inputAttributes, paramAttributes,
+      outputAttributes;
+  llvm::SmallVector<mlir::Value> outputs;
+};
+
+} // namespace fuser
+
+#endif // FUSER_IMPORT_MODELBUILDER_H

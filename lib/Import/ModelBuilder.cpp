@@ -1,0 +1,231 @@
+//===- ModelBuilder.cpp - A model, op by op -------------------------------===//
+
+#include "fuser/Import/ModelBuilder.h"
+#include "Operators.h"
+#include "fuser/Dialect/Types.h"
+#include "fuser/Support/Limits.h"
+#include "fuser/Support/Spelling.h"
+#include "fuser/Support/Tensor.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "llvm/ADT/StringExtras.h"
+
+#include <cmath>
+
+using namespace mlir;
+using namespace fuser;
+
+ModelBuilder::ModelBuilder(Location loc) : builder(loc.getContext()) {
+  getContext()
+      ->loadDialect<FuserDialect, arith::ArithDialect, func::FuncDialect>();
+  addElementwiseOperators(operators, *getContext());
+  addProductOperators(operators);
+  addReducingOperators(operators);
+  addShapeOperators(operators);
+
+  module = ModuleOp::create(loc);
+  builder.setInsertionPointToEnd(module->getBody());
+  function = func::FuncOp::create(builder, loc, "forward",
+                                  builder.getFunctionType({}, {}));
+  builder.setInsertionPointToEnd(function.addEntryBlock());
+}
+
+std::nullptr_t ModelBuilder::fail(Location loc, const Twine &message) {
+  if (!std::exchange(failed, true))
+    emitError(loc, message);
+  return nullptr;
+}
+
+//===----------------------------------------------------------------------===//
+// Sizes and types
+//===----------------------------------------------------------------------===//
+
+void ModelBuilder::leaveOpen(StringRef name, int64_t hint) {
+  openSize = name;
+  openSizeHint = hint;
+}
+
+Extents ModelBuilder::getShape(Value value) const {
+  Extents shape = extents.getShape(value);
+  for (Extent &size : shape)
+    size.perRow *= rows ? rows->perRow : 1;
+  return shape;
+}
+
+std::string ModelBuilder::format(ArrayRef<Extent> shape) const {
+  auto formatSize = [&](Extent size) {
+    if (size.isStatic())
+      return std::to_string(size.constant);
+    return (size.perRow == 1 ? "" : std::to_string(size.perRow) + " * ") +
+           quote(openSize);
+  };
+  return "[" + llvm::join(llvm::map_to_vector(shape, formatSize), ", ") + "]";
+}
+
+bool ModelBuilder::expectWithinLimits(Location loc, ArrayRef<Extent> shape) {
+  // An empty tensor counts as if it were not, since a reduction can fill it.
+  SmallVector<int64_t> factors;
+  for (Extent size : shape) {
+    factors.push_back(std::max<int64_t>(size.at(1), 1));
+    if (!size.isStatic())
+      factors.push_back(std::max<int64_t>(openSizeHint, 1));
+  }
+  if (shape.size() > kMaxRank)
+    fail(loc, "a rank of " + Twine(shape.size()) + " is past the limit of " +
+                  Twine(kMaxRank));
+  else if (countElements(factors).value_or(INT64_MAX) > kMaxElements)
+    fail(loc,
+         "the shape " + format(shape) + " is past the limit of 2^40 elements");
+  return !failed;
+}
+
+int64_t ModelBuilder::getStatic(Location loc, Extent size) {
+  if (size.isStatic())
+    return size.constant;
+  fail(loc, quote(openSize) + " cannot stay open: here it does not count "
+                              "rows, and its value is compiled in");
+  return 1;
+}
+
+Type ModelBuilder::getElementType(Location loc, StringRef name) {
+  for (DType type : {DType::F32, DType::F16, DType::BF16})
+    if (name == getName(type))
+      return getFloatType(getContext(), type);
+  fail(loc,
+       "unknown dtype " + quote(name) + "; the types are f32, f16 and bf16");
+  return builder.getF32Type();
+}
+
+//===----------------------------------------------------------------------===//
+// Tensors and ops
+//===----------------------------------------------------------------------===//
+
+NamedAttribute ModelBuilder::getNameAttribute(StringRef name) {
+  return builder.getNamedAttr(FuserDialect::NameAttrHelper::getNameStr(),
+                              builder.getStringAttr(name));
+}
+
+Value ModelBuilder::declare(const TensorDeclaration &tensor, Location loc,
+                            Location shapeLoc) {
+  ArrayRef<Extent> shape = tensor.shape;
+  if (!expectWithinLimits(shapeLoc, shape))
+    return nullptr;
+  bool isOpen = false;
+  for (Extent size : shape) {
+    if (size.constant < 0)
+      fail(shapeLoc, "the tensor " + quote(tensor.name) +
+                         " has a negative size: " + format(shape));
+    if (size.isStatic())
+      continue;
+    std::string open = quote(openSize) + " cannot stay open: ";
+    if (tensor.isParam)
+      fail(shapeLoc, open + "it is a size of the parameter " +
+                         quote(tensor.name) + ", so it does not count rows");
+    if (rows && size != *rows)
+      fail(shapeLoc, open + "the inputs hold different multiples of it");
+    if (std::exchange(isOpen, true))
+      fail(loc, "only one size of a tensor can stay open until run time, but "
+                "more do in " +
+                    format(shape));
+    rows = size;
+  }
+  if (failed)
+    return nullptr;
+
+  double bound = 1;
+  if (tensor.isParam && shape.size() > 1)
+    bound /= std::sqrt(std::max<int64_t>(shape.back().constant, 1));
+  NamedAttrList attributes;
+  attributes.append(getNameAttribute(tensor.name));
+  attributes.append(FuserDialect::RangeAttrHelper::getNameStr(),
+                    builder.getDenseF64ArrayAttr(
+                        tensor.range.value_or(std::array{-bound, bound})));
+  if (tensor.isParam)
+    attributes.append(FuserDialect::ParamAttrHelper::getNameStr(),
+                      builder.getUnitAttr());
+
+  size_t index =
+      inputAttributes.size() + (tensor.isParam ? paramAttributes.size() : 0);
+  (tensor.isParam ? paramAttributes : inputAttributes)
+      .push_back(attributes.getDictionary(getContext()));
+  return function.front().insertArgument(
+      index, RankedTensorType::get(toTypeShape(shape), tensor.elementType),
+      loc);
+}
+
+const Operator *ModelBuilder::findOperator(StringRef name, Location loc) {
+  if (name == "max" || name == "min")
+    return fail(loc, "PyTorch's " + quote(name) +
+                         " has several meanings; use 'a" + name +
+                         "' over a dimension, or '" + name +
+                         "imum' of two values");
+  auto found = operators.find(name);
+  if (found != operators.end())
+    return &found->second;
+  return fail(loc, "unknown op " + quote(name) +
+                       suggest(name, llvm::to_vector(
+                                         llvm::make_first_range(operators))));
+}
+
+/// Checks what any op can get wrong: its size, and its use of the open size.
+bool ModelBuilder::checkResult(ModelStep &step, Operation &op) {
+  Value result = op.getResult(0);
+  if (auto reshape = dyn_cast<ReshapeOp>(op);
+      reshape && !isReshapable(shapeOf(reshape.getInput()), shapeOf(result))) {
+    step.fail("input", "an empty tensor with an open size cannot be regrouped");
+    return false;
+  }
+  failed = mlir::failed(extents.update(&op));
+  return !failed && expectWithinLimits(step.loc, getShape(result));
+}
+
+Value ModelBuilder::add(StringRef name, const Operator &entry,
+                        OpArguments &arguments, Location loc,
+                        Value defaultInput) {
+  SmallVector<StringRef> keys = {"input"};
+  keys.append(entry.keys);
+  if (failed || !arguments.expectKeys(keys))
+    return nullptr;
+
+  Block &body = function.front();
+  Operation *before = body.empty() ? nullptr : &body.back();
+  ModelStep step(*this, builder, name, arguments, loc, defaultInput);
+  Value result = entry.import(step);
+  if (failed)
+    return nullptr;
+  for (Operation &op : llvm::make_range(
+           before ? std::next(before->getIterator()) : body.begin(),
+           body.end()))
+    if (!checkResult(step, op))
+      return nullptr;
+  return result;
+}
+
+void ModelBuilder::addOutput(StringRef name, Value value) {
+  outputs.push_back(value);
+  outputAttributes.push_back(builder.getDictionaryAttr(getNameAttribute(name)));
+}
+
+OwningOpRef<ModuleOp> ModelBuilder::finish(StringRef name, Location loc,
+                                           UnusedWork unusedWork) {
+  if (failed)
+    return nullptr;
+  Block &body = function.front();
+  func::ReturnOp::create(builder, loc, outputs);
+  function.setFunctionType(builder.getFunctionType(
+      body.getArgumentTypes(), ValueRange(outputs).getTypes()));
+  function.setAllArgAttrs(llvm::to_vector(
+      llvm::concat<DictionaryAttr>(inputAttributes, paramAttributes)));
+  function.setAllResultAttrs(outputAttributes);
+  module.get()->setAttrs(getNameAttribute(name));
+  if (rows)
+    function->setAttr(FuserDialect::RowsHintAttrHelper::getNameStr(),
+                      builder.getI64IntegerAttr(rows->at(openSizeHint)));
+
+  // Folding leaves views and numbers behind, which are no work of the model's.
+  for (Operation &op :
+       llvm::make_early_inc_range(llvm::drop_begin(llvm::reverse(body))))
+    if (op.use_empty() && (unusedWork == UnusedWork::Erase ||
+                           op.hasTrait<View>() || isa<ConstantOp>(op)))
+      op.erase();
+  return std::move(module);
+}
