@@ -71,8 +71,8 @@ __device__ __noinline__ unsigned callHashSlice(const void *matrix,
   return hashSlice<Bits, Rows, Columns>(matrix, slice);
 }
 
-/// While the samples are on their way memory is idle, and can fetch the start
-/// of what the next kernel reads.
+/// Memory is idle while the next kernel takes over, and can fetch the start of
+/// what that reads. Asking any earlier would delay the samples.
 __device__ __forceinline__ void prefetchStart(const char *tensor, Index bytes) {
   unsigned offset = (blockIdx.x * kGuardThreads + threadIdx.x) * 128;
   if (offset < bytes)
