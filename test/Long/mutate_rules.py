@@ -33,7 +33,7 @@ MUTATIONS = {
     ),
     "care": (
         r"(?m)^( +)((\w+\.note|noteSum|factorOutOverflow|builder\.restartInF64)\("
-        r"|[\w.]+\.mayBeHuge \|=)",
+        r"|\w+\.(mayBeHuge|multipliesBranch) [|&]?= )",
         rf"\1{UNLESS}\2",
     ),
     "result": (r"\bdraft\.replace\(", "replaceWrongly(isMutant(@), draft, "),

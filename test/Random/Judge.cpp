@@ -189,6 +189,9 @@ private:
     return map(perturb(result, epsilon), [&](double value, int64_t index) {
       if (value != 0 && std::isfinite(value))
         value += getAbsoluteError(op, operands, index) * random.getSigned();
+      // The log of a sum that rounds to 1.
+      if (isa<LogSoftmaxOp>(op) && run % 2 && std::fabs(value) < epsilon)
+        return 0.0;
       return run % 2 ? roundTo(type, value) : value;
     });
   }

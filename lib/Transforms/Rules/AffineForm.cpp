@@ -114,9 +114,8 @@ void AffineForm::forEachValue(function_ref<void(Value &)> visit) {
 /// Prepares a factor that multiplied a whole sum to multiply `term` of it.
 Value AffineForm::makeFinite(Value factor, Term &term) {
   term.note(Change::Computed);
-  Value finite = builder->makeFinite(factor);
-  term.mayBeHuge |= finite != nullptr;
-  return finite ? finite : factor;
+  term.mayBeHuge = true;
+  return builder->makeFinite(factor);
 }
 
 void AffineForm::multiply(Term &term, Value factor, unsigned depth) {
@@ -191,6 +190,7 @@ void AffineForm::insert(Term term) {
     if (term.isProduct() && other.isProduct() && mergeProducts(other, term)) {
       other.note(term.change);
       other.mayBeHuge |= term.mayBeHuge;
+      other.multipliesBranch &= term.multipliesBranch;
       if (term.type.getIntOrFloatBitWidth() >
           other.type.getIntOrFloatBitWidth())
         other.type = term.type;

@@ -45,6 +45,8 @@ struct Term {
   Change change = Change::None;
   /// Whether `kHuge` may stand for infinity in it.
   bool mayBeHuge = false;
+  /// Whether the input is a branch of a sum, and no product's in the model.
+  bool multipliesBranch = false;
 
   void note(Change next) { change = std::max(change, next); }
   bool isProduct() const { return input != nullptr; }

@@ -340,6 +340,7 @@ LogicalResult AffineForm::contract(Term &term, Value other,
         joinInnerDims(builder->unsqueeze(carrier, shape.size()), summed);
     term.weight = joinInnerDims(operand, summed);
     term.type = type;
+    term.multipliesBranch = true;
   } else if (Dims features = filterVarying(term.weight, summed);
              features.empty()) {
     mappedInput = true;

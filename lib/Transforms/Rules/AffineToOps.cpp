@@ -165,8 +165,10 @@ bool AffineForm::needsF64(const Term &term) const {
        !(isParameter(term.weight) && term.change != Change::Sum &&
          llvm::all_of(term.factors, folds))))
     return true;
-  if (isHalf(term.type) && term.change != Change::None &&
-      builder->getFacts().allowsTf32 && !term.hasFewColumns())
+  // TF32 would round what the model did not, or did only after it cancelled.
+  if ((isHalf(term.type) || term.multipliesBranch) &&
+      term.change != Change::None && builder->getFacts().allowsTf32 &&
+      !term.hasFewColumns())
     return true;
   // f32 has 16 bits more than bf16, which covers any average. A wide weight in
   // f32 is as good as the model's, unless its rows are all but equal.

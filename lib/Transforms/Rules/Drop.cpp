@@ -230,6 +230,8 @@ struct SinkPermutation : Rule {
       return rewriter.notifyMatchFailure(op, "not elementwise or a reduction");
     auto reduce = dyn_cast<ReduceOp>(op);
     RankedTensorType type = typeOf(op->getResult(0));
+    if (llvm::is_contained(type.getShape(), 0))
+      return rewriter.notifyMatchFailure(op, "all orders are free");
     std::optional<Dims> dims;
     for (Value operand : op->getOperands())
       if (!dims && !facts.isParameter(operand) &&

@@ -117,9 +117,9 @@ Value TensorBuilder::round(Value value, Type elementType) {
 }
 
 Value TensorBuilder::makeFinite(Value value) {
-  return rootType.isF64()
-             ? nullptr
-             : apply<ClampOp>(value, wideNumber(-kHuge), wideNumber(kHuge));
+  if (rootType.isF64())
+    defect = "in f64, an infinite factor could turn the result to NaN";
+  return apply<ClampOp>(value, wideNumber(-kHuge), wideNumber(kHuge));
 }
 
 /// Undoes the rounding of a weight that an earlier rule computed.

@@ -81,7 +81,7 @@ public:
   mlir::Value round(mlir::Value value, mlir::Type elementType);
 
   /// Returns `value` in f64, with `kHuge` for infinity. A root of type f64 has
-  /// no room for that, and gets null.
+  /// no room for that, so its ops are then of no use.
   mlir::Value makeFinite(mlir::Value value);
 
 protected:

@@ -77,6 +77,8 @@ func.func @flattened_rows(
 // CHECK:         %[[Y:.*]] = fuser.linear %arg0, %[[W]]
 // CHECK-NEXT:    %[[Z:.*]] = fuser.mul %[[Y]],
 // CHECK-NEXT:    return %[[Z]]
+// TF32-LABEL:  func.func @residual_between(
+// TF32:          fuser.linear %arg0, {{.*}} : (tensor<4x8xf32>, tensor<8x8xf32>)
 func.func @residual_between(
     %x: tensor<4x8xf32>,
     %w: tensor<8x8xf32> {fuser.param},
@@ -122,6 +124,8 @@ func.func @half_weight_turns_wide(
 // CHECK-COUNT-2: fuser.linear %arg{{[01]}},
 // CHECK-NOT:     fuser.linear
 // CHECK:         return
+// TF32-LABEL:  func.func @norm_and_branch_between(
+// TF32:          fuser.linear %arg1, {{.*}} : (tensor<16x32xf32>, tensor<8x32xf64>
 func.func @norm_and_branch_between(
     %x: tensor<16x8xf32>,
     %u: tensor<16x32xf32>,
@@ -239,4 +243,14 @@ func.func @gate_spans_rows_and_features(
   %a = fuser.mul %y, %g : (tensor<2x64x32xf32>, tensor<2x1x32xf32>) -> tensor<2x64x32xf32>
   %z = fuser.linear %a, %v : (tensor<2x64x32xf32>, tensor<8x32xf32>) -> tensor<2x64x8xf32>
   return %z : tensor<2x64x8xf32>
+}
+
+// REMARK: [Missed] collapse-product {{.*}}Function=result_in_f64 {{.*}}an infinite factor could turn the result to NaN
+func.func @result_in_f64(
+    %x: tensor<4x8xf64>,
+    %w: tensor<32x8xf64> {fuser.param},
+    %v: tensor<8x32xf64> {fuser.param}) -> tensor<4x8xf64> {
+  %y = fuser.linear %x, %w : (tensor<4x8xf64>, tensor<32x8xf64>) -> tensor<4x32xf64>
+  %z = fuser.linear %y, %v : (tensor<4x32xf64>, tensor<8x32xf64>) -> tensor<4x8xf64>
+  return %z : tensor<4x8xf64>
 }

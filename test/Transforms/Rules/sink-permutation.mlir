@@ -73,3 +73,9 @@ func.func @reduction_of_one(%x: tensor<3x4x1xf32>) -> tensor<4x3x1xf32> {
   %m = fuser.reduce amax %p over [2] : tensor<4x3x1xf32> -> tensor<4x3x1xf32>
   return %m : tensor<4x3x1xf32>
 }
+
+func.func @no_elements(%x: tensor<2x0x3xf32>, %y: tensor<0x3x2xf32>) -> tensor<0x3x2xf32> {
+  %p = fuser.permute %x [1, 2, 0] : tensor<2x0x3xf32> -> tensor<0x3x2xf32>
+  %s = fuser.add %p, %y : (tensor<0x3x2xf32>, tensor<0x3x2xf32>) -> tensor<0x3x2xf32>
+  return %s : tensor<0x3x2xf32>
+}
