@@ -20,8 +20,8 @@ struct Frame {
   int width = 1;
 };
 
-/// Turns values of a group into calls on a tile of reduce.cuh. Views become
-/// offsets, and a value that several passes over the tile need is kept.
+/// Turns values of a group into calls on a tile of stream/reduce.cuh. Views
+/// become offsets, and a value that several passes over the tile need is kept.
 class Body {
 public:
   Body(const GroupPlan &plan, const ExtentAnalysis &extents, Frame frame,

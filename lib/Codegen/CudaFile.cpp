@@ -195,9 +195,9 @@ void FilePrinter::printKernels() {
 
 std::vector<Header> FilePrinter::getHostHeaders() const {
   std::vector<Header> headers;
-  addTemplate("standalone.cuh", headers);
+  addTemplate("host/standalone.cuh", headers);
   if (hasProducts)
-    addTemplate("standalone_cublaslt.cuh", headers);
+    addTemplate("host/standalone_cublaslt.cuh", headers);
   return headers;
 }
 

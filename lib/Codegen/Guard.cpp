@@ -1,4 +1,4 @@
-//===- Guard.cpp - Kernels from guard.cuh ---------------------------------===//
+//===- Guard.cpp - Kernels from torch/guard.cuh ---------------------------===//
 
 #include "Guard.h"
 #include "llvm/ADT/StringExtras.h"
@@ -185,7 +185,7 @@ void GuardBuilder::addTableFillers() {
     for (size_t index = 0; index < part.size(); ++index)
       stores += formatv("  table[{0}] = tensor{0};\n", index);
     Kernel kernel{.summary = "table of the guard's pointers",
-                  .declarations = {"#include \"guard.cuh\""},
+                  .declarations = {"#include \"torch/guard.cuh\""},
                   .threads = 1};
     kernel.definition =
         formatv(R"(namespace fuser {{
@@ -211,7 +211,7 @@ void GuardBuilder::build() {
   size_t passed = std::min(inputs.size(), kMaxPointers);
 
   SetVector<StringRef> declarations;
-  declarations.insert("#include \"guard.cuh\"");
+  declarations.insert("#include \"torch/guard.cuh\"");
   for (const Kernel &stage : stages) {
     declarations.insert_range(stage.declarations);
     declarations.insert(stage.definition);

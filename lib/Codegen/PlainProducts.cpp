@@ -29,7 +29,7 @@ struct BatchedSizes {
   Extent columns, inner, rows;
 };
 
-/// A function of plain_product.cuh, and the results that a block of it takes.
+/// A function of plain/product.cuh, and the results that a block of it takes.
 struct PlainSchedule {
   StringRef function, name;
   int rows, columns, threads, residentBlocks;
@@ -91,7 +91,7 @@ void PhaseBuilder::addPlainProduct(GroupOp group, const GroupPlan &plan) {
       .number("kColumns", schedule.columns);
   addLaunch(
       group,
-      callTemplate(interface, "plain_product.cuh", schedule.function, arguments,
+      callTemplate(interface, "plain/product.cuh", schedule.function, arguments,
                    config, schedule.threads, schedule.residentBlocks),
       schedule.name + " in " + getName(interface.getScalarType()), interface,
       {.work = countPaddedResults(sizes, schedule),

@@ -1,4 +1,4 @@
-//===- ProductKernels.cpp - Kernels from product.cuh ----------------------===//
+//===- ProductKernels.cpp - Kernels from product/ -------------------------===//
 
 #include "PhaseBuilder.h"
 #include "fuser/Dialect/Shapes.h"
@@ -291,7 +291,7 @@ LogicalResult PhaseBuilder::addProduct(GroupOp group, const GroupPlan &plan) {
                 scaling, splitting,
                 printEpilogue(group, plan, extents, problem, rows, interface));
     Kernel kernel = interface.finish(
-        "product.cuh", printConfig(product, problem, schedule),
+        "product/kernel.cuh", printConfig(product, problem, schedule),
         schedule.getThreads(), 1, schedule.getClusterSize(), statement);
     kernel.sharedBytes = schedule.getSharedBytes();
 

@@ -1,4 +1,4 @@
-//===- StreamKernels.cpp - Kernels from row.cuh and column.cuh ------------===//
+//===- StreamKernels.cpp - Kernels from stream/ ---------------------------===//
 
 #include "PhaseBuilder.h"
 #include "fuser/Dialect/Shapes.h"
@@ -107,10 +107,10 @@ void PhaseBuilder::addRows(GroupOp group, const GroupPlan &plan) {
   // A pack also writes its padding.
   for (PackOp pack : group.getOps<PackOp>())
     length = llvm::alignTo(length, PackOp::kLineElements / pack.getTerms());
-  StringRef header = "row.cuh";
+  StringRef header = "stream/row.cuh";
   for (PackWeightOp pack : group.getOps<PackWeightOp>()) {
     length = llvm::alignTo(length, PackOp::kLineElements / pack.getTerms());
-    header = "packed_weight.cuh";
+    header = "product/packed_weight.cuh";
   }
   StreamProblem problem{.outer = extents.estimate(tiles) / scale,
                         .length = length,
@@ -186,8 +186,8 @@ void PhaseBuilder::addColumns(GroupOp group, const GroupPlan &plan) {
       countPieces(runs, reduction.inner, schedule.lanes * width);
   addLaunch(
       group,
-      callTemplate(interface, "column.cuh", "runColumns", arguments, config,
-                   schedule.threads),
+      callTemplate(interface, "stream/column.cuh", "runColumns", arguments,
+                   config, schedule.threads),
       formatv("column, strips of {0}", schedule.lanes * width), interface,
       {.work = strips, .workPerCluster = scale, .maxClusters = kMaxGridBlocks});
 }

@@ -1,6 +1,6 @@
 //===- Packing.cpp - The tensor cores' operands, on the CPU ---------------===//
 //
-// The formats are those of packed_weight.cuh and product_careful.cuh.
+// The formats are those of product/packed_weight.cuh and product/careful.cuh.
 //
 //===----------------------------------------------------------------------===//
 

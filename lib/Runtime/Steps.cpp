@@ -11,8 +11,8 @@
 #include "CudaDriver.h"
 #include "SharedLibrary.h"
 #include "fuser/Support/Check.h"
-#include "host_cublaslt.cuh"
-#include "host_queue.cuh"
+#include "host/cublaslt.cuh"
+#include "host/queue.cuh"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/SmallVectorExtras.h"
 

@@ -44,9 +44,11 @@ static bool runClang(const fs::path &folder, const std::string &arguments) {
 
 static bool build(const _nvrtcProgram &program, int arch,
                   const fs::path &folder) {
-  for (const auto &[name, text] : program.files)
+  for (const auto &[name, text] : program.files) {
+    fs::create_directories((folder / name).parent_path());
     std::ofstream(folder / name) << text;
-  if (!runClang(folder, "-E -x c++ -nostdinc -D__CUDACC__ -D__CUDACC_RTC__ "
+  }
+  if (!runClang(folder, "-E -x c++ -nostdinc -I. -D__CUDACC__ -D__CUDACC_RTC__ "
                         "-include '" EMULATOR_PRELUDE "' -o cuda.ii "
                         "-D__CUDA_ARCH__=" +
                             std::to_string(10 * arch) + " " + program.name))

@@ -68,7 +68,7 @@ def Fuser_PackWeightOp : Fuser_Op<"pack_weight"> {
   let summary = "Internal: packs a scaled weight, and loses nothing";
   let description = [{
     `lines` is as from `pack`, and `notes` give back the faint elements;
-    `packed_weight.cuh` has the format. For each row, `faint` is the number of
+    `product/packed_weight.cuh` has the format. For each row, `faint` is the number of
     those, or NaN if an element is not finite, and `size` is 0 if all its elements are.
   }];
   let arguments = (ins Fuser_Tensor:$input, Fuser_Tensor:$faint,

@@ -31,7 +31,7 @@ struct ProductProblem {
   double epilogueBytes = 0;
 };
 
-/// The numbers of product.cuh.
+/// The numbers of product/kernel.cuh.
 struct ProductSchedule {
   int tileRows = 0, tileColumns = 0;
   int stages = 0;

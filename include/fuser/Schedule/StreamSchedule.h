@@ -26,7 +26,7 @@ struct StreamProblem {
   bool readsDownRows = false;
 };
 
-/// The numbers of row.cuh.
+/// The numbers of stream/row.cuh.
 struct RowSchedule {
   int threads = 0, lanes = 0, slots = 0;
   /// The blocks of a cluster, which share one row.
@@ -35,7 +35,7 @@ struct RowSchedule {
   int64_t maxClusters = kMaxGridBlocks;
 };
 
-/// The numbers of column.cuh.
+/// The numbers of stream/column.cuh.
 struct ColumnSchedule {
   int threads = 0, lanes = 0;
 };

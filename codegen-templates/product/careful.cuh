@@ -6,8 +6,8 @@
 // the exact operands.
 #pragma once
 
-#include "packed_weight.cuh"
-#include "product_layout.cuh"
+#include "product/packed_weight.cuh"
+#include "product/tiles.cuh"
 
 namespace fuser {
 

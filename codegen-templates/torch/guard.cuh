@@ -7,7 +7,7 @@
 // `prepare` between them, however few they are.
 #pragma once
 
-#include "vector.cuh"
+#include "base/vector.cuh"
 
 namespace fuser {
 

@@ -2,9 +2,9 @@
 // memory, from wgmma's layout into the tiles of the row or the column kernel.
 #pragma once
 
-#include "column.cuh"
-#include "product_layout.cuh"
-#include "row.cuh"
+#include "product/tiles.cuh"
+#include "stream/column.cuh"
+#include "stream/row.cuh"
 
 namespace fuser {
 

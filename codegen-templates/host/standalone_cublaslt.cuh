@@ -1,8 +1,8 @@
 // A standalone file's way to cuBLASLt: it links to the library.
 #pragma once
 
-#include "host_cublaslt.cuh"
-#include "standalone.cuh"
+#include "host/cublaslt.cuh"
+#include "host/standalone.cuh"
 
 #include <map>
 #include <mutex>

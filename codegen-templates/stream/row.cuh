@@ -1,8 +1,8 @@
 // The row kernel: elementwise ops and reductions along the last axis.
 #pragma once
 
-#include "cluster.cuh"
-#include "reduce.cuh"
+#include "sm90/cluster.cuh"
+#include "stream/reduce.cuh"
 
 namespace fuser {
 

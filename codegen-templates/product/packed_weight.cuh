@@ -7,7 +7,7 @@
 // careful path.
 #pragma once
 
-#include "row.cuh"
+#include "stream/row.cuh"
 
 namespace fuser {
 

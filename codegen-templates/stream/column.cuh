@@ -2,7 +2,7 @@
 // the last.
 #pragma once
 
-#include "reduce.cuh"
+#include "stream/reduce.cuh"
 
 namespace fuser {
 

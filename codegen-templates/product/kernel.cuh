@@ -6,8 +6,9 @@
 // tile.
 #pragma once
 
-#include "product_epilogue.cuh"
-#include "product_mainloop.cuh"
+#include "product/epilogue.cuh"
+#include "product/load.cuh"
+#include "product/multiply.cuh"
 
 namespace fuser {
 

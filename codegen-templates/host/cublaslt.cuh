@@ -2,7 +2,7 @@
 // declarations follow its binary interface.
 #pragma once
 
-#include "host_queue.cuh"
+#include "host/queue.cuh"
 
 namespace fuser::host {
 namespace {

@@ -2,7 +2,7 @@
 // for the small ones in f64 that a collapse leaves.
 #pragma once
 
-#include "vector.cuh"
+#include "base/vector.cuh"
 
 namespace fuser {
 

@@ -10,7 +10,7 @@
 //   tile.storeReduced(out, v)    writes one of those
 #pragma once
 
-#include "vector.cuh"
+#include "base/vector.cuh"
 
 namespace fuser {
 

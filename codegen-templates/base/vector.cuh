@@ -1,7 +1,7 @@
 // Short vectors of adjacent elements: what generated code computes on.
 #pragma once
 
-#include "intrinsics.cuh"
+#include "base/intrinsics.cuh"
 
 namespace fuser {
 

@@ -1,8 +1,8 @@
 // How the tensor-core product divides its work and its shared memory.
 #pragma once
 
-#include "hopper.cuh"
-#include "vector.cuh"
+#include "base/vector.cuh"
+#include "sm90/tma.cuh"
 
 namespace fuser {
 
@@ -145,74 +145,5 @@ struct RingCursor {
     }
   }
 };
-
-/// One block's share of the work for a while: a tile, or part of its inner
-/// size.
-struct ProductTask {
-  /// The tile's number, and which of its splits this is.
-  unsigned tile, split;
-  int firstLine, endLine;
-  int firstRow;
-  int sliceIndex;
-  Slice slice;
-  /// Within the slice. It lies past the end where a cluster hangs over.
-  int firstColumn;
-
-  __device__ __forceinline__ int getWeightRow(bool isSecondPart,
-                                              int column) const {
-    return (isSecondPart ? slice.starts[1] : slice.starts[0]) + column;
-  }
-};
-
-/// Calls `f(task)` for this block's tasks. Clusters go down a band of rows
-/// before they move right, so those that run together share their operands in
-/// L2.
-template <class L, int SliceCount, class F>
-__device__ __forceinline__ void
-forEachTask(const ProductOperands<SliceCount> &operands, F f) {
-  unsigned tilesAcross = 0;
-#pragma unroll
-  for (const Slice &slice : operands.slices)
-    tilesAcross += divideUp(slice.columns, L::kUsedColumns);
-  unsigned across = divideUp<unsigned>(tilesAcross, L::kClusterColumns);
-  unsigned down =
-      divideUp<Index>(operands.rows, L::kTileRows * L::kClusterRows);
-  unsigned rank = blockIdx.x % L::kClusterSize;
-
-#pragma unroll 1
-  for (unsigned index = blockIdx.x / L::kClusterSize;
-       index < down * across * L::kSplits;
-       index += gridDim.x / L::kClusterSize) {
-    unsigned cluster = index / L::kSplits;
-    unsigned bandTop = cluster / (L::kBandRows * across) * L::kBandRows;
-    unsigned inBand = cluster - bandTop * across;
-    unsigned height = least<unsigned>(L::kBandRows, down - bandTop);
-    unsigned tileRow =
-        (bandTop + inBand % height) * L::kClusterRows + rank % L::kClusterRows;
-    unsigned tileColumn =
-        inBand / height * L::kClusterColumns + rank % L::kClusterColumns;
-
-    ProductTask task;
-    task.tile = cluster * L::kClusterSize + rank;
-    task.split = index % L::kSplits;
-    // Two terms take their lines in pairs; TMA fills an odd one out with zeros.
-    constexpr Index kSteps = divideUp(L::kLines, L::kTerms);
-    task.firstLine = kSteps * task.split / L::kSplits * L::kTerms;
-    task.endLine = kSteps * (task.split + 1) / L::kSplits * L::kTerms;
-    task.firstRow = tileRow * L::kTileRows;
-    int column = tileColumn * L::kUsedColumns;
-#pragma unroll
-    for (int i = 0; i < SliceCount; ++i) {
-      if (i == 0 || column >= 0) {
-        task.sliceIndex = i;
-        task.slice = operands.slices[i];
-        task.firstColumn = column;
-      }
-      column -= divideUp(operands.slices[i].columns, L::kUsedColumns) *
-                L::kUsedColumns;
-    }
-    f(task);
-  }
-}
 
 } // namespace fuser

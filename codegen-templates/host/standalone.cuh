@@ -1,7 +1,7 @@
 // A standalone file's way to CUDA: the runtime API, with no link to the driver.
 #pragma once
 
-#include "host_queue.cuh"
+#include "host/queue.cuh"
 
 #include <cuda_runtime_api.h>
 #include <initializer_list>

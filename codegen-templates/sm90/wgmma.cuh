@@ -1,0 +1,116 @@
+// Warpgroups and their tensor cores (sm_90a).
+#pragma once
+
+#include "base/intrinsics.cuh"
+
+namespace fuser {
+
+template <int Count>
+__device__ __forceinline__ void shrinkRegisters() {
+  asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(Count));
+}
+
+template <int Count>
+__device__ __forceinline__ void growRegisters() {
+  asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(Count));
+}
+
+/// Orders earlier uses of registers before the `wgmma`s that follow.
+__device__ __forceinline__ void beginProducts() {
+  asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
+}
+
+__device__ __forceinline__ void commitProducts() {
+  asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
+}
+
+/// Waits until at most `Pending` committed groups are still running.
+template <int Pending>
+__device__ __forceinline__ void waitForProducts() {
+  asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(Pending) : "memory");
+}
+
+/// Keeps the compiler from moving uses of these registers across this point.
+template <int Count>
+__device__ __forceinline__ void pin(float (&registers)[Count]) {
+#pragma unroll
+  for (float &value : registers)
+    asm volatile("" : "+f"(value)::"memory");
+}
+
+template <int Count>
+__device__ __forceinline__ void pin(unsigned (&registers)[Count]) {
+#pragma unroll
+  for (unsigned &value : registers)
+    asm volatile("" : "+r"(value)::"memory");
+}
+
+// wgmma(Element, d, a, b, accumulates) starts d = a * transpose(b), plus d if
+// `accumulates`. `a` is 64 x 16, as a matrix descriptor or as a fragment in
+// registers; `b` is the descriptor of N x 16; each thread holds N / 2 of `d`.
+// Inline PTX must spell out every register, hence the macros.
+
+// clang-format off
+#define FUSER_NAMES_16 \
+  "%0, %1, %2, %3, %4, %5, %6, %7" \
+  ", %8, %9, %10, %11, %12, %13, %14, %15"
+#define FUSER_NAMES_32 FUSER_NAMES_16 \
+  ", %16, %17, %18, %19, %20, %21, %22, %23" \
+  ", %24, %25, %26, %27, %28, %29, %30, %31"
+#define FUSER_NAMES_48 FUSER_NAMES_32 \
+  ", %32, %33, %34, %35, %36, %37, %38, %39" \
+  ", %40, %41, %42, %43, %44, %45, %46, %47"
+#define FUSER_NAMES_64 FUSER_NAMES_48 \
+  ", %48, %49, %50, %51, %52, %53, %54, %55" \
+  ", %56, %57, %58, %59, %60, %61, %62, %63"
+#define FUSER_NAMES_128 FUSER_NAMES_64 \
+  ", %64, %65, %66, %67, %68, %69, %70, %71" \
+  ", %72, %73, %74, %75, %76, %77, %78, %79" \
+  ", %80, %81, %82, %83, %84, %85, %86, %87" \
+  ", %88, %89, %90, %91, %92, %93, %94, %95" \
+  ", %96, %97, %98, %99, %100, %101, %102, %103" \
+  ", %104, %105, %106, %107, %108, %109, %110, %111" \
+  ", %112, %113, %114, %115, %116, %117, %118, %119" \
+  ", %120, %121, %122, %123, %124, %125, %126, %127"
+
+#define FUSER_SUMS_4(i) "+f"(d[i]), "+f"(d[(i) + 1]), "+f"(d[(i) + 2]), "+f"(d[(i) + 3])
+#define FUSER_SUMS_16(i) \
+  FUSER_SUMS_4(i), FUSER_SUMS_4((i) + 4), FUSER_SUMS_4((i) + 8), FUSER_SUMS_4((i) + 12)
+#define FUSER_SUMS_32(i) FUSER_SUMS_16(i), FUSER_SUMS_16((i) + 16)
+#define FUSER_SUMS_48(i) FUSER_SUMS_32(i), FUSER_SUMS_16((i) + 32)
+#define FUSER_SUMS_64(i) FUSER_SUMS_32(i), FUSER_SUMS_32((i) + 32)
+#define FUSER_SUMS_128(i) FUSER_SUMS_64(i), FUSER_SUMS_64((i) + 64)
+
+#define FUSER_WGMMA_TEXT(N, COUNT, TYPE, FLAG, OPERANDS) \
+  "{\n.reg .pred accumulates;\nsetp.ne.b32 accumulates, " FLAG ", 0;\n" \
+  "wgmma.mma_async.sync.aligned.m64n" #N "k16.f32." TYPE "." TYPE \
+  " {" FUSER_NAMES_##COUNT "}, " OPERANDS ";\n}"
+
+#define FUSER_WGMMA_SHARED(N, COUNT, ELEMENT, TYPE, FLAG, B, A) \
+  __device__ __forceinline__ void wgmma(ELEMENT, float (&d)[COUNT], \
+      unsigned long long a, unsigned long long b, bool accumulates) { \
+    asm volatile( \
+        FUSER_WGMMA_TEXT(N, COUNT, TYPE, FLAG, A ", " B ", accumulates, 1, 1, 0, 0") \
+        : FUSER_SUMS_##COUNT(0) : "r"(int(accumulates)), "l"(b), "l"(a)); \
+  }
+
+#define FUSER_WGMMA(N, COUNT, FLAG, B, A, REST_OF_A) \
+  FUSER_WGMMA_SHARED(N, COUNT, Half, "f16", FLAG, B, A) \
+  FUSER_WGMMA_SHARED(N, COUNT, BFloat, "bf16", FLAG, B, A) \
+  __device__ __forceinline__ void wgmma(Half, float (&d)[COUNT], \
+      const unsigned (&a)[4], unsigned long long b, bool accumulates) { \
+    asm volatile( \
+        FUSER_WGMMA_TEXT(N, COUNT, "f16", FLAG, \
+                         "{" A ", " REST_OF_A "}, " B ", accumulates, 1, 1, 0") \
+        : FUSER_SUMS_##COUNT(0) \
+        : "r"(int(accumulates)), "l"(b), "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3])); \
+  }
+
+FUSER_WGMMA(32, 16, "%16", "%17", "%18", "%19, %20, %21")
+FUSER_WGMMA(64, 32, "%32", "%33", "%34", "%35, %36, %37")
+FUSER_WGMMA(96, 48, "%48", "%49", "%50", "%51, %52, %53")
+FUSER_WGMMA(128, 64, "%64", "%65", "%66", "%67, %68, %69")
+FUSER_WGMMA(256, 128, "%128", "%129", "%130", "%131, %132, %133")
+// clang-format on
+
+} // namespace fuser
