@@ -2,7 +2,7 @@
 // for the small ones in f64 that a collapse leaves.
 #pragma once
 
-#include "base/vector.cuh"
+#include "stream/row.cuh"
 
 namespace fuser {
 
@@ -12,11 +12,22 @@ struct PlainProductSizes {
   Index batch, rows, columns, inner;
 };
 
+/// Runs `epilogue(tile, product)` on one sum, if it lies within its matrix.
+template <class T, class Epilogue>
+__device__ __forceinline__ void finishSum(PlainProductSizes sizes, Index matrix,
+                                          Index row, Index column, double sum,
+                                          Epilogue epilogue) {
+  if (row < sizes.rows && column < sizes.columns)
+    epilogue(RowTile<T, 1, 1, 1>{sizes.columns, 1, matrix * sizes.rows + row, 0,
+                                 column, 1},
+             [&](At, int) { return T(sum); });
+}
+
 /// `lhs(at)` and `rhs(at)` give the operands' elements; their rows count
 /// through the whole batch.
-template <class Config, class Lhs, class Rhs, class Stored>
+template <class Config, class Lhs, class Rhs, class Epilogue>
 __device__ __forceinline__ void
-runPlainProduct(PlainProductSizes sizes, Lhs lhs, Rhs rhs, Stored *result,
+runPlainProduct(PlainProductSizes sizes, Lhs lhs, Rhs rhs, Epilogue epilogue,
                 Share share = getShareOfGrid()) {
   using T = typename Config::Scalar;
   // Threads form a square, and each sums a square of the tile.
@@ -63,14 +74,13 @@ runPlainProduct(PlainProductSizes sizes, Lhs lhs, Rhs rhs, Stored *result,
         sums[i / kEach][i % kEach] += step[i / kEach][i % kEach];
       __syncthreads();
     }
-#pragma unroll
-    for (int i = 0; i < kEach * kEach; ++i) {
-      Index row = firstRow + y + i / kEach * kSide,
-            column = firstColumn + x + i % kEach * kSide;
-      if (row < sizes.rows && column < sizes.columns)
-        store<1>(result + (matrix * sizes.rows + row) * sizes.columns + column,
-                 sums[i / kEach][i % kEach]);
-    }
+    auto done = generate<kEach * kEach>(
+        [&](int i) { return sums[i / kEach][i % kEach]; });
+#pragma unroll 1
+    for (int i = 0; i < kEach * kEach; ++i)
+      finishSum<T>(sizes, matrix, firstRow + y + i / kEach * kSide,
+                   firstColumn + x + i % kEach * kSide, done.lanes[i],
+                   epilogue);
   }
 }
 
@@ -91,23 +101,23 @@ __device__ __forceinline__ void sumAndDeal(double (&values)[32]) {
 
 /// The same product, where its results are too few to fill the GPU. Each warp
 /// takes 32 of them, and its lanes share the inner size.
-template <class Config, class Lhs, class Rhs, class Stored>
+template <class Config, class Lhs, class Rhs, class Epilogue>
 __device__ __forceinline__ void runDeepProduct(PlainProductSizes sizes, Lhs lhs,
-                                               Rhs rhs, Stored *result) {
-  constexpr int kRows = Config::kRows, kColumns = 32 / kRows;
-  static_assert(Config::kColumns == Config::kThreads / 32 * kColumns);
+                                               Rhs rhs, Epilogue epilogue) {
+  constexpr int kRows = 8, kColumns = 4, kWarpsDown = Config::kRows / kRows;
+  static_assert(Config::kRows * Config::kColumns == Config::kThreads);
 
   followPreviousKernel();
-  unsigned lane = threadIdx.x % 32;
-  Index down = divideUp<Index>(sizes.rows, kRows),
+  unsigned lane = threadIdx.x % 32, warp = threadIdx.x / 32;
+  Index down = divideUp<Index>(sizes.rows, Config::kRows),
         across = divideUp<Index>(sizes.columns, Config::kColumns);
 #pragma unroll 1
   for (Index tile = blockIdx.x; tile < sizes.batch * down * across;
        tile += gridDim.x) {
     Index matrix = tile / down / across;
-    Index firstRow = tile % down * kRows,
+    Index firstRow = tile % down * Config::kRows + warp % kWarpsDown * kRows,
           firstColumn = tile / down % across * Config::kColumns +
-                        threadIdx.x / 32 * kColumns;
+                        warp / kWarpsDown * kColumns;
     // Lines past the end repeat the last, so no load waits behind a branch.
     auto locate = [&](Index line, Index lines, Index k) {
       return At{matrix * lines + least(line, lines - 1), k, 0};
@@ -141,11 +151,9 @@ __device__ __forceinline__ void runDeepProduct(PlainProductSizes sizes, Lhs lhs,
       addTerms(k);
 
     sumAndDeal(sums);
-    Index row = firstRow + lane / kColumns,
-          column = firstColumn + lane % kColumns;
-    if (row < sizes.rows && column < sizes.columns)
-      store<1>(result + (matrix * sizes.rows + row) * sizes.columns + column,
-               sums[0]);
+    finishSum<typename Config::Scalar>(
+        sizes, matrix, firstRow + lane / kColumns,
+        firstColumn + lane % kColumns, sums[0], epilogue);
   }
 }
 

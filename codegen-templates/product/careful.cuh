@@ -46,8 +46,6 @@ public:
 #pragma unroll
     for (int distance = 4; distance < 32; distance *= 2)
       most = fmaxf(most, __shfl_xor_sync(~0u, most, distance));
-    // One term takes an infinity as it is, unless it meets a faint element.
-    isCleared = L::kTerms == 1 && most == 0 && bounds[0] == 0 && bounds[1] == 0;
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
       // Four lanes have each counted a part of the row.
@@ -60,18 +58,21 @@ public:
       bounds[half] = (bounds[half] + most * tops[half]) *
                      (L::kTerms == 2 ? 0x1p10f : 0x1p1f);
     }
+    isCleared = most == 0 && bounds[0] == 0 && bounds[1] == 0;
   }
 
   /// A part of a sum that reaches the bound shows that its terms do, so any
   /// later sum is as good as f32's.
   __device__ __forceinline__ void clearBy(const float (&parts)[L::kSums]) {
-    isCleared = !holdsForAny(parts, 0) && !holdsForAny(parts, 1);
+    if (!isCleared)
+      isCleared = !holdsForAny(parts, 0) && !holdsForAny(parts, 1);
   }
 
   /// Whether any sum of the thread's upper or lower row is in doubt.
   __device__ __forceinline__ bool remains(const float (&sums)[L::kSums],
                                           int half) const {
-    // An infinity among the last terms of the input turns its whole row to NaN.
+    // One term takes an infinity as it is, unless it meets a faint element.
+    // With two, one in the input turns its whole row to NaN.
     if (isCleared)
       return L::kTerms == 2 && sums[2 * half] != sums[2 * half];
     return holdsForAny(sums, half);

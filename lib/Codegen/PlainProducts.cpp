@@ -39,6 +39,9 @@ struct PlainSchedule {
 constexpr PlainSchedule kTiled{
     "runPlainProduct", "plain product", 64, 64, 256, 1};
 constexpr PlainSchedule kDeep{"runDeepProduct", "deep product", 8, 16, 128, 3};
+/// Its warps share their operands in L1, which halves the traffic from L2.
+constexpr PlainSchedule kDeepAndTall{
+    "runDeepProduct", "deep product", 16, 24, 384, 1};
 static_assert(kTiled.threads == kStageThreads);
 
 /// The results of the product, with each side padded to whole tiles.
@@ -61,7 +64,10 @@ void PhaseBuilder::addPlainProduct(GroupOp group, const GroupPlan &plan) {
   bool isDeep = form == GroupForm::Kernel &&
                 tiles < target.multiprocessors / 2 &&
                 extents.estimate(sizes.inner) >= 64;
-  const PlainSchedule &schedule = isDeep ? kDeep : kTiled;
+  const PlainSchedule &schedule =
+      !isDeep                                         ? kTiled
+      : extents.estimate(sizes.rows) > 4 * kDeep.rows ? kDeepAndTall
+                                                      : kDeep;
 
   // The template walks each operand as lines along the inner size.
   auto printOperand = [&](unsigned index, Extent lines) {
@@ -80,10 +86,17 @@ void PhaseBuilder::addPlainProduct(GroupOp group, const GroupPlan &plan) {
   };
   std::string lhs = printOperand(0, sizes.rows),
               rhs = printOperand(1, sizes.columns);
+  Body epilogue(
+      plan, extents,
+      {.elements = Index::inMatrix(batch * sizes.rows, sizes.columns, 1),
+       .elementCount = plan.elements},
+      interface);
+  epilogue.storeResults(group);
   std::string arguments = formatv(
-      "{{{0}, {1}, {2}, {3}}, {4}, {5}, {6}", printExtent(batch),
-      printExtent(sizes.rows), printExtent(sizes.columns),
-      printExtent(sizes.inner), lhs, rhs, interface.write(group->getResult(0)));
+      "{{{0}, {1}, {2}, {3}}, {4}, {5}, [&](auto tile, auto product) {{\n{6}  "
+      "}",
+      printExtent(batch), printExtent(sizes.rows), printExtent(sizes.columns),
+      printExtent(sizes.inner), lhs, rhs, epilogue.print(4));
 
   KernelConfig config;
   config.type("Scalar", interface.getScalarType())

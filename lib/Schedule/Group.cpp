@@ -229,8 +229,10 @@ StringRef Planner::chooseTemplate() {
                 : suitsLibrary(plan.product, extents)
                     ? GroupKind::LibraryProduct
                     : GroupKind::PlainProduct;
-    if (plan.kind != GroupKind::Product && members.size() > 1)
-      return "only fuser's own tensor-core product has an epilogue";
+    if (plan.kind == GroupKind::LibraryProduct && members.size() > 1)
+      return "the library's product has no epilogue";
+    if (plan.kind == GroupKind::PlainProduct && plan.reduction)
+      return "a plain product's epilogue is elementwise";
   } else if (plan.reduction) {
     plan.elements = plan.reduction->getInputCount();
     plan.kind =
@@ -276,7 +278,7 @@ StringRef Planner::traceResidents() {
   slices.compress();
   for (auto &[value, slice] : plan.resident)
     slice = slices[slice];
-  if (plan.kind == GroupKind::Product) {
+  if (plan.product) {
     plan.slices.resize(slices.getNumClasses());
     for (Value result : plan.product->getResults())
       plan.slices[plan.resident[result]].push_back(result);
@@ -336,8 +338,7 @@ StringRef Planner::checkEvaluations() {
   auto inPlace = [](Extent count) {
     return Evaluation{llvm::hash_combine(count.constant, count.perRow), count};
   };
-  if (plan.kind == GroupKind::LibraryProduct ||
-      plan.kind == GroupKind::PlainProduct)
+  if (plan.kind == GroupKind::LibraryProduct)
     return {};
 
   DenseMap<Operation *, Evaluation> evaluations;

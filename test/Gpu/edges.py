@@ -44,7 +44,7 @@ def pooled(batch, tokens, depth, columns, pool, dtype="f32"):
 
 
 def collapsed(batch, tokens, depth, columns, dtype="f32"):
-    ops = [{"op": "linear", "weight": "w"}, along("mean", 1)]
+    ops = [{"op": "linear", "weight": "w"}, along("mean", 1), "tanh"]
     return chain([batch, tokens, depth], *ops, params={"w": [columns, depth]}, dtype=dtype)
 
 
@@ -125,6 +125,6 @@ OPEN_ROWS = {
     "library-through-ptx": (linear(100, 40, 72, "tanh"), "--arch=80"),
     "column": (chain([100, 37], along("softmax", 0)),),
     "product-pooled": (pooled(100, 8, 16, 40, "amax"),),
-    "plain-deep": (collapsed(100, 20, 130, 9),),
+    "plain-deep": (collapsed(100, 24, 66, 70),),
     "transposing": (chain([100, 17, 20], TRANSPOSE, "tanh"),),
 }

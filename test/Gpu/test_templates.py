@@ -49,7 +49,7 @@ def test_open_row_count(gpu, exercise, name):
         (EDGES["elementwise-transposing"], "transposing"),
         (EDGES["row-of-a-cluster"], "in clusters"),
         (EDGES["row-streamed"], "streamed"),
-        (EDGES["plain-deep"], "deep product"),
+        (EDGES["plain-deep"], "deep product in f64: tanh"),
         (EDGES["plain-tiled"], "plain product"),
         (OPEN_ROWS["plain-deep"], "deep product"),
     ],

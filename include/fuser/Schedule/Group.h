@@ -58,7 +58,7 @@ struct GroupPlan {
   /// What all of its reductions share.
   std::optional<Reduction> reduction;
   mlir::Operation *product = nullptr;
-  /// The results of a packed product, in sets that share an epilogue.
+  /// The results of the product, in sets that share an epilogue.
   llvm::SmallVector<llvm::SmallVector<mlir::Value, 2>> slices;
   /// The values that come from the product or a reduction, and so exist only in
   /// the threads that made them. Each has the index of its slices.
