@@ -16,6 +16,8 @@ find_path(FUSER_CUDA_INCLUDE_DIR nvrtc.h
   HINTS $ENV{CUDA_HOME}/include /usr/local/cuda/include)
 add_subdirectory(Emulator)
 add_fuser_unittest(SupportTest Unit/SupportTest.cpp USES FuserSupport)
+add_fuser_unittest(IndexTest Unit/IndexTest.cpp USES FuserCodegen)
+target_include_directories(IndexTest PRIVATE ${PROJECT_SOURCE_DIR}/lib/Codegen)
 add_fuser_unittest(ImportTest Unit/ImportTest.cpp USES FuserImport)
 fuser_needs_mlir(MLIRParser)
 add_fuser_unittest(InterpreterTest Unit/InterpreterTest.cpp USES FuserInterpreter)

@@ -17,6 +17,17 @@ namespace {
 // The driver and the runtime number their errors alike.
 constexpr int kInvalidValue = 1, kInvalidConfiguration = 9;
 
+/// The values of a model's open sizes, and then zeros.
+struct Sizes {
+  static constexpr int kMaxCount = 8;
+
+  long long values[kMaxCount];
+};
+
+constexpr int64_t roundUp(int64_t bytes, int64_t alignment) {
+  return (bytes + alignment - 1) / alignment * alignment;
+}
+
 /// An element type, with its CUtensorMapDataType and its cudaDataType.
 struct Element {
   int bytes, tensorMapType, libraryType;
@@ -31,6 +42,8 @@ struct Grid {
   int clusterSize, threads, sharedBytes;
   /// Whether it may start before the launch ahead of it ends.
   bool overlapsPrevious;
+  /// How many of the open sizes the kernel takes.
+  int sizeCount;
 };
 
 /// How TMA reads a tensor: in boxes, under the 128-byte swizzle, with zeros out
@@ -75,8 +88,8 @@ using EncodeTiled = int (*)(void *, int, uint32_t, void *, const uint64_t *,
 template <class Cuda>
 class Queue {
 public:
-  Queue(Cuda cuda, void *stream, int64_t rows)
-      : stream(stream), rows(rows), cuda(cuda) {}
+  Queue(Cuda cuda, void *stream, const Sizes &sizes)
+      : stream(stream), sizes(sizes), cuda(cuda) {}
 
   void copy(char *to, char *from, int64_t bytes) {
     if (status == 0 && bytes > 0)
@@ -88,7 +101,7 @@ public:
       status = cuda.clear(to, bytes, stream);
   }
 
-  /// The kernel takes the row count and then `arguments`.
+  /// The kernel takes open sizes and then `arguments`.
   template <class Arguments>
   void launch(void *kernel, const Grid &grid, const Arguments &arguments) {
     if (status != 0 || grid.work <= 0)
@@ -100,13 +113,13 @@ public:
     if (blocks > INT32_MAX)
       status = kInvalidConfiguration;
 
-    long long rowCount = rows;
     EncodedMap maps[kParameterBytes / sizeof(EncodedMap)];
     void *values[kParameterBytes / sizeof(void *)];
     EncodedMap *map = maps;
     void **value = values;
-    *value++ = &rowCount;
-    size_t bytes = sizeof rowCount;
+    for (int position = 0; position < grid.sizeCount; ++position)
+      *value++ = &sizes.values[position];
+    size_t bytes = grid.sizeCount * sizeof(long long);
     for (const Argument &argument : arguments) {
       bool isMap = argument.boxes.rank > 0;
       bytes += isMap ? sizeof(EncodedMap) : sizeof(void *);
@@ -127,7 +140,6 @@ public:
   }
 
   void *const stream;
-  const int64_t rows;
   int status = 0;
 
 private:
@@ -160,6 +172,7 @@ private:
                            kSwizzle128B, kPromote256B, kFillZeros);
   }
 
+  Sizes sizes;
   Cuda cuda;
 };
 

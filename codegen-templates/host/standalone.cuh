@@ -65,11 +65,22 @@ struct RuntimeApi {
   }
 };
 
+/// Whether no size is negative, and their product is at most `limit` with each
+/// counted as 1 at least.
+inline bool isWithin(std::initializer_list<int64_t> sizes, int64_t limit) {
+  for (int64_t size : sizes) {
+    if (size < 0 || size > limit)
+      return false;
+    limit /= size > 0 ? size : 1;
+  }
+  return true;
+}
+
 /// The queue of one call of the C interface.
 struct Call : Queue<RuntimeApi> {
-  Call(cudaStream_t stream, int64_t rows = 0, int64_t maxRows = 0)
-      : Queue({}, stream, rows) {
-    if (rows < 0 || rows > maxRows)
+  Call(cudaStream_t stream, const Sizes &sizes = {}, bool isWithinLimits = true)
+      : Queue({}, stream, sizes) {
+    if (!isWithinLimits)
       status = cudaErrorInvalidValue;
   }
 

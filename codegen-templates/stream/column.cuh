@@ -78,8 +78,8 @@ private:
 };
 
 /// Calls `body(tile)` for the tiles of a tensor of `outer` x `length` x
-/// `columns`, which is reduced along its middle: whole, or in runs of
-/// `Config::kRun`.
+/// `columns`, which is reduced along its middle: whole, in runs of
+/// `Config::kRun`, or in each `OpenRun`.
 template <class Config, class Body>
 __device__ __forceinline__ void runColumns(Index outer, Index length,
                                            Index columns, Body body,
@@ -90,19 +90,26 @@ __device__ __forceinline__ void runColumns(Index outer, Index length,
 
   followPreviousKernel();
   Index runs = 1;
-  if constexpr (kRun != 0)
+  if constexpr (Config::kShares != 0)
+    runs = Config::kShares;
+  else if constexpr (kRun != 0)
     runs = divideUp(length, kRun);
   Index strips = divideUp<Index>(columns, Config::kLanes * Config::kWidth);
 #pragma unroll 1
   for (Index index = share.index; index < outer * runs * strips;
        index += share.count) {
     Index run = index / strips, start = run % runs * kRun;
+    Index count = kRun != 0 ? least(kRun, length - start) : length;
+    if constexpr (Config::kShares != 0) {
+      OpenRun<Config> own(length, run % runs);
+      start = own.first;
+      count = own.length;
+    }
     Index wanted =
         (index % strips * Config::kLanes + threadIdx.x % Config::kLanes) *
         Config::kWidth;
     body(Tile{columns, least(wanted, columns - Config::kWidth), run,
-              run / runs * length + start,
-              kRun != 0 ? least(kRun, length - start) : length});
+              run / runs * length + start, count});
   }
 }
 

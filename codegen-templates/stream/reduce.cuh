@@ -67,6 +67,20 @@ struct Min {
   }
 };
 
+/// One of the `Config::kShares` runs of an open length. All but the last that
+/// is not empty have the same multiple of `Config::kRun`.
+template <class Config>
+struct OpenRun {
+  __device__ __forceinline__ OpenRun(Index total, Index run) {
+    Index whole =
+        divideUp<Index>(total, Config::kShares * Config::kRun) * Config::kRun;
+    first = least(run * whole, total);
+    length = least(whole, total - first);
+  }
+
+  Index first, length;
+};
+
 /// How many loads a thread that streams keeps in flight.
 inline constexpr int kStreamDepth = 4;
 

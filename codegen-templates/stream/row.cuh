@@ -198,8 +198,8 @@ private:
 };
 
 /// Calls `body(tile)` for each row of a matrix, or with `Config::kRun` for each
-/// run of that many of its elements. Tiles go down a band of `Config::kBand`
-/// rows before they move right.
+/// run of that many of its elements, or for each `OpenRun`. Tiles go down a
+/// band of `Config::kBand` rows before they move right.
 template <class Config, class Body>
 __device__ __forceinline__ void runRows(Index rows, Index columns, Body body,
                                         Share share = getShareOfGrid()) {
@@ -211,7 +211,9 @@ __device__ __forceinline__ void runRows(Index rows, Index columns, Body body,
 
   followPreviousKernel();
   Index runs = 1;
-  if constexpr (kRun != 0)
+  if constexpr (Config::kShares != 0)
+    runs = Config::kShares;
+  else if constexpr (kRun != 0)
     runs = divideUp(columns, kRun);
   Index tiles = divideUp(rows, kBand) * kBand * runs;
 #pragma unroll 1
@@ -223,10 +225,15 @@ __device__ __forceinline__ void runRows(Index rows, Index columns, Body body,
     Index row = index / kBand / runs * kBand + index % kBand;
     if constexpr (kBand > 1)
       row = least(row, rows - 1);
-    Index run = index / kBand % runs, length = columns;
-    if constexpr (kRun != 0)
-      length = columns % kRun == 0 ? kRun : least(kRun, columns - run * kRun);
-    body(Tile{columns, runs, row, run, run * kRun, length});
+    Index run = index / kBand % runs, first = run * kRun, length = columns;
+    if constexpr (Config::kShares != 0) {
+      OpenRun<Config> own(columns, run);
+      first = own.first;
+      length = own.length;
+    } else if constexpr (kRun != 0) {
+      length = columns % kRun == 0 ? kRun : least(kRun, columns - first);
+    }
+    body(Tile{columns, runs, row, run, first, length});
   }
 }
 

@@ -1,6 +1,7 @@
 import functools
 import hashlib
 import inspect
+import math
 
 import torch
 from mlir_fuser._tracker import WeightTracker, dense_addresses
@@ -13,8 +14,9 @@ BINDINGS = r"""
 
 extern "C" {
 struct CUstream_st;
-size_t fuser_forward_workspace_bytes(int64_t);
-int fuser_forward(const void *const *, void *const *, const void *, void *, int64_t, CUstream_st *);
+size_t fuser_forward_workspace_bytes(SIZE_PARAMETERS);
+int fuser_forward(const void *const *, void *const *, const void *, void *, SIZE_PARAMETERS,
+                  CUstream_st *);
 const char *fuser_error_string(int);
 }
 
@@ -35,9 +37,9 @@ static void check(int status) {
 PYBIND11_MODULE(TORCH_EXTENSION_NAME, module) {
   module.def("forward_workspace_bytes", fuser_forward_workspace_bytes);
   module.def("forward", [](Addresses inputs, Addresses outputs, uintptr_t prepared,
-                           uintptr_t workspace, int64_t rows, uintptr_t stream) {
+                           uintptr_t workspace, SIZE_PARAMETERS, uintptr_t stream) {
     check(fuser_forward(pointers(inputs).data(), pointers(outputs).data(), (void *)prepared,
-                        (void *)workspace, rows, (CUstream_st *)stream));
+                        (void *)workspace, SIZE_ARGUMENTS, (CUstream_st *)stream));
   });
 }
 """
@@ -65,29 +67,36 @@ def check_mode(module, training):
 
 
 @functools.lru_cache
-def resolve(shape, rows):
-    """In a shape, -n stands for n times the row count."""
-    return tuple(-size * rows if size < 0 else size for size in shape)
+def resolve(shape, sizes):
+    """In a shape, (n, i, j) stands for n times the open sizes i and j."""
+    return tuple(
+        size if isinstance(size, int) else size[0] * math.prod(sizes[i] for i in size[1:])
+        for size in shape
+    )
 
 
 class Kernels:
     """One CUDA program, built on first use. Its `fuser_forward` prepares too, when it must."""
 
-    def __init__(self, source, arch, gencode, inputs, params, outputs, prepared):
+    def __init__(self, source, arch, size_count, gencode, inputs, params, outputs, prepared):
         self.source, self.arch, self.gencode = source, arch, gencode
         self.inputs, self.params, self.outputs = inputs, params, outputs
+        self.size_count = size_count
         self.extension = None
         self.usable_devices = set()
         self.tracker = WeightTracker(prepared)
 
     def build(self):
-        digest = hashlib.sha256((self.gencode + BINDINGS + self.source).encode()).hexdigest()
+        names = [f"size{index}" for index in range(max(self.size_count, 1))]
+        bindings = BINDINGS.replace("SIZE_ARGUMENTS", ", ".join(names))
+        bindings = bindings.replace("SIZE_PARAMETERS", ", ".join(f"int64_t {n}" for n in names))
+        digest = hashlib.sha256((self.gencode + bindings + self.source).encode()).hexdigest()
         options = {"extra_cuda_cflags": ["-O3", self.gencode]}
         if "cublasLtMatmul" in self.source:
             options["extra_ldflags"] = ["-Wl,--no-as-needed"]  # PyTorch's libraries bring it.
         if "no_implicit_headers" in inspect.signature(load_inline).parameters:
             options["no_implicit_headers"] = True  # They would take a minute to compile.
-        self.extension = load_inline(f"fuser_{digest[:16]}", BINDINGS, self.source, **options)
+        self.extension = load_inline(f"fuser_{digest[:16]}", bindings, self.source, **options)
 
     def check_device(self, device):
         if device.type != "cuda":
@@ -107,22 +116,31 @@ class Kernels:
             self.build()
         self.usable_devices.add(device)
 
-    def check_tensors(self, specs, tensors, rows, device):
+    def find_sizes(self, inputs):
+        """Takes each open size from the first dimension that is a multiple of it."""
+        found = {}
+        for index, (_, _, shape) in enumerate(self.inputs):
+            for dim, size in enumerate(shape[: inputs[index].ndim]):
+                if not isinstance(size, int) and len(size) == 2:
+                    found.setdefault(size[1], inputs[index].shape[dim] // size[0])
+        return tuple(found.get(index, 0) for index in range(self.size_count))
+
+    def check_tensors(self, specs, tensors, sizes, device):
         for index, (name, dtype, shape) in enumerate(specs):
-            check_tensor(name, tensors[index], dtype, resolve(shape, rows))
+            check_tensor(name, tensors[index], dtype, resolve(shape, sizes))
             if tensors[index].device != device:
                 raise ValueError(f"{name} is on {tensors[index].device}, but must be on {device}")
 
     @torch._disable_dynamo
-    def __call__(self, module, rows, inputs, params):
+    def __call__(self, module, sizes, inputs, params):
         device = inputs[0].device
-        self.check_tensors(self.inputs, inputs, rows, device)
-        self.check_tensors(self.params, params, 0, device)
+        self.check_tensors(self.inputs, inputs, sizes, device)
+        self.check_tensors(self.params, params, (), device)
         if device not in self.usable_devices:
             self.check_device(device)
         if device.index != torch.cuda.current_device():
             with torch.cuda.device(device):
-                return self(module, rows, inputs, params)
+                return self(module, sizes, inputs, params)
 
         # torch.cuda.current_stream() takes longer than some of these programs do.
         stream = torch._C._cuda_getCurrentRawStream(device.index)
@@ -131,17 +149,18 @@ class Kernels:
         sources = dense_addresses(inputs, copies)
         sources += prepared.params or dense_addresses(params, copies)
         outputs = [
-            torch.empty(resolve(shape, rows), dtype=dtype, device=device)
+            torch.empty(resolve(shape, sizes), dtype=dtype, device=device)
             for _, dtype, shape in self.outputs
         ]
-        size = self.extension.forward_workspace_bytes(rows)
+        sizes = sizes or (0,)  # With no open size the C functions take one, and ignore it.
+        size = self.extension.forward_workspace_bytes(*sizes)
         workspace = torch.empty(size, dtype=torch.uint8, device=device) if size else None
         self.extension.forward(
             sources + prepared.results,
             [output.data_ptr() for output in outputs],
             prepared.state,
             workspace.data_ptr() if size else 0,
-            rows,
+            *sizes,
             stream,
         )
         return outputs

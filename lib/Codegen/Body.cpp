@@ -111,11 +111,12 @@ unsigned Body::evaluate(Value value, const Index &offset, bool isReduced) {
                        : isReduced ? frame.reduced
                                    : frame.elements;
 
-  std::tuple key(value.getAsOpaquePointer(), place.print(), isReduced);
-  if (auto found = known.find(key); found != known.end())
-    return found->second;
+  if (auto found = known.find(value); found != known.end())
+    for (const Evaluation &earlier : found->second)
+      if (earlier.isReduced == isReduced && earlier.offset == place)
+        return earlier.node;
   unsigned node = build(value, place, isReduced);
-  known.emplace(std::move(key), node);
+  known[value].push_back({place, isReduced, node});
   return node;
 }
 
@@ -193,8 +194,8 @@ unsigned Body::buildCast(CastOp op, unsigned operand) {
 
 unsigned Body::buildLoad(Value value, const Index &offset, bool isReduced) {
   std::string pointer = interface.read(value), text = offset.print();
-  std::string address = text == "0" ? pointer : pointer + " + " + text;
-  if (!isReduced && text == frame.elements.print())
+  std::string address = offset == Index() ? pointer : pointer + " + " + text;
+  if (!isReduced && offset == frame.elements)
     wholeInputs.push_back(pointer);
   hasLoadDownRows |= offset.runsDownRows();
   bool isNarrowed = interface.isWide() && !isF64(value);
@@ -213,13 +214,14 @@ unsigned Body::buildLoad(Value value, const Index &offset, bool isReduced) {
     break;
   }
   unsigned node = add(Node::Expression, isReduced, format);
+  nodes[node].usesPlace = !offset.isUniform();
   nodes[node].isNarrowed = isNarrowed;
   return node;
 }
 
 unsigned Body::buildReduce(Operation *op, ReductionKind kind) {
   std::string count = kind == ReductionKind::Mean
-                          ? printExtent(plan.reduction->length) + ", "
+                          ? printSize(plan.reduction->length) + ", "
                           : "";
   return add(
       Node::Reduce, true,
@@ -248,14 +250,19 @@ unsigned Body::buildConcat(ConcatOp op, const Index &offset, bool isReduced) {
         evaluate(input, along + offset.restride(shape, strides), isReduced),
         false);
     // A row tile's reduced values are scalars.
+    bool isScalar =
+        frame.width == 1 || (isReduced && plan.reduction->isAlongRows());
     std::string format =
-        frame.width == 1 || (isReduced && plan.reduction->isAlongRows())
+        isScalar
             ? formatv("{0} < {1} ? $ : $", coordinate.print(), start).str()
             : formatv("pick<{0}>(at, [&](At at) {{ return {1} < {2}; }, $, $)",
                       frame.width, coordinate.print(), start)
                   .str();
-    result = result ? add(Node::Expression, isReduced, format, {*result, part})
-                    : part;
+    if (result) {
+      part = add(Node::Expression, isReduced, format, {*result, part});
+      nodes[part].usesPlace = !isScalar || !coordinate.isUniform();
+    }
+    result = part;
     start += length;
   }
   return result ? *result : add(Node::Number, true, "T(0)");
@@ -333,7 +340,7 @@ std::string Body::print(unsigned indent) {
   assignOwners();
   std::string margin(indent, ' '), text;
   if (llvm::any_of(nodes, [](const Node &node) {
-        return node.isReduced && StringRef(node.format).contains("at.");
+        return node.isReduced && node.usesPlace;
       }))
     text = margin + "At at = tile.reducedAt();\n";
   for (auto [index, node] : llvm::enumerate(nodes)) {

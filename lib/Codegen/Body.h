@@ -7,15 +7,13 @@
 #include "KernelInterface.h"
 #include "fuser/Schedule/Group.h"
 
-#include <map>
-
 namespace fuser {
 
 /// Where a kernel's threads stand.
 struct Frame {
   /// The offset of `at` among the elements, and among the reduced values.
   Index elements, reduced;
-  Extent elementCount;
+  Size elementCount;
   /// Elements in a vector.
   int width = 1;
 };
@@ -63,11 +61,20 @@ private:
     std::optional<unsigned> owner;
     /// Whether it is a `float` in a kernel whose `T` is `double`.
     bool isNarrowed = false;
+    /// Whether `format` depends on `at`.
+    bool usesPlace = false;
 
     /// Whether its last operand is a function over the tile.
     bool isPass() const {
       return kind == Reduce || (kind == Store && !isReduced);
     }
+  };
+
+  /// The node that has a value's element at `offset`.
+  struct Evaluation {
+    Index offset;
+    bool isReduced;
+    unsigned node;
   };
 
   void store(mlir::Value value, llvm::StringRef pointer);
@@ -100,7 +107,7 @@ private:
 
   /// Each comes after its operands.
   std::vector<Node> nodes;
-  std::map<std::tuple<void *, std::string, bool>, unsigned> known;
+  llvm::DenseMap<mlir::Value, llvm::SmallVector<Evaluation, 1>> known;
   int keptWords = 0;
   llvm::SmallVector<std::string> wholeInputs;
   bool hasLoadDownRows = false;

@@ -34,14 +34,25 @@ static Address addArgument(std::vector<TensorSpec> &tensors,
       stem, argument, extents);
 }
 
-/// The most rows at which a model keeps to the limits on one of static sizes.
-static int64_t findMaxRows(func::FuncOp forward, const ExtentAnalysis &extents,
-                           const Phase &phase) {
-  int64_t maxRows = kMaxElements;
-  auto bound = [&](Extent size, int64_t limit) {
-    if (!size.isStatic())
-      maxRows = std::min(maxRows, (limit - size.constant) / size.perRow);
+/// The limits within which a model keeps to those on one of static sizes.
+static std::vector<SizeRange> findLimits(func::FuncOp forward,
+                                         const ExtentAnalysis &extents,
+                                         const Phase &phase) {
+  std::vector<SizeRange> limits;
+  auto bound = [&](const Size &size, int64_t limit) {
+    for (const Size::Term &term : size.getTerms()) {
+      Size product(Size::Term{1, term.powers});
+      auto same = llvm::find_if(limits, [&](const SizeRange &range) {
+        return range.size == product;
+      });
+      SizeRange &range = same == limits.end()
+                             ? limits.emplace_back(SizeRange{product})
+                             : *same;
+      range.max = std::min(range.max, (limit - size.constant) / term.factor);
+    }
   };
+  for (unsigned position : llvm::seq(extents.getOpenSizes().size()))
+    bound(Size::open(position), kMaxElements);
   forward.walk([&](Operation *op) {
     for (Value operand : op->getOperands())
       bound(extents.getElementCount(operand), kMaxElements);
@@ -52,7 +63,7 @@ static int64_t findMaxRows(func::FuncOp forward, const ExtentAnalysis &extents,
         if (const auto *map = std::get_if<TensorMap>(&argument))
           for (const TensorMap::Dim &dim : map->dims)
             bound(dim.size, TensorMap::kMaxSide);
-  return maxRows;
+  return limits;
 }
 
 namespace {
@@ -115,18 +126,16 @@ FailureOr<SplitFunction> SplitFunction::analyze(func::FuncOp forward,
                                  param, *prepareExtents));
   }
   for (BlockArgument input :
-       forward.getArguments().drop_back(prepare.getNumResults())) {
+       forward.getArguments().drop_back(prepare.getNumResults()))
     inputs.push_back(addArgument(program.inputs, Address::Space::Input, "arg",
                                  input, *extents));
-    program.isDynamic |= !cast<ShapedType>(input.getType()).hasStaticShape();
-  }
   for (auto [index, output] :
        llvm::enumerate(forward.front().getTerminator()->getOperands()))
     outputs.push_back(
         addTensor(program.outputs, Address::Space::Output,
                   forward.getResultAttrOfType<StringAttr>(index, kNameAttr),
                   "output", output, *extents));
-  program.rowsHint = program.isDynamic ? extents->getRowsHint() : 0;
+  program.sizes = extents->getOpenSizes().vec();
   return SplitFunction{prepare,
                        forward,
                        std::move(*prepareExtents),
@@ -158,7 +167,7 @@ FailureOr<Program> fuser::generateProgram(func::FuncOp forward,
     return failure();
   program.forward = std::move(*forwardPhase);
   program.prepare = std::move(*preparePhase);
-  program.maxRows = findMaxRows(forward, split->extents, program.forward);
+  program.limits = findLimits(forward, split->extents, program.forward);
   return program;
 }
 
@@ -193,7 +202,7 @@ FailureOr<TrackedProgram> fuser::generateTrackedProgram(func::FuncOp forward,
   if (failed(forwardPhase) || failed(preparePhase))
     return failure();
   program.forward = std::move(*forwardPhase);
-  program.maxRows = findMaxRows(forward, split->extents, program.forward);
+  program.limits = findLimits(forward, split->extents, program.forward);
   if (!layout.stored.empty())
     addGuard(tracked, *preparePhase, stages.kernels, kernels);
   return tracked;

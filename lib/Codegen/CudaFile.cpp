@@ -31,27 +31,51 @@ static std::string quote(StringRef name) {
   return '"' + quoted + '"';
 }
 
-static std::string print(Extent extent) {
-  if (extent.isStatic())
-    return itostr(extent.constant);
-  std::string perRow =
-      extent.perRow == 1 ? "rows" : itostr(extent.perRow) + " * rows";
-  return extent.constant == 0 ? perRow
-                              : itostr(extent.constant) + " + " + perRow;
+/// The parameter for an open size. A model with none or one has `rows`.
+static std::string getSizeName(const Program &program, unsigned position) {
+  return program.sizes.size() > 1 ? "size" + utostr(position) : "rows";
 }
 
-static std::string print(const Address &address) {
+namespace {
+/// Prints the parts of a program that depend on its open sizes.
+class ExpressionPrinter {
+public:
+  explicit ExpressionPrinter(const Program &program) : program(program) {}
+
+  std::string print(const Size &size) const;
+  std::string print(const Address &address) const;
+  std::string print(const TensorMap &map) const;
+  std::string print(const LibraryProduct::Operand &operand) const;
+  std::string printHasBytes(ArrayRef<Size> sizes) const;
+  /// Lists the open sizes, each after `type`.
+  std::string printSizes(StringRef type) const;
+  std::string printIsWithinLimits() const;
+
+protected:
+  const Program &program;
+};
+} // namespace
+
+std::string ExpressionPrinter::print(const Size &size) const {
+  return size.print(
+      [&](unsigned position) { return getSizeName(program, position); });
+}
+
+std::string ExpressionPrinter::print(const Address &address) const {
   constexpr std::array kNames = {"input", "param", "output", "weights",
                                  "scratch"};
   std::string text = kNames[static_cast<int>(address.space)];
   if (address.space < Address::Space::Prepared)
     text += utostr(address.index);
+  if (address.roundsUp())
+    return formatv("{0} + host::roundUp({1}, {2})", text,
+                   print(address.offsetBytes), kBufferAlignment);
   return address.offsetBytes == 0 ? text
                                   : text + " + " + print(address.offsetBytes);
 }
 
-static std::string print(const TensorMap &map) {
-  auto dims = map_range(map.dims, [](const TensorMap::Dim &dim) {
+std::string ExpressionPrinter::print(const TensorMap &map) const {
+  auto dims = map_range(map.dims, [&](const TensorMap::Dim &dim) {
     return formatv("{{{0}, /*box=*/{1}, /*pitchBytes=*/{2}}", print(dim.size),
                    dim.box, print(dim.pitchBytes))
         .str();
@@ -61,17 +85,42 @@ static std::string print(const TensorMap &map) {
                  join(dims, ", "));
 }
 
-static std::string print(const LibraryProduct::Operand &operand) {
+std::string
+ExpressionPrinter::print(const LibraryProduct::Operand &operand) const {
   return formatv("{{{0}, /*transposed=*/{1}, /*shared=*/{2}}",
                  print(operand.address), operand.transposed, operand.shared);
 }
 
-static std::string printHasBytes(ArrayRef<Extent> sizes) {
-  if (is_contained(sizes, Extent(0)))
+std::string ExpressionPrinter::printHasBytes(ArrayRef<Size> sizes) const {
+  if (is_contained(sizes, Size(0)))
     return "false";
-  return any_of(sizes, [](Extent size) { return size.constant == 0; })
-             ? "rows > 0"
-             : "true";
+  SmallVector<std::string> conditions;
+  for (const Size &size : sizes)
+    if (size.constant == 0)
+      conditions.push_back(print(*size.divideExactly(size.getCommonFactor())) +
+                           " > 0");
+  return conditions.empty() ? "true" : join(conditions, " && ");
+}
+
+std::string ExpressionPrinter::printSizes(StringRef type) const {
+  SmallVector<std::string> names;
+  for (unsigned position : seq(std::max<size_t>(program.sizes.size(), 1)))
+    names.push_back(type.str() + getSizeName(program, position));
+  return join(names, ", ");
+}
+
+std::string ExpressionPrinter::printIsWithinLimits() const {
+  SmallVector<std::string> conditions;
+  for (const SizeRange &limit : program.limits)
+    conditions.push_back(
+        formatv("host::isWithin({{{0}}, {1})",
+                join(map_to_vector(limit.size.getTerms().front().getSymbols(),
+                                   [&](unsigned position) {
+                                     return getSizeName(program, position);
+                                   }),
+                     ", "),
+                limit.max));
+  return join(conditions, " &&\n      ");
 }
 
 //===----------------------------------------------------------------------===//
@@ -79,10 +128,10 @@ static std::string printHasBytes(ArrayRef<Extent> sizes) {
 //===----------------------------------------------------------------------===//
 
 namespace {
-class FilePrinter {
+class FilePrinter : ExpressionPrinter {
 public:
   FilePrinter(const Program &program, raw_ostream &os)
-      : program(program), os(os) {
+      : ExpressionPrinter(program), os(os) {
     for (const Phase *phase : {&program.prepare, &program.forward})
       for (const Step &step : phase->steps)
         hasProducts |= std::holds_alternative<LibraryProduct>(step.action);
@@ -113,7 +162,6 @@ private:
   void printStep(const Clear &clear, indent margin);
   void printStep(const LibraryProduct &product, indent margin);
 
-  const Program &program;
   raw_ostream &os;
   bool hasProducts = false;
 };
@@ -132,21 +180,26 @@ void FilePrinter::printIntroduction() {
                              std::pair("params", &program.params),
                              std::pair("outputs", &program.outputs)})
     for (auto [index, spec] : enumerate(*specs))
-      os << formatv("//   {0}[{1}]: {2} [{3}] {4}\n", kind, index,
-                    getName(spec.type),
-                    join(map_to_vector(spec.shape,
-                                       [](Extent size) { return print(size); }),
-                         ", "),
-                    quote(spec.name));
+      os << formatv(
+          "//   {0}[{1}]: {2} [{3}] {4}\n", kind, index, getName(spec.type),
+          join(map_to_vector(spec.shape,
+                             [&](const Size &size) { return print(size); }),
+               ", "),
+          quote(spec.name));
 
   os << R"(//
 // Call fuser_prepare once for each set of parameters, and then fuser_forward as
 // often as you like. Both only add work to the stream, and return 0 or a status
 // for fuser_error_string. They are at the end of this file.
 )";
-  if (program.isDynamic)
-    os << "// `rows` may be from 0 to " << program.maxRows << ".\n";
-  else
+  if (program.sizes.size() > 1)
+    for (auto [position, size] : enumerate(program.sizes))
+      os << formatv("// `{0}` is {1}.\n", getSizeName(program, position),
+                    quote(size.name));
+  for (const SizeRange &limit : program.limits)
+    os << formatv("// `{0}` may be from 0 to {1}.\n", print(limit.size),
+                  limit.max);
+  if (program.sizes.empty())
     os << "// All sizes are fixed, so `rows` is ignored.\n";
 }
 
@@ -216,7 +269,7 @@ extern "C" size_t FUSER(prepared_bytes)(void) {{ return {0}; }
 
 extern "C" size_t FUSER(prepare_workspace_bytes)(void) {{ return {1}; }
 
-extern "C" size_t FUSER(forward_workspace_bytes)(int64_t rows) {{
+extern "C" size_t FUSER(forward_workspace_bytes)({3}) {{
   return {2};
 }
 
@@ -226,7 +279,7 @@ extern "C" int FUSER(prepare)(const void *const *params, void *prepared,
   host::Call queue(stream);
 )",
                 program.preparedBytes, print(program.prepare.workspaceBytes),
-                print(program.forward.workspaceBytes));
+                print(program.forward.workspaceBytes), printSizes("int64_t "));
   if (hasProducts)
     os << "  host::getHandle(queue);\n";
   printTensors("param", program.params);
@@ -236,12 +289,16 @@ extern "C" int FUSER(prepare)(const void *const *params, void *prepared,
       R"(
 extern "C" int FUSER(forward)(const void *const *inputs, void *const *outputs,
                               const void *prepared, void *workspace,
-                              int64_t rows, cudaStream_t stream) {{
+                              {0}, cudaStream_t stream) {{
   using namespace fuser;
-{0}  host::Call queue(stream, rows, /*maxRows=*/{1});
 )",
-      program.isDynamic ? "" : "  rows = " + itostr(program.rowsHint) + ";\n",
-      program.maxRows);
+      printSizes("int64_t "));
+  if (program.sizes.empty())
+    os << "  (void)rows;\n  host::Call queue(stream);\n";
+  else
+    os << formatv("  host::Call queue(stream, {{{0}},\n      {1});\n"
+                  "  if (queue.status != 0)\n    return queue.status;\n",
+                  printSizes(""), printIsWithinLimits());
   printTensors("input", program.inputs);
   printTensors("output", program.outputs);
   printSteps(program.forward);
@@ -265,14 +322,16 @@ void FilePrinter::printSteps(const Phase &phase) {
   os << formatv(
       "  [[maybe_unused]] char *weights = queue.accept(prepared, {0});\n"
       "  [[maybe_unused]] char *scratch = queue.accept(workspace, {1});\n",
-      printHasBytes(Extent(program.preparedBytes)),
+      printHasBytes(Size(program.preparedBytes)),
       printHasBytes(phase.workspaceBytes));
   for (const Step &step : phase.steps) {
     SmallVector<std::string> conditions;
-    if (step.minRows > 0)
-      conditions.push_back("queue.rows >= " + itostr(step.minRows));
-    if (step.maxRows < Step().maxRows)
-      conditions.push_back("queue.rows <= " + itostr(step.maxRows));
+    for (const SizeRange &guard : step.guards) {
+      if (guard.min > SizeRange().min)
+        conditions.push_back(print(guard.size) + " >= " + itostr(guard.min));
+      if (guard.max < SizeRange().max)
+        conditions.push_back(print(guard.size) + " <= " + itostr(guard.max));
+    }
     os << "\n";
     if (!conditions.empty())
       os << "  if (" << join(conditions, " && ") << ")\n";
@@ -292,14 +351,14 @@ void FilePrinter::printStep(const Launch &launch, indent margin) {
             print(launch.work), launch.workPerCluster, launch.maxClusters)
      << margin + 5
      << formatv("/*clusterSize=*/{0}, /*threads=*/{1}, /*sharedBytes=*/{2}, "
-                "/*overlapsPrevious=*/{3}}",
+                "/*overlapsPrevious=*/{3}, /*sizeCount=*/{4}}",
                 kernel.clusterSize, kernel.threads, kernel.sharedBytes,
-                launch.overlapsPrevious);
+                launch.overlapsPrevious, kernel.sizeCount);
   os << ",\n" << margin + 4 << "{";
   interleave(
       launch.arguments,
       [&](const auto &argument) {
-        os << std::visit([](const auto &value) { return print(value); },
+        os << std::visit([&](const auto &value) { return print(value); },
                          argument);
       },
       [&] { os << ",\n"

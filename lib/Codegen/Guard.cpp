@@ -80,7 +80,7 @@ std::string GuardBuilder::printHash(unsigned param, unsigned factor,
                                     bool isInlined) {
   const TensorSpec &spec = tracked.getParams()[param];
   int64_t elements = 1, columns = 1;
-  for (Extent size : spec.shape) {
+  for (Size size : spec.shape) {
     elements *= size.constant;
     columns = size.constant > 1 ? size.constant : columns;
   }
@@ -102,12 +102,12 @@ std::string GuardBuilder::printPrefetch() {
     return multiply(spec.shape) * getByteWidth(spec.type);
   };
   const TensorSpec *largest = max_element(inputs, [&](auto &lhs, auto &rhs) {
-    int64_t rows = tracked.program.rowsHint;
-    return getBytes(lhs).at(rows) < getBytes(rhs).at(rows);
+    SizeValues hints = getHints(tracked.program.sizes);
+    return getBytes(lhs).at(hints) < getBytes(rhs).at(hints);
   });
   return formatv("    prefetchStart({0}, {1});\n",
                  printInput(largest - inputs.begin()),
-                 printExtent(getBytes(*largest)));
+                 printSize(getBytes(*largest)));
 }
 
 /// All stamps are checked in one sum, which samples each parameter once.
@@ -218,11 +218,12 @@ void GuardBuilder::build() {
   }
   Kernel kernel{.summary = "guard of the prepared weights",
                 .declarations = {declarations.begin(), declarations.end()},
-                .threads = kStageThreads};
+                .threads = kStageThreads,
+                .sizeCount = std::max<int>(tracked.program.sizes.size(), 1)};
   kernel.definition =
       formatv(R"(namespace fuser {{
 extern "C" __global__ void __launch_bounds__({1}, 2)
-{0}(Index rows, Rounds *rounds, char *workspace, char **table{2}) {{
+{0}({8}, Rounds *rounds, char *workspace, char **table{2}) {{
   static_assert(kGuardThreads == {1} && kGuardBlocks == {3} && sizeof(Rounds) <= {4});
   runGuard<{5}>(*rounds, workspace, [&](unsigned slice) {{
     unsigned drift = 0;
@@ -236,7 +237,8 @@ extern "C" __global__ void __launch_bounds__({1}, 2)
 } // namespace fuser
 )",
               kKernelName, kStageThreads, printParameters(passed), kGuardBlocks,
-              kRoundsBytes, texts.size(), drift, cases);
+              kRoundsBytes, texts.size(), drift, cases,
+              printSizeParameters(kernel.sizeCount));
 
   addTableFillers();
   addLaunch(std::move(kernel), "guard", kGuardBlocks,

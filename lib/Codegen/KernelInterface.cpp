@@ -1,6 +1,7 @@
 //===- KernelInterface.cpp - What surrounds a kernel's body ---------------===//
 
 #include "KernelInterface.h"
+#include "Index.h"
 #include "fuser/Dialect/Shapes.h"
 #include "fuser/Dialect/Types.h"
 #include "fuser/Support/Check.h"
@@ -126,9 +127,12 @@ Kernel KernelInterface::finish(StringRef header, const KernelConfig &config,
           ? formatv(" __cluster_dims__({0}, 1, 1)", clusterSize).str()
           : "";
   std::string head = formatv("extern \"C\" __global__ void "
-                             "__launch_bounds__({0}, {1}){2}\n{3}(Index rows",
+                             "__launch_bounds__({0}, {1}){2}\n{3}(",
                              threads, minBlocks, cluster, kKernelName);
+  int sizeCount = std::max<int>(memory.getExtents().getOpenSizes().size(), 1);
+  head += printSizeParameters(sizeCount);
   Kernel kernel = define(header, config, threads, head, statement);
+  kernel.sizeCount = sizeCount;
   kernel.clusterSize = clusterSize;
   return kernel;
 }

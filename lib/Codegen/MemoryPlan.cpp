@@ -9,9 +9,13 @@ using namespace fuser;
 namespace {
 struct Slot {
   Address address;
-  Extent bytes;
+  Size bytes;
 };
 } // namespace
+
+static int64_t alignBuffer(int64_t bytes) {
+  return llvm::alignTo(bytes, kBufferAlignment);
+}
 
 static bool isSame(const Address &lhs, const Address &rhs) {
   return lhs.space == rhs.space && lhs.index == rhs.index &&
@@ -19,7 +23,8 @@ static bool isSame(const Address &lhs, const Address &rhs) {
 }
 
 MemoryPlan::MemoryPlan(func::FuncOp function, const ExtentAnalysis &extents,
-                       ArrayRef<Address> arguments, ArrayRef<Address> results) {
+                       ArrayRef<Address> arguments, ArrayRef<Address> results)
+    : extents(extents) {
   for (auto [argument, address] :
        llvm::zip_equal(function.getArguments(), arguments))
     addresses[argument] = address;
@@ -38,11 +43,10 @@ MemoryPlan::MemoryPlan(func::FuncOp function, const ExtentAnalysis &extents,
     for (Value output : group.getOutputs()) {
       if (addresses.contains(output))
         continue;
-      Extent bytes = getByteCount(output, extents);
+      Size bytes = getByteCount(output, extents);
       // A slot much larger than needed is left for a tensor that fills it.
       auto *reused = llvm::find_if(vacant, [&](const Slot &slot) {
-        return slot.bytes.constant >= bytes.constant &&
-               slot.bytes.perRow >= bytes.perRow &&
+        return slot.bytes.covers(bytes) &&
                extents.estimate(slot.bytes) <= 4 * extents.estimate(bytes);
       });
       Slot slot =
@@ -66,11 +70,18 @@ Address MemoryPlan::getAddress(Value value) const {
   return addresses.at(skipReshapes(value));
 }
 
-Address MemoryPlan::reserve(Extent bytes) {
+Address MemoryPlan::reserve(Size bytes) {
   Address address{Address::Space::Workspace, 0, workspaceBytes};
-  workspaceBytes =
-      workspaceBytes + Extent(llvm::alignTo(bytes.constant, kBufferAlignment),
-                              llvm::alignTo(bytes.perRow, kBufferAlignment));
+  workspaceBytes = workspaceBytes + alignBuffer(bytes.constant);
+  for (Size::Term term : bytes.getTerms()) {
+    // Padding each element of a tokens x tokens tensor would multiply its size,
+    // so the next buffer gets room to round its address up.
+    if (term.getSymbols().size() == 1)
+      term.factor = alignBuffer(term.factor);
+    workspaceBytes = workspaceBytes + Size(term);
+  }
+  if (address.roundsUp())
+    workspaceBytes = workspaceBytes + kBufferAlignment;
   return address;
 }
 

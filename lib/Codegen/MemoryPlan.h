@@ -8,9 +8,6 @@
 
 namespace fuser {
 
-/// Every buffer starts on a multiple of this, if its memory does.
-inline constexpr int64_t kBufferAlignment = 256;
-
 /// Places the tensors of a fused function. A group writes a result of the
 /// function where it belongs; other tensors take turns in the workspace.
 class MemoryPlan {
@@ -25,17 +22,19 @@ public:
   /// Memory for one step's own use, which the next step may reuse.
   Address getScratch(int64_t bytes);
   /// Memory that nothing else will use.
-  Address reserve(Extent bytes);
+  Address reserve(Size bytes);
 
-  Extent getWorkspaceBytes() const { return workspaceBytes; }
+  const ExtentAnalysis &getExtents() const { return extents; }
+  Size getWorkspaceBytes() const { return workspaceBytes; }
 
   /// The results that no group writes in place.
   llvm::ArrayRef<Copy> getCopies() const { return copies; }
 
 private:
+  const ExtentAnalysis &extents;
   llvm::DenseMap<mlir::Value, Address> addresses;
   std::vector<Copy> copies;
-  Extent workspaceBytes;
+  Size workspaceBytes;
   Address scratch;
   int64_t scratchBytes = 0;
 };

@@ -119,7 +119,7 @@ Step &PhaseBuilder::addLaunch(GroupOp group, Kernel kernel,
 }
 
 int PhaseBuilder::chooseWidth(GroupOp group, const KernelInterface &interface,
-                              ArrayRef<Extent> sizes) const {
+                              ArrayRef<Size> sizes) const {
   // Sixteen bytes of the type that holds the most elements.
   Value largest = *llvm::max_element(getTensorsInMemory(group), [&](Value lhs,
                                                                     Value rhs) {
@@ -132,8 +132,8 @@ int PhaseBuilder::chooseWidth(GroupOp group, const KernelInterface &interface,
                     return elementTypeOf(pack.getInput()).isF32();
                   });
   int64_t width = isNarrow ? 8 : 4;
-  for (Extent size : sizes)
-    width = std::gcd(width, std::gcd(size.constant, size.perRow));
+  for (Size size : sizes)
+    width = std::gcd(width, size.getCommonFactor());
   return width;
 }
 

@@ -65,7 +65,7 @@ private:
 
   /// The widest vector that divides all of `sizes` and suits the group's types.
   int chooseWidth(GroupOp group, const KernelInterface &interface,
-                  llvm::ArrayRef<Extent> sizes) const;
+                  llvm::ArrayRef<Size> sizes) const;
 
   const ExtentAnalysis &extents;
   MemoryPlan memory;
@@ -76,7 +76,7 @@ private:
   /// A product turns most of L1 into shared memory, and it stays so for as long
   /// as kernels overlap.
   bool isL1Small = false;
-  /// Clears the counters of split products, for the row counts that have one.
+  /// Clears the counters of split products, at the sizes that have one.
   std::optional<Step> counterClearing;
 };
 

@@ -26,7 +26,7 @@ struct BatchedSizes {
   }
 
   Extents batch;
-  Extent columns, inner, rows;
+  Size columns, inner, rows;
 };
 
 /// A function of plain/product.cuh, and the results that a block of it takes.
@@ -45,10 +45,10 @@ constexpr PlainSchedule kDeepAndTall{
 static_assert(kTiled.threads == kStageThreads);
 
 /// The results of the product, with each side padded to whole tiles.
-static Extent countPaddedResults(const BatchedSizes &sizes,
-                                 const PlainSchedule &schedule) {
-  auto pad = [](Extent size, int64_t tile) {
-    return size.isStatic() ? Extent(llvm::alignTo(size.constant, tile))
+static Size countPaddedResults(const BatchedSizes &sizes,
+                               const PlainSchedule &schedule) {
+  auto pad = [](Size size, int64_t tile) {
+    return size.isStatic() ? Size(llvm::alignTo(size.constant, tile))
                            : size + (tile - 1);
   };
   return multiply(sizes.batch) * pad(sizes.rows, schedule.rows) *
@@ -57,7 +57,7 @@ static Extent countPaddedResults(const BatchedSizes &sizes,
 
 void PhaseBuilder::addPlainProduct(GroupOp group, const GroupPlan &plan) {
   BatchedSizes sizes(plan.product, extents);
-  Extent batch = multiply(sizes.batch);
+  Size batch = multiply(sizes.batch);
   KernelInterface interface(group, memory);
   int64_t tiles = extents.estimate(countPaddedResults(sizes, kTiled)) /
                   kTiled.rows / kTiled.columns;
@@ -70,7 +70,7 @@ void PhaseBuilder::addPlainProduct(GroupOp group, const GroupPlan &plan) {
                                                       : kDeep;
 
   // The template walks each operand as lines along the inner size.
-  auto printOperand = [&](unsigned index, Extent lines) {
+  auto printOperand = [&](unsigned index, Size lines) {
     Value operand = plan.product->getOperand(index);
     Index offset = Index::inMatrix(batch * lines, sizes.inner, 1);
     if (isa<MatmulOp>(plan.product)) {
@@ -95,8 +95,8 @@ void PhaseBuilder::addPlainProduct(GroupOp group, const GroupPlan &plan) {
   std::string arguments = formatv(
       "{{{0}, {1}, {2}, {3}}, {4}, {5}, [&](auto tile, auto product) {{\n{6}  "
       "}",
-      printExtent(batch), printExtent(sizes.rows), printExtent(sizes.columns),
-      printExtent(sizes.inner), lhs, rhs, epilogue.print(4));
+      printSize(batch), printSize(sizes.rows), printSize(sizes.columns),
+      printSize(sizes.inner), lhs, rhs, epilogue.print(4));
 
   KernelConfig config;
   config.type("Scalar", interface.getScalarType())
@@ -144,4 +144,11 @@ void PhaseBuilder::addLibraryProduct(GroupOp group, const GroupPlan &plan) {
       .allowsTf32 = target.precision == Precision::Tf32,
       .scratch = memory.getScratch(kLibraryScratchBytes),
       .scratchBytes = kLibraryScratchBytes}});
+  if (sizes.inner.isStatic())
+    return;
+  // The library refuses a sum of no terms.
+  phase.steps.back().guards = {{.size = sizes.inner, .min = 1}};
+  phase.steps.push_back({Clear{memory.getAddress(group.getResult(0)),
+                               getByteCount(group.getResult(0), extents)},
+                         {{.size = sizes.inner, .max = 0}}});
 }

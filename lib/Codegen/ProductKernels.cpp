@@ -19,7 +19,8 @@ constexpr int64_t kUnbounded = std::numeric_limits<int64_t>::max();
 constexpr int64_t kMaxLinesToPrefetch = 8;
 
 namespace {
-/// A schedule, and the row counts that it serves.
+/// A schedule, and the row counts that it serves, in units of their common
+/// factor.
 struct Variant {
   ProductSchedule schedule;
   int64_t minRows = 0, maxRows = kUnbounded;
@@ -31,7 +32,8 @@ struct Variant {
 /// With an open row count, each of a few ranges gets the schedule for its upper
 /// end, or for the hint if that lies in it.
 static SmallVector<Variant> chooseVariants(const ProductProblem &problem,
-                                           Extent rows, int64_t hint,
+                                           Size rows,
+                                           const ExtentAnalysis &extents,
                                            const Target &target) {
   if (rows.isStatic())
     return {{.schedule =
@@ -39,17 +41,18 @@ static SmallVector<Variant> chooseVariants(const ProductProblem &problem,
              .productRows = rows.constant}};
   constexpr int64_t kManyRows = 8192;
   SmallVector<Variant> variants;
-  int64_t minRows = 0;
+  int64_t minRows = 0, unit = rows.getCommonFactor();
+  int64_t hint = extents.estimate(rows) / unit;
   // Only a bounded range can split tiles, so the hint gets one of its own.
-  int64_t nearHint = llvm::PowerOf2Ceil(rows.at(hint));
+  int64_t nearHint = llvm::PowerOf2Ceil(hint * unit);
   for (int64_t limit :
        std::array<int64_t, 6>{16, 64, 256, 1024, nearHint, kUnbounded}) {
-    int64_t maxRows = limit == kUnbounded ? limit : limit / rows.perRow;
+    int64_t maxRows = limit == kUnbounded ? limit : limit / unit;
     if (maxRows < std::max<int64_t>(minRows, 1))
       continue;
     int64_t usualRows =
         minRows <= hint && hint <= maxRows
-            ? rows.at(hint)
+            ? hint * unit
             : std::min(limit, std::max(kManyRows, 2 * nearHint));
     ProductSchedule schedule =
         scheduleProduct(problem, usualRows, limit, target);
@@ -61,6 +64,17 @@ static SmallVector<Variant> chooseVariants(const ProductProblem &problem,
       minRows = maxRows + 1;
   }
   return variants;
+}
+
+/// Returns guards that hold wherever either of the two sets does.
+static std::vector<SizeRange> joinGuards(ArrayRef<SizeRange> lhs,
+                                         ArrayRef<SizeRange> rhs) {
+  std::vector<SizeRange> joined;
+  for (auto [left, right] : llvm::zip(lhs, rhs))
+    if (left.size == right.size)
+      joined.push_back({left.size, std::min(left.min, right.min),
+                        std::max(left.max, right.max)});
+  return joined;
 }
 
 static int64_t getRowBytes(Value matrix) {
@@ -123,7 +137,7 @@ static std::string printSlices(const GroupPlan &plan) {
 /// Prints the functions that `runProduct` takes.
 static std::string printEpilogue(GroupOp group, const GroupPlan &plan,
                                  const ExtentAnalysis &extents,
-                                 const ProductProblem &problem, Extent rows,
+                                 const ProductProblem &problem, Size rows,
                                  KernelInterface &interface) {
   std::string text, prefetches;
   for (auto [slice, columns] : llvm::enumerate(problem.sliceColumns)) {
@@ -229,7 +243,7 @@ static std::string summarize(const ProductProblem &problem,
 LogicalResult PhaseBuilder::addProduct(GroupOp group, const GroupPlan &plan) {
   auto product = cast<PackedProductOp>(plan.product);
   Value input = product.getInput(), weight = product.getWeight();
-  Extent rows = multiply(ArrayRef(extents.getShape(input)).drop_back());
+  Size rows = multiply(ArrayRef(extents.getShape(input)).drop_back());
   if (std::max({rows.constant, shapeOf(weight)[0], shapeOf(weight)[1]}) >
       TensorMap::kMaxSide)
     return emitError(product.getLoc(), "a side of this product exceeds ")
@@ -242,11 +256,10 @@ LogicalResult PhaseBuilder::addProduct(GroupOp group, const GroupPlan &plan) {
   DType element = getDType(weight.getType());
 
   for (const Variant &variant :
-       chooseVariants(problem, rows, extents.getRowsHint(), target)) {
+       chooseVariants(problem, rows, extents, target)) {
     const ProductSchedule &schedule = variant.schedule;
     KernelInterface interface(group, memory);
-    auto passMap = [&](StringRef name, Value matrix, Extent height,
-                       int boxRows) {
+    auto passMap = [&](StringRef name, Value matrix, Size height, int boxRows) {
       DType type = getDType(matrix.getType());
       interface.pass(
           "const __grid_constant__ TensorMap ", name,
@@ -263,16 +276,18 @@ LogicalResult PhaseBuilder::addProduct(GroupOp group, const GroupPlan &plan) {
                 std::max(problem.parts, schedule.clusterRows));
     std::string scaling = printScaling(product, interface);
 
+    std::vector<SizeRange> guards;
+    if (!rows.isStatic())
+      guards.push_back({*rows.divideExactly(rows.getCommonFactor()),
+                        variant.minRows, variant.maxRows});
+
     std::string splitting = "nullptr, nullptr";
     if (schedule.splits > 1) {
       if (!counterClearing)
         counterClearing = {
             Clear{memory.reserve(4 * kSplitCounters), 4 * kSplitCounters},
-            variant.minRows, variant.maxRows};
-      counterClearing->minRows =
-          std::min(counterClearing->minRows, variant.minRows);
-      counterClearing->maxRows =
-          std::max(counterClearing->maxRows, variant.maxRows);
+            guards};
+      counterClearing->guards = joinGuards(counterClearing->guards, guards);
       int64_t shares = schedule.countClusters(problem, variant.productRows) *
                        schedule.getClusterSize() * schedule.splits;
       splitting = interface.pass("float *", "partials",
@@ -287,8 +302,8 @@ LogicalResult PhaseBuilder::addProduct(GroupOp group, const GroupPlan &plan) {
         formatv("ProductOperands<{0}> operands{{\n      input, weight, {1}, "
                 "{{{2}}, {{{3}}, {4}};\n"
                 "  runProduct<Config>(operands, {5})",
-                plan.slices.size(), printExtent(rows), printSlices(plan),
-                scaling, splitting,
+                plan.slices.size(), printSize(rows), printSlices(plan), scaling,
+                splitting,
                 printEpilogue(group, plan, extents, problem, rows, interface));
     Kernel kernel = interface.finish(
         "product/kernel.cuh", printConfig(product, problem, schedule),
@@ -299,17 +314,16 @@ LogicalResult PhaseBuilder::addProduct(GroupOp group, const GroupPlan &plan) {
     int64_t band = schedule.tileRows * schedule.clusterRows;
     int64_t tasksAcross =
         schedule.countClustersAcross(problem) * schedule.splits;
-    Extent bands = rows.isStatic()
-                       ? Extent(llvm::divideCeilSigned(rows.constant, band))
-                       : rows;
+    Size bands = rows.isStatic()
+                     ? Size(llvm::divideCeilSigned(rows.constant, band))
+                     : rows;
     Step &step =
         addLaunch(group, std::move(kernel),
                   summarize(problem, schedule, element), interface,
                   {.work = bands * tasksAcross,
                    .maxClusters = std::max(
                        target.multiprocessors / schedule.getClusterSize(), 1)});
-    step.minRows = variant.minRows;
-    step.maxRows = variant.maxRows;
+    step.guards = guards;
   }
   return success();
 }

@@ -35,23 +35,32 @@ static Body buildBody(GroupOp group, const GroupPlan &plan,
 }
 
 /// An upper bound on `count * ceil(size / piece)`, as work for a launch.
-static std::pair<Extent, int64_t> countPieces(Extent count, Extent size,
-                                              int64_t piece) {
+static std::pair<Size, int64_t> countPieces(Size count, Size size,
+                                            int64_t piece) {
   if (size.isStatic())
     return {count * llvm::divideCeilSigned(size.constant, piece), 1};
   return {count * (size + (piece - 1)), piece};
 }
 
+/// How many elements are usually reduced together.
+static int64_t estimateRun(const Reduction &reduction,
+                           const ExtentAnalysis &extents) {
+  if (reduction.run && !reduction.shares)
+    return reduction.run;
+  return llvm::divideCeilSigned(extents.estimate(reduction.length),
+                                reduction.getRunCount());
+}
+
 /// With nothing to reduce, any cut of the tensor into rows will do. Its own
 /// keeps offsets simple, once the rows are long enough for a warp.
-static Reduction cutIntoRows(ArrayRef<Extent> shape,
+static Reduction cutIntoRows(ArrayRef<Size> shape,
                              const ExtentAnalysis &extents) {
   constexpr int64_t kWarpElements = 512;
   size_t dim = shape.size();
   while (dim > 0 &&
          extents.estimate(multiply(shape.drop_front(dim))) < kWarpElements / 4)
     --dim;
-  Extent length = multiply(shape.drop_front(dim));
+  Size length = multiply(shape.drop_front(dim));
   bool isShort = length.isStatic() && length.constant <= kWarpElements;
   return {multiply(shape.take_front(dim)), length, 1,
           isShort ? 0 : kWarpElements};
@@ -97,13 +106,14 @@ void PhaseBuilder::addRows(GroupOp group, const GroupPlan &plan) {
   Body body =
       buildBody(group, plan, extents, getRowFrame(rows, width), interface);
   std::string arguments =
-      formatv("{0}, {1}, [&](auto tile) {{\n{2}  }", printExtent(rows.outer),
-              printExtent(rows.length), body.print(4));
+      formatv("{0}, {1}, [&](auto tile) {{\n{2}  }", printSize(rows.outer),
+              printSize(rows.length), body.print(4));
 
-  auto [tiles, scale] = rows.run
-                            ? countPieces(rows.outer, rows.length, rows.run)
-                            : std::pair<Extent, int64_t>(rows.outer, 1);
-  int64_t length = rows.run ? rows.run : extents.estimate(rows.length);
+  auto [tiles, scale] =
+      rows.run && !rows.shares
+          ? countPieces(rows.outer, rows.length, rows.run)
+          : std::pair<Size, int64_t>(rows.outer * rows.getRunCount(), 1);
+  int64_t length = estimateRun(rows, extents);
   // A pack also writes its padding.
   for (PackOp pack : group.getOps<PackOp>())
     length = llvm::alignTo(length, PackOp::kLineElements / pack.getTerms());
@@ -112,14 +122,14 @@ void PhaseBuilder::addRows(GroupOp group, const GroupPlan &plan) {
     length = llvm::alignTo(length, PackOp::kLineElements / pack.getTerms());
     header = "product/packed_weight.cuh";
   }
-  StreamProblem problem{.outer = extents.estimate(tiles) / scale,
-                        .length = length,
-                        .hasDynamicLength =
-                            !rows.run && !rows.length.isStatic(),
-                        .width = width,
-                        .keptWords = body.getKeptWords(),
-                        .isF64 = interface.isWide(),
-                        .readsDownRows = transposed.has_value()};
+  StreamProblem problem{
+      .outer = extents.estimate(tiles) / scale,
+      .length = length,
+      .hasDynamicLength = rows.shares || (!rows.run && !rows.length.isStatic()),
+      .width = width,
+      .keptWords = body.getKeptWords(),
+      .isF64 = interface.isWide(),
+      .readsDownRows = transposed.has_value()};
   RowSchedule schedule = scheduleRows(problem, target);
   if (form == GroupForm::Stage)
     schedule = fitToBlock(schedule, problem, kStageThreads);
@@ -131,6 +141,7 @@ void PhaseBuilder::addRows(GroupOp group, const GroupPlan &plan) {
       .number("kSlots", schedule.slots)
       .number("kBlocks", schedule.blocks)
       .number("kRun", rows.run)
+      .number("kShares", rows.shares)
       .number("kBand", transposed ? tilesInBlock : 1);
   std::string summary = transposed ? "elementwise, transposing" : "elementwise";
   if (plan.reduction)
@@ -154,7 +165,7 @@ void PhaseBuilder::addRows(GroupOp group, const GroupPlan &plan) {
 
 void PhaseBuilder::addColumns(GroupOp group, const GroupPlan &plan) {
   const Reduction &reduction = *plan.reduction;
-  Extent runs = reduction.outer * reduction.getRunCount();
+  Size runs = reduction.outer * reduction.getRunCount();
   KernelInterface interface(group, memory);
   int width = chooseWidth(group, interface, reduction.inner);
   Body body = buildBody(group, plan, extents,
@@ -163,25 +174,24 @@ void PhaseBuilder::addColumns(GroupOp group, const GroupPlan &plan) {
                          Index::inMatrix(runs, reduction.inner, width),
                          plan.elements, width},
                         interface);
-  std::string arguments =
-      formatv("{0}, {1}, {2}, [&](auto tile) {{\n{3}  }",
-              printExtent(reduction.outer), printExtent(reduction.length),
-              printExtent(reduction.inner), body.print(4));
+  std::string arguments = formatv(
+      "{0}, {1}, {2}, [&](auto tile) {{\n{3}  }", printSize(reduction.outer),
+      printSize(reduction.length), printSize(reduction.inner), body.print(4));
 
-  ColumnSchedule schedule = scheduleColumns(
-      {.outer = extents.estimate(runs),
-       .length =
-           reduction.run ? reduction.run : extents.estimate(reduction.length),
-       .inner = extents.estimate(reduction.inner),
-       .width = width},
-      target);
+  ColumnSchedule schedule =
+      scheduleColumns({.outer = extents.estimate(runs),
+                       .length = estimateRun(reduction, extents),
+                       .inner = extents.estimate(reduction.inner),
+                       .width = width},
+                      target);
   if (form == GroupForm::Stage)
     schedule = fitToBlock(schedule, kStageThreads);
   KernelConfig config;
   config.type("Scalar", interface.getScalarType())
       .number("kWidth", width)
       .number("kLanes", schedule.lanes)
-      .number("kRun", reduction.run);
+      .number("kRun", reduction.run)
+      .number("kShares", reduction.shares);
   auto [strips, scale] =
       countPieces(runs, reduction.inner, schedule.lanes * width);
   addLaunch(

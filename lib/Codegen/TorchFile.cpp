@@ -57,13 +57,24 @@ static StringRef getTorchName(DType type) {
   FUSER_FAIL("unknown element type");
 }
 
+/// Prints a size as `resolve` takes it.
+static std::string printLayout(const Size &size) {
+  if (size.isStatic())
+    return itostr(size.constant);
+  const Size::Term &term = getSingleElement(size.getTerms());
+  SmallVector<std::string> items = {itostr(term.factor)};
+  for (unsigned symbol : term.getSymbols())
+    items.push_back(utostr(symbol));
+  return printTuple(items);
+}
+
 static void printSpecs(StringRef keyword, ArrayRef<TensorSpec> specs,
                        raw_ostream &os) {
   os << "    " << keyword << "=[\n";
   for (const TensorSpec &spec : specs) {
     SmallVector<std::string> sizes;
-    for (Extent size : spec.shape)
-      sizes.push_back(itostr(size.isStatic() ? size.constant : -size.perRow));
+    for (const Size &size : spec.shape)
+      sizes.push_back(printLayout(size));
     os << formatv("        ({0}, torch.{1}, {2}),\n", printName(spec.name),
                   getTorchName(spec.type), printTuple(sizes));
   }
@@ -126,8 +137,12 @@ void fuser::printTorchKernels(const TrackedProgram &tracked, StringRef variable,
     for (auto [index, spec] : enumerate(specs))
       spec.name = kind + utostr(index);
 
+  for (auto [index, size] : enumerate(unnamed.sizes))
+    size.name = "size" + utostr(index);
+
   os << variable << " = Kernels(\n";
   os << "    arch=" << program.target.arch << ",\n";
+  os << "    size_count=" << program.sizes.size() << ",\n";
   os << "    gencode=\"" << getGencodeFlag(program.target) << "\",\n";
   printSpecs("inputs", tracked.getInputs(), os);
   printSpecs("params", tracked.getParams(), os);
@@ -159,15 +174,6 @@ static void printRanges(StringRef variable,
   os << "]\n";
 }
 
-/// The Python expression for the row count, given `inputs`.
-static std::string printRowCount(const Program &program) {
-  for (auto [index, input] : enumerate(program.inputs))
-    for (auto [dim, size] : enumerate(input.shape))
-      if (!size.isStatic())
-        return formatv("inputs[{0}].size({1})", index, dim);
-  return "ROWS";
-}
-
 void fuser::printTorchFile(const TrackedProgram &tracked,
                            ArrayRef<std::pair<double, double>> inputRanges,
                            ArrayRef<std::pair<double, double>> paramRanges,
@@ -176,14 +182,15 @@ void fuser::printTorchFile(const TrackedProgram &tracked,
   printTorchHeader(os);
   os << "\n\n";
   printTorchKernels(tracked, "KERNELS", os);
-  os << "\nROWS = " << program.rowsHint << "\n";
+  os << "\nSIZES = "
+     << printTuple(map_to_vector(getHints(program.sizes), itostr)) << "\n";
   printRanges("INPUT_RANGES", inputRanges, os);
   printRanges("PARAM_RANGES", paramRanges, os);
   os << formatv(R"(
 
 def draw(specs, ranges):
     return [
-        torch.empty(resolve(shape, ROWS), dtype=dtype).uniform_(*ranges[index])
+        torch.empty(resolve(shape, SIZES), dtype=dtype).uniform_(*ranges[index])
         for index, (_, dtype, shape) in enumerate(specs)
     ]
 
@@ -215,15 +222,14 @@ class ModelNew(torch.nn.Module):
 
     def _run(self, *inputs):
         params = [self._get_param(path) for path in self._paths]
-        return KERNELS(self, {0}, inputs, params)
+        return KERNELS(self, KERNELS.find_sizes(inputs), inputs, params)
 
     def forward(self, *inputs):
         check_compiled_in("the number of inputs", len(inputs), len(KERNELS.inputs))
-        return {1}
+        return {0}
 
 
 )",
-                printRowCount(program),
                 program.outputs.size() == 1
                     ? "forward_only(self._run, self, *inputs)[0]"
                     : "tuple(forward_only(self._run, self, *inputs))");

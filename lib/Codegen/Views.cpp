@@ -7,7 +7,7 @@
 using namespace mlir;
 using namespace fuser;
 
-Extents fuser::getBroadcastStrides(ArrayRef<Extent> from, size_t rank) {
+Extents fuser::getBroadcastStrides(ArrayRef<Size> from, size_t rank) {
   Extents strides(rank - from.size(), 0);
   for (auto [size, stride] : llvm::zip(from, getStrides(from)))
     strides.push_back(size == 1 ? 0 : stride);
@@ -20,7 +20,7 @@ Index fuser::lookThrough(Operation *view, const Index &offset,
   Extents shape = extents.getShape(view->getResult(0));
   Extents strides = getStrides(from);
   return TypeSwitch<Operation *, Index>(view)
-      .Case([&](ReshapeOp) { return offset; })
+      .Case<ReshapeOp, RegroupOp>([&](auto) { return offset; })
       .Case([&](BroadcastOp) {
         return offset.restride(shape, getBroadcastStrides(from, shape.size()));
       })

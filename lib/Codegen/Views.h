@@ -4,11 +4,12 @@
 #define FUSER_LIB_CODEGEN_VIEWS_H
 
 #include "Index.h"
+#include "fuser/Dialect/Extents.h"
 
 namespace fuser {
 
 /// The strides of a contiguous tensor of shape `from`, broadcast to `rank`.
-Extents getBroadcastStrides(llvm::ArrayRef<Extent> from, size_t rank);
+Extents getBroadcastStrides(llvm::ArrayRef<Size> from, size_t rank);
 
 /// Turns an offset into the result of `view` into one into its input.
 Index lookThrough(mlir::Operation *view, const Index &offset,

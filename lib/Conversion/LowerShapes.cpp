@@ -3,8 +3,11 @@
 #include "LowerShapes.h"
 #include "Sizes.h"
 #include "TensorBuilder.h"
+#include "fuser/Dialect/Extents.h"
+#include "fuser/Support/Spelling.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 using namespace mlir;
@@ -67,6 +70,18 @@ static Value expand(ImplicitLocOpBuilder &builder, Value tensor,
       typeOf(tensor).clone(shape), tensor, groups, sizes);
 }
 
+/// Groups each run of static sizes, and leaves each dynamic one alone.
+static Groups groupRuns(ArrayRef<int64_t> shape) {
+  Groups groups;
+  for (auto [dim, size] : llvm::enumerate(shape)) {
+    if (dim == 0 || ShapedType::isDynamic(size) ||
+        ShapedType::isDynamic(shape[dim - 1]))
+      groups.emplace_back();
+    groups.back().push_back(static_cast<int64_t>(dim));
+  }
+  return groups;
+}
+
 Value fuser::buildReshape(ImplicitLocOpBuilder &builder, Value tensor,
                           ArrayRef<int64_t> shape) {
   ArrayRef<int64_t> from = shapeOf(tensor);
@@ -75,6 +90,14 @@ Value fuser::buildReshape(ImplicitLocOpBuilder &builder, Value tensor,
   if (isSameButForOnes(from, shape))
     return expand(builder, collapse(builder, tensor, groupOnes(from)),
                   groupOnes(shape), shape);
+  if (llvm::count(shape, ShapedType::kDynamic) > 1) {
+    auto core =
+        llvm::filter_to_vector(shape, [](int64_t size) { return size != 1; });
+    tensor = collapse(builder, tensor, groupOnes(from));
+    tensor = collapse(builder, tensor, groupRuns(shapeOf(tensor)));
+    return buildReshape(builder, expand(builder, tensor, groupRuns(core), core),
+                        shape);
+  }
   RankedTensorType type = typeOf(tensor).clone(shape);
   if (std::optional<Groups> groups =
           getReassociationIndicesForReshape(typeOf(tensor), type))
@@ -93,6 +116,33 @@ Value fuser::buildFlatten(ImplicitLocOpBuilder &builder, Value tensor) {
   return collapse(builder, tensor, groups);
 }
 
+/// Copies the elements of `tensor`, in order, into a tensor of `sizes`.
+/// Upstream cannot lower an `expand_shape` of one size into two dynamic ones.
+static Value buildCopyInOrder(ImplicitLocOpBuilder &builder, Value tensor,
+                              const MixedSizes &sizes) {
+  Value flat = collapse(builder, tensor, groupAll(shapeOf(tensor).size()));
+  SmallVector<Value> bounds =
+      getValueOrCreateConstantIndexOp(builder, builder.getLoc(), sizes);
+  Value empty = tensor::EmptyOp::create(builder, sizes, elementTypeOf(tensor));
+  auto body = [&](OpBuilder &inner, Location loc, ValueRange) {
+    Value offset = linalg::IndexOp::create(inner, loc, 0);
+    for (size_t dim = 1; dim < bounds.size(); ++dim) {
+      offset = arith::MulIOp::create(inner, loc, offset, bounds[dim]);
+      offset = arith::AddIOp::create(inner, loc, offset,
+                                     linalg::IndexOp::create(inner, loc, dim));
+    }
+    Value element = tensor::ExtractOp::create(inner, loc, flat, offset);
+    linalg::YieldOp::create(inner, loc, element);
+  };
+  return linalg::GenericOp::create(
+             builder, empty.getType(), ValueRange(), empty,
+             builder.getMultiDimIdentityMap(sizes.size()),
+             SmallVector<utils::IteratorType>(sizes.size(),
+                                              utils::IteratorType::parallel),
+             body)
+      .getResult(0);
+}
+
 Value fuser::buildUnflatten(ImplicitLocOpBuilder &builder, Value matrix,
                             MixedSizes leadingSizes) {
   Groups groups = groupAll(leadingSizes.size());
@@ -101,6 +151,53 @@ Value fuser::buildUnflatten(ImplicitLocOpBuilder &builder, Value matrix,
   Type type = typeOf(matrix).clone(decomposeMixedValues(leadingSizes).first);
   return tensor::ExpandShapeOp::create(builder, type, matrix, groups,
                                        leadingSizes);
+}
+
+/// Returns an open size of `function`, from an argument that has it alone.
+static Value buildOpenSize(ImplicitLocOpBuilder &builder, func::FuncOp function,
+                           const ExtentAnalysis &extents, unsigned position) {
+  for (Value argument : function.getArguments()) {
+    if (!isa<RankedTensorType>(argument.getType()))
+      continue;
+    for (auto [dim, size] : llvm::enumerate(extents.getShape(argument)))
+      if (size.getSymbol() == position)
+        return builder.createOrFold<arith::DivUIOp>(
+            tensor::DimOp::create(builder, argument, dim),
+            arith::ConstantIndexOp::create(builder, size.getCommonFactor()));
+  }
+  return nullptr;
+}
+
+Value fuser::lowerRegroup(ImplicitLocOpBuilder &builder, RegroupOp op,
+                          Value input) {
+  auto function = op->getParentOfType<func::FuncOp>();
+  ExtentAnalysis extents = ExtentAnalysis::ofArguments(function);
+  llvm::Expected<Extents> shape =
+      readExtents(op.getType(), op.getOpen(),
+                  [&](StringRef name) { return extents.findSize(name); });
+  if (!shape) {
+    op.emitError(toString(shape.takeError()));
+    return nullptr;
+  }
+  MixedSizes sizes;
+  for (const Size &size : *shape) {
+    OpFoldResult &product =
+        sizes.emplace_back(builder.getIndexAttr(size.getCommonFactor()));
+    for (const Size::Term &term : size.getTerms()) {
+      for (unsigned position : term.getSymbols()) {
+        Value factor = buildOpenSize(builder, function, extents, position);
+        if (!factor) {
+          op.emitError("no argument has a dimension that depends on ")
+              << quote(extents.getOpenSizes()[position].name) << " alone";
+          return nullptr;
+        }
+        product = builder.createOrFold<arith::MulIOp>(
+            factor,
+            getValueOrCreateConstantIndexOp(builder, op.getLoc(), product));
+      }
+    }
+  }
+  return buildCopyInOrder(builder, input, sizes);
 }
 
 Value fuser::lowerNarrow(ImplicitLocOpBuilder &builder, NarrowOp op,

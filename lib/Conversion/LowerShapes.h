@@ -25,7 +25,9 @@ mlir::Value buildFlatten(mlir::ImplicitLocOpBuilder &builder,
 mlir::Value buildUnflatten(mlir::ImplicitLocOpBuilder &builder,
                            mlir::Value matrix, MixedSizes leadingSizes);
 
-/// Lowers `op`, whose input has been lowered to `input`.
+/// Each lowers `op`, whose input has been lowered to `input`.
+mlir::Value lowerRegroup(mlir::ImplicitLocOpBuilder &builder, RegroupOp op,
+                         mlir::Value input);
 mlir::Value lowerNarrow(mlir::ImplicitLocOpBuilder &builder, NarrowOp op,
                         mlir::Value input);
 

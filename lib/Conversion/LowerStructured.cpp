@@ -352,9 +352,8 @@ Value OpLowering::lowerRegion(Operation *root, ArrayRef<Operation *> fused) {
 
 Value OpLowering::lowerConcat(ConcatOp op) {
   Indices loops = getLoops(type.getRank());
-  auto accesses = llvm::map_to_vector(op.getInputs(), [&](Value input) {
-    return Access{input, loops};
-  });
+  auto accesses = llvm::map_to_vector(
+      op.getInputs(), [&](Value input) { return Access{input, loops}; });
   MixedSizes sizes = getLoopSizes(type.getShape(), accesses);
   SmallVector<Value> parts;
   for (Value input : op.getInputs()) {
@@ -468,6 +467,7 @@ Value OpLowering::lower(Operation *op, ArrayRef<Operation *> fused) {
       .Case([&](ReshapeOp) {
         return buildReshape(builder, input(), type.getShape());
       })
+      .Case([&](RegroupOp op) { return lowerRegroup(builder, op, input()); })
       .Case([&](NarrowOp op) { return lowerNarrow(builder, op, input()); })
       .Case([&](ConcatOp op) { return lowerConcat(op); })
       .Case([&](LinearOp op) { return lowerLinear(op); })

@@ -1,6 +1,7 @@
 //===- Sizes.cpp - Dynamic sizes of upstream's tensors --------------------===//
 
 #include "Sizes.h"
+#include "fuser/Dialect/Ops.h"
 #include "fuser/Dialect/Shapes.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -80,9 +81,18 @@ AffineExpr SizeAnalysis::computeSize(Value tensor, int64_t dim) {
     return product;
   }
   auto argument = dyn_cast<BlockArgument>(tensor);
-  bool isRows = equalRows && argument &&
-                argument.getOwner() == &function->getRegion(0).front();
-  return getAffineSymbolExpr(isRows ? 0 : ++unknownCount, tensor.getContext());
+  bool isOpenSize =
+      argument && argument.getOwner() == &function.front() &&
+      (equalRows ||
+       function.getArgAttr(argument.getArgNumber(),
+                           FuserDialect::OpenAttrHelper::getNameStr()));
+  if (!isOpenSize)
+    return getAffineSymbolExpr(++unknownCount, tensor.getContext());
+  Size::Term term = extents.getShape(argument)[dim].getTerms().front();
+  AffineExpr size = getAffineConstantExpr(term.factor, tensor.getContext());
+  for (unsigned position : term.getSymbols())
+    size = size * getAffineSymbolExpr(position, tensor.getContext());
+  return size;
 }
 
 AffineExpr SizeAnalysis::getSize(Value tensor, int64_t dim) {

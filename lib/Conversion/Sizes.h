@@ -3,6 +3,7 @@
 #ifndef FUSER_LIB_CONVERSION_SIZES_H
 #define FUSER_LIB_CONVERSION_SIZES_H
 
+#include "fuser/Dialect/Extents.h"
 #include "mlir/IR/AffineExpr.h"
 #include "mlir/IR/Builders.h"
 
@@ -17,9 +18,12 @@ mlir::OpFoldResult buildSize(mlir::OpBuilder &builder, mlir::Location loc,
 /// equal values. A symbol is an unknown size, and a dim any other unknown.
 class SizeAnalysis {
 public:
-  /// With `equalRows`, the dynamic sizes of `function`'s arguments are equal.
+  /// With `equalRows`, the dynamic sizes of `function`'s arguments are equal,
+  /// unless `fuser.open` names them.
   SizeAnalysis(mlir::Operation *function, bool equalRows)
-      : function(function), equalRows(equalRows) {}
+      : function(llvm::cast<mlir::func::FuncOp>(function)),
+        extents(ExtentAnalysis::ofArguments(this->function)),
+        equalRows(equalRows) {}
 
   mlir::AffineExpr getSize(mlir::Value tensor, int64_t dim);
   mlir::AffineExpr getInteger(mlir::OpFoldResult integer);
@@ -33,9 +37,11 @@ private:
   mlir::AffineExpr computeSize(mlir::Value tensor, int64_t dim);
   mlir::AffineExpr computeInteger(mlir::Operation *op);
 
-  mlir::Operation *function;
+  mlir::func::FuncOp function;
+  ExtentAnalysis extents;
   bool equalRows;
-  unsigned unknownCount = 0;
+  /// The first symbols are the function's open sizes.
+  unsigned unknownCount = kMaxOpenSizes;
   unsigned depth = 0;
   llvm::DenseMap<std::pair<mlir::Value, int64_t>, mlir::AffineExpr> sizes;
   llvm::DenseMap<mlir::Value, mlir::AffineExpr> integers;

@@ -7,5 +7,7 @@ add_fuser_library(FuserDialect
   Folds.cpp
   Parameters.cpp
   Shapes.cpp
-  Verifiers.cpp)
+  SizeInference.cpp
+  Verifiers.cpp
+  USES FuserSupport)
 fuser_needs_mlir(MLIRArithDialect MLIRFuncDialect MLIRIR)

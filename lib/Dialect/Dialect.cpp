@@ -2,6 +2,7 @@
 
 #include "fuser/Dialect/Ops.h"
 #include "fuser/Dialect/Shapes.h"
+#include "fuser/Dialect/SizeInference.h"
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/OpImplementation.h"
 

@@ -76,6 +76,18 @@ static std::optional<int64_t> multiplyStaticSizes(ArrayRef<int64_t> shape) {
   return product;
 }
 
+/// The products of the static sizes before, between and after the dynamic ones.
+static SmallVector<int64_t> multiplyRuns(ArrayRef<int64_t> shape) {
+  SmallVector<int64_t> runs = {1};
+  for (int64_t size : shape) {
+    if (ShapedType::isDynamic(size))
+      runs.push_back(1);
+    else
+      runs.back() *= size;
+  }
+  return runs;
+}
+
 bool fuser::isReshapable(ArrayRef<int64_t> from, ArrayRef<int64_t> to) {
   auto withoutOnes = [](ArrayRef<int64_t> shape) {
     return llvm::filter_to_vector(shape,
@@ -89,7 +101,9 @@ bool fuser::isReshapable(ArrayRef<int64_t> from, ArrayRef<int64_t> to) {
     return false;
   if (ShapedType::isStaticShape(from))
     return ShapedType::isStaticShape(to) && fromCount == toCount;
-  return llvm::count(to, ShapedType::kDynamic) == 1 && *toCount != 0;
+  return *toCount != 0 &&
+         (llvm::count(to, ShapedType::kDynamic) == 1 ||
+          (*fromCount != 0 && multiplyRuns(from) == multiplyRuns(to)));
 }
 
 Type fuser::promoteTypes(ValueRange values) {

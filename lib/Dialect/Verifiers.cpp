@@ -39,6 +39,18 @@ static LogicalResult verifyStaticLastDim(Operation *op) {
   return verifyStaticDims(op, typeOf(op->getOperand(0)).getRank() - 1);
 }
 
+static bool isListOfSizes(Attribute value) {
+  auto list = dyn_cast<ArrayAttr>(value);
+  DenseSet<Attribute> names;
+  return list && llvm::all_of(list, [&](Attribute element) {
+           auto entry = dyn_cast<DictionaryAttr>(element);
+           auto hint = entry ? entry.getAs<IntegerAttr>("hint") : nullptr;
+           return hint && hint.getType().isSignlessInteger(64) &&
+                  entry.size() == 2 && entry.getAs<StringAttr>("name") &&
+                  names.insert(entry.get("name")).second;
+         });
+}
+
 static LogicalResult verifyAttribute(Operation *op, NamedAttribute attribute,
                                      ArrayRef<StringRef> allowed) {
   StringRef name = attribute.getName();
@@ -60,6 +72,11 @@ static LogicalResult verifyAttribute(Operation *op, NamedAttribute attribute,
     return expect(range && range.size() == 2, "array<f64: lo, hi>");
   if (name == FuserDialect::RowsHintAttrHelper::getNameStr())
     return expect(isa<IntegerAttr>(value), "an integer");
+  if (name == FuserDialect::OpenAttrHelper::getNameStr())
+    return expect(isa<ArrayAttr>(value), "a list with a size for each '?'");
+  if (name == FuserDialect::SizesAttrHelper::getNameStr())
+    return expect(isListOfSizes(value),
+                  "a list of {name = \"...\", hint = N}, with distinct names");
   if (name == kFastMathAttrName)
     return expect(isa<arith::FastMathFlagsAttr>(value), "an #arith.fastmath");
   return expect(isa<FlatSymbolRefAttr>(value), "a function's symbol");
@@ -70,16 +87,17 @@ LogicalResult FuserDialect::verifyOperationAttribute(Operation *op,
   return verifyAttribute(op, attribute,
                          {NameAttrHelper::getNameStr(),
                           RowsHintAttrHelper::getNameStr(),
-                          PrepareAttrHelper::getNameStr(), kFastMathAttrName});
+                          PrepareAttrHelper::getNameStr(), kFastMathAttrName,
+                          SizesAttrHelper::getNameStr()});
 }
 
 LogicalResult FuserDialect::verifyRegionArgAttribute(Operation *op, unsigned,
                                                      unsigned,
                                                      NamedAttribute attribute) {
-  return verifyAttribute(op, attribute,
-                         {NameAttrHelper::getNameStr(),
-                          ParamAttrHelper::getNameStr(),
-                          RangeAttrHelper::getNameStr()});
+  return verifyAttribute(
+      op, attribute,
+      {NameAttrHelper::getNameStr(), ParamAttrHelper::getNameStr(),
+       RangeAttrHelper::getNameStr(), OpenAttrHelper::getNameStr()});
 }
 
 LogicalResult
@@ -143,6 +161,14 @@ LogicalResult ReshapeOp::verify() {
   return success();
 }
 
+LogicalResult RegroupOp::verify() {
+  if (typeOf(getInput()).hasStaticShape() || getType().hasStaticShape())
+    return emitOpError("needs dynamic dimensions in its input and its result");
+  if (getOpen().size() != getType().getNumDynamicDims())
+    return emitOpError("needs a size for each dynamic dimension of its result");
+  return success();
+}
+
 LogicalResult PermuteOp::verify() {
   ArrayRef<int64_t> input = shapeOf(getInput());
   auto all = llvm::seq<int64_t>(input.size());
@@ -202,12 +228,17 @@ LogicalResult ConcatOp::verify() {
 
 LogicalResult PartialReduceOp::verify() {
   int64_t dim = getDimAttr().getInt(), chunk = getChunkAttr().getInt();
-  if (failed(verifyStaticDims(*this, dim)))
+  if (failed(verifyDims(*this, dim)))
     return failure();
   if (chunk < 1)
     return emitOpError("needs a positive chunk");
   Shape shape(shapeOf(getInput()));
-  shape[dim] = llvm::divideCeilSigned(shape[dim], chunk);
+  if (ShapedType::isStatic(shape[dim]))
+    shape[dim] = llvm::divideCeilSigned(shape[dim], chunk);
+  else if (dim < getType().getRank() && getType().getDimSize(dim) > 0)
+    shape[dim] = getType().getDimSize(dim);
+  else
+    return emitOpError("needs a static number of runs");
   return verifyResultShape(*this, shape);
 }
 

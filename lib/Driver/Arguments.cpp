@@ -50,51 +50,58 @@ static Expected<const SafetensorsFile &> findFile(const Files &files,
   return files.find(holders.front())->second;
 }
 
-/// Sets `rows` from the first tensor that has an open size.
+/// Takes from the tensor the open sizes that are not known yet.
 static Expected<Tensor> readTensor(const Files &files,
                                    const ArgumentSpec &argument,
-                                   std::optional<int64_t> &rows) {
+                                   SizeSolver &sizes) {
   Expected<const SafetensorsFile &> file = findFile(files, argument.name);
   if (!file)
     return file.takeError();
   SmallVector<int64_t> shape;
-  for (Extent size : argument.shape)
-    shape.push_back(size.isStatic() ? size.constant : rows.value_or(-1));
+  for (const Size &size : argument.shape)
+    shape.push_back(sizes.find(size).value_or(-1));
   Expected<Tensor> tensor = file->get(argument.name, argument.type, shape);
   if (!tensor)
     return tensor;
-  for (auto [wanted, found] : zip(shape, tensor->getShape()))
-    if (wanted < 0)
-      rows = found;
+  sizes.learn(argument.shape, tensor->getShape());
   // An empty tensor can claim any number of rows.
-  if (rows > kMaxElements)
-    return createStringError("the tensor " + quote(argument.name) + " has " +
-                             Twine(*rows) + " rows, past the limit of 2^40");
+  for (int64_t size : tensor->getShape())
+    if (size > kMaxElements)
+      return createStringError("the tensor " + quote(argument.name) + " has " +
+                               Twine(size) + " rows, past the limit of 2^40");
   return tensor;
 }
 
 static Expected<Tensor> generateTensor(const ArgumentSpec &argument,
-                                       int64_t rows) {
-  SmallVector<int64_t> shape;
-  for (Extent size : argument.shape)
-    shape.push_back(size.at(rows));
-  return generateUniform(argument.type, shape, argument.range.first,
-                         argument.range.second, xxh3_64bits(argument.name));
+                                       ArrayRef<int64_t> sizes) {
+  return generateUniform(argument.type, getShapeAt(argument.shape, sizes),
+                         argument.range.first, argument.range.second,
+                         xxh3_64bits(argument.name));
 }
 
+/// `sizes` are for generated tensors, and become those of the ones that are
+/// read.
 static Expected<std::vector<Tensor>>
 loadTensors(ArrayRef<ArgumentSpec> arguments, const Files &files,
-            std::optional<int64_t> &rows, int64_t rowsHint) {
+            SizeSolver &solver, SizeValues &sizes) {
   std::vector<Tensor> tensors;
   for (const ArgumentSpec &argument : arguments) {
-    Expected<Tensor> tensor =
-        argument.builtIn ? *argument.builtIn
-        : !files.empty() ? readTensor(files, argument, rows)
-                         : generateTensor(argument, rows.value_or(rowsHint));
+    Expected<Tensor> tensor = argument.builtIn ? *argument.builtIn
+                              : !files.empty()
+                                  ? readTensor(files, argument, solver)
+                                  : generateTensor(argument, sizes);
     if (!tensor)
       return tensor.takeError();
     tensors.push_back(*tensor);
   }
+  sizes = solver.getValues(sizes);
+  for (auto [argument, tensor] : zip_equal(arguments, tensors))
+    if (SmallVector<int64_t> shape = getShapeAt(argument.shape, sizes);
+        tensor.getShape() != ArrayRef(shape))
+      return createStringError(
+          "the tensor " + quote(argument.name) + " has the shape " +
+          formatShape(tensor.getShape()) + ", but its open sizes make it " +
+          formatShape(shape));
   return tensors;
 }
 
@@ -107,15 +114,14 @@ Expected<Arguments> fuser::loadArguments(const Signature &signature,
   if (Error error = openFiles(weightPaths, inputs).moveInto(weights))
     return error;
 
-  Arguments arguments;
-  std::optional<int64_t> rows;
+  Arguments arguments{.sizes = getHints(signature.sizes)};
+  SizeSolver solver(signature.sizes.size());
   if (Error error =
-          loadTensors(signature.inputs, inputs, rows, signature.rowsHint)
+          loadTensors(signature.inputs, inputs, solver, arguments.sizes)
               .moveInto(arguments.inputs))
     return error;
-  rows = arguments.rows = rows.value_or(signature.rowsHint);
   if (Error error =
-          loadTensors(signature.params, weights, rows, signature.rowsHint)
+          loadTensors(signature.params, weights, solver, arguments.sizes)
               .moveInto(arguments.params))
     return error;
   return arguments;

@@ -95,14 +95,20 @@ static LogicalResult verifySizes(func::FuncOp function) {
   if (failed(extents))
     return failure();
   auto isRefused = [&](Value value) {
-    int64_t multiple = 1;
-    for (Extent size : extents->getShape(value))
-      multiple = std::max(multiple, size.perRow);
     return failed(verifyShapeLimits(
-        value, std::min<uint64_t>(llvm::SaturatingMultiply<uint64_t>(
-                                      multiple, extents->getRowsHint()),
-                                  INT64_MAX)));
+        value, getShapeAt(extents->getShape(value),
+                          getHints(extents->getOpenSizes()))));
   };
+  // Callers of `run` and `load` give tensors, and no sizes.
+  SizeSolver solver(extents->getOpenSizes().size());
+  for (Value argument : function.getArguments())
+    solver.learn(extents->getShape(argument), Shape(shapeOf(argument).size()));
+  for (auto [position, size] : llvm::enumerate(extents->getOpenSizes()))
+    if (!solver.find(Size::open(position)))
+      return emitError(function.getLoc())
+             << quote(size.name)
+             << " cannot stay open: no input has a dimension that depends on "
+                "it alone";
   return failure(llvm::any_of(function.getArguments(), isRefused) ||
                  llvm::any_of(function.front(), [&](Operation &op) {
                    return llvm::any_of(op.getResults(), isRefused);
@@ -220,7 +226,7 @@ FailureOr<Signature> Entry::getSignature() {
                       {shape.begin(), shape.end()}};
   };
 
-  Signature signature{.rowsHint = extents->getRowsHint()};
+  Signature signature{.sizes = extents->getOpenSizes().vec()};
   for (BlockArgument value : function.getArguments())
     (isParamArgument(value) ? signature.params : signature.inputs)
         .push_back(

@@ -90,20 +90,20 @@ void Explainer::recordSimplified(func::FuncOp simplified) {
 static void recordPhase(const Program &program, const Phase &phase,
                         Explanation::Work &work) {
   work.bytes = phase.movedBytes;
-  int64_t rows = program.rowsHint;
+  SizeValues hints = getHints(program.sizes);
   for (const Step &step : phase.steps) {
-    if (!step.runsAt(rows))
+    if (!step.runsAt(hints))
       continue;
     if (const auto *launch = std::get_if<Launch>(&step.action);
-        launch && launch->work.at(rows) > 0)
+        launch && launch->work.at(hints) > 0)
       work.kernels.push_back(program.kernels[launch->kernel].summary);
     if (const auto *product = std::get_if<LibraryProduct>(&step.action)) {
-      int64_t batch = product->batch.at(rows), m = product->m.at(rows),
-              n = product->n.at(rows);
+      int64_t batch = product->batch.at(hints), m = product->m.at(hints),
+              n = product->n.at(hints);
       if (batch > 0 && m > 0 && n > 0)
         work.kernels.push_back(llvm::formatv(
             "library product: {0} x {1} by {1} x {2}{3}", m,
-            product->k.at(rows), n,
+            product->k.at(hints), n,
             batch > 1 ? ", a batch of " + std::to_string(batch) : ""));
     }
   }

@@ -37,7 +37,7 @@ static std::string formatAttributes(Operation *op) {
   return TypeSwitch<Operation *, std::string>(op)
       .Case<ReduceOp, VarOp, SoftmaxOp, LogSoftmaxOp, NormalizeOp>(
           [](auto reduction) { return formatDims(reduction.getDims()); })
-      .Case<ReshapeOp, BroadcastOp>(
+      .Case<ReshapeOp, RegroupOp, BroadcastOp>(
           [](auto view) { return formatList(shapeOf(view)); })
       .Case([](PermuteOp permute) { return formatList(permute.getDims()); })
       .Case([](ConcatOp concat) {

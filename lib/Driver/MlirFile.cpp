@@ -58,7 +58,8 @@ static const char *findDeepNesting(StringRef text) {
   return nullptr;
 }
 
-LogicalResult fuser::verifyShapeLimits(Value value, int64_t openSize) {
+LogicalResult fuser::verifyShapeLimits(Value value,
+                                       ArrayRef<int64_t> expected) {
   auto type = dyn_cast<ShapedType>(value.getType());
   if (!type || !type.hasRank())
     return success();
@@ -67,9 +68,8 @@ LogicalResult fuser::verifyShapeLimits(Value value, int64_t openSize) {
            << type.getRank() << " is past the limit of " << kMaxRank;
   // An empty tensor counts as if it were not, since a reduction can fill it.
   SmallVector<int64_t> factors;
-  for (int64_t size : type.getShape())
-    factors.push_back(
-        std::max<int64_t>(ShapedType::isDynamic(size) ? openSize : size, 1));
+  for (int64_t size : expected.empty() ? type.getShape() : expected)
+    factors.push_back(std::max<int64_t>(size, 1));
   if (countElements(factors).value_or(INT64_MAX) > kMaxElements)
     return emitError(value.getLoc(), "the shape ")
            << formatShape(type.getShape())
@@ -99,7 +99,7 @@ private:
   LogicalResult check(Value value) {
     return isTooDeep(value.getType(), Attribute(value.getLoc()))
                ? refuseDepth(file)
-               : verifyShapeLimits(value, 1);
+               : verifyShapeLimits(value);
   }
 
   Location file;

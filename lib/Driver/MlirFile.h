@@ -14,9 +14,10 @@ namespace fuser {
 mlir::OwningOpRef<mlir::ModuleOp> parseMlirFile(const llvm::SourceMgr &sources,
                                                 mlir::MLIRContext *context);
 
-/// Emits an error if `value` has too many dimensions or elements. A dynamic
-/// size counts as `openSize`.
-mlir::LogicalResult verifyShapeLimits(mlir::Value value, int64_t openSize);
+/// Emits an error if `value` has too many dimensions or elements. Dynamic
+/// sizes count as in `expected`, or else as 1.
+mlir::LogicalResult verifyShapeLimits(mlir::Value value,
+                                      llvm::ArrayRef<int64_t> expected = {});
 
 } // namespace fuser
 

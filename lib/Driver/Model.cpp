@@ -142,9 +142,9 @@ Expected<Model> Model::read(std::unique_ptr<llvm::MemoryBuffer> buffer,
   bool isMlir = isMlirFile(*buffer);
   StringRef start = buffer->getBuffer().take_front(kMaxJsonBytes);
   if (isMlir &&
-      !(importOptions.sizes.empty() && importOptions.dynamicSize.empty()))
+      !(importOptions.sizes.empty() && importOptions.dynamicSizes.empty()))
     return llvm::createStringError(
-        "--size and --dynamic need a JSON model: MLIR has no named sizes");
+        "--size and --dynamic need a JSON model: MLIR states its sizes itself");
 
   Model model;
   model.state = std::make_shared<State>(

@@ -139,8 +139,6 @@ static Value importLinear(ModelStep &step) {
   if (rows.empty() || matrix.empty() || matrix.size() > 2 ||
       rows.back() != matrix.back())
     return failProduct(step, input, "weight", weight);
-  if (ShapedType::isDynamic(rows.back()))
-    return step.failOpen("weight", "sum a product over");
   if (matrix.size() == 2 && (!bias || shapeOf(bias) == matrix.take_front()))
     return step.create<LinearOp>(input, weight, bias);
 
@@ -175,8 +173,6 @@ static Value importMatmul(ModelStep &step) {
   std::optional<Shape> shape = inferMatmulShape(lhs, rhs);
   if (!shape)
     return failProduct(step, input, "other", other);
-  if (ShapedType::isDynamic(lhs.back()))
-    return step.failOpen("other", "sum a product over");
 
   if (typeOf(other).getRank() == 1)
     return createDot(step, input, other, elementTypeOf(input));

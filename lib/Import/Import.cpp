@@ -149,11 +149,12 @@ OwningOpRef<ModuleOp> Importer::import(StringRef defaultName) {
     previous = declare(input, /*isParam=*/false);
   for (const Json &param : params)
     declare(param, /*isParam=*/true);
-  if (!reader.getOpenSize().empty() && !builder.hasOpenInput())
-    reader.fail(
-        *model.find("inputs"),
-        quote(reader.getOpenSize()) +
-            " cannot stay open: no input has it, so it does not count rows");
+  for (auto [position, size] :
+       llvm::enumerate(builder.getExtents().getOpenSizes()))
+    if (!reader.hasFailed() && !builder.hasOpenInput(position))
+      reader.fail(*model.find("inputs"),
+                  quote(size.name) + " cannot stay open: no input has it, "
+                                     "apart from other open sizes");
   if (reader.hasFailed())
     return nullptr;
   if (inputs.size() > 1)

@@ -39,36 +39,95 @@ std::nullptr_t ModelBuilder::fail(Location loc, const Twine &message) {
 // Sizes and types
 //===----------------------------------------------------------------------===//
 
-void ModelBuilder::leaveOpen(StringRef name, int64_t hint) {
-  openSize = name;
-  openSizeHint = hint;
+Size ModelBuilder::leaveOpen(Location loc, const OpenSize &size) {
+  if (extents.findSize(size.name) ||
+      extents.getOpenSizes().size() < kMaxOpenSizes)
+    return extents.leaveOpen(size);
+  fail(loc, "more open sizes than the limit of " + Twine(kMaxOpenSizes));
+  return 1;
 }
 
 Extents ModelBuilder::getShape(Value value) const {
-  Extents shape = extents.getShape(value);
-  for (Extent &size : shape)
-    size.perRow *= rows ? rows->perRow : 1;
-  return shape;
+  return extents.getShape(value);
 }
 
-std::string ModelBuilder::format(ArrayRef<Extent> shape) const {
-  auto formatSize = [&](Extent size) {
-    if (size.isStatic())
-      return std::to_string(size.constant);
-    return (size.perRow == 1 ? "" : std::to_string(size.perRow) + " * ") +
-           quote(openSize);
+Extents ModelBuilder::getOpenInputDims() const {
+  Extents open;
+  for (Value argument : func::FuncOp(function).front().getArguments())
+    llvm::copy_if(getShape(argument), std::back_inserter(open),
+                  [](const Size &size) { return !size.isStatic(); });
+  return open;
+}
+
+bool ModelBuilder::hasOpenInput(unsigned position) const {
+  return llvm::any_of(getOpenInputDims(), [&](const Size &size) {
+    return size.getSymbol() == position;
+  });
+}
+
+/// Makes the inputs' open dimension the row count, which needs no name, if each
+/// has it at most once and all other sizes follow from it.
+bool ModelBuilder::countRows() {
+  Extents open = getOpenInputDims();
+  if (extents.getOpenSizes().size() != 1 || !llvm::all_equal(open) ||
+      !hasOpenInput(0) ||
+      llvm::any_of(function.getArguments(), [](Value argument) {
+        return typeOf(argument).getNumDynamicDims() > 1;
+      }))
+    return false;
+  int64_t multiple = open.front().getCommonFactor();
+  SmallVector<std::pair<RegroupOp, Extents>> regroups;
+  for (Operation &op : function.front().without_terminator()) {
+    Extents shape = getShape(op.getResult(0));
+    for (Size &size : shape) {
+      std::optional<Size> inRows =
+          size.divideExactly(multiply(Extents(size.getDegree(), multiple)));
+      if (!inRows)
+        return false;
+      size = *inRows;
+    }
+    if (auto regroup = dyn_cast<RegroupOp>(op))
+      regroups.emplace_back(regroup, shape);
+  }
+  for (auto &[regroup, shape] : regroups)
+    regroup.setOpenAttr(
+        writeExtents(getContext(), shape, OpenSize{kRowsName.str()}));
+  function->setAttr(FuserDialect::RowsHintAttrHelper::getNameStr(),
+                    builder.getI64IntegerAttr(
+                        multiple * extents.getOpenSizes().front().hint));
+  return true;
+}
+
+void ModelBuilder::nameOpenSizes() {
+  ArrayRef<OpenSize> sizes = extents.getOpenSizes();
+  function->setAttr(FuserDialect::SizesAttrHelper::getNameStr(),
+                    writeOpenSizes(getContext(), sizes));
+  for (BlockArgument argument : function.getArguments())
+    if (!typeOf(argument).hasStaticShape())
+      function.setArgAttr(
+          argument.getArgNumber(), FuserDialect::OpenAttrHelper::getNameStr(),
+          writeExtents(getContext(), getShape(argument), sizes));
+}
+
+std::string ModelBuilder::nameOpenSize(const Size &size) const {
+  return quote(
+      extents.getOpenSizes()[size.getTerms().front().getSymbols().front()]
+          .name);
+}
+
+std::string ModelBuilder::format(ArrayRef<Size> shape) const {
+  auto formatSize = [&](const Size &size) {
+    return size.print(
+        [&](unsigned position) { return nameOpenSize(Size::open(position)); });
   };
   return "[" + llvm::join(llvm::map_to_vector(shape, formatSize), ", ") + "]";
 }
 
-bool ModelBuilder::expectWithinLimits(Location loc, ArrayRef<Extent> shape) {
+bool ModelBuilder::expectWithinLimits(Location loc, ArrayRef<Size> shape) {
   // An empty tensor counts as if it were not, since a reduction can fill it.
   SmallVector<int64_t> factors;
-  for (Extent size : shape) {
-    factors.push_back(std::max<int64_t>(size.at(1), 1));
-    if (!size.isStatic())
-      factors.push_back(std::max<int64_t>(openSizeHint, 1));
-  }
+  for (const Size &size : shape)
+    factors.push_back(std::max<int64_t>(extents.estimate(size), 1));
   if (shape.size() > kMaxRank)
     fail(loc, "a rank of " + Twine(shape.size()) + " is past the limit of " +
                   Twine(kMaxRank));
@@ -78,11 +137,11 @@ bool ModelBuilder::expectWithinLimits(Location loc, ArrayRef<Extent> shape) {
   return !failed;
 }
 
-int64_t ModelBuilder::getStatic(Location loc, Extent size) {
+int64_t ModelBuilder::getStatic(Location loc, Size size) {
   if (size.isStatic())
     return size.constant;
-  fail(loc, quote(openSize) + " cannot stay open: here it does not count "
-                              "rows, and its value is compiled in");
+  fail(loc,
+       nameOpenSize(size) + " cannot stay open: here its value is compiled in");
   return 1;
 }
 
@@ -106,27 +165,17 @@ NamedAttribute ModelBuilder::getNameAttribute(StringRef name) {
 
 Value ModelBuilder::declare(const TensorDeclaration &tensor, Location loc,
                             Location shapeLoc) {
-  ArrayRef<Extent> shape = tensor.shape;
+  ArrayRef<Size> shape = tensor.shape;
   if (!expectWithinLimits(shapeLoc, shape))
     return nullptr;
-  bool isOpen = false;
-  for (Extent size : shape) {
+  for (Size size : shape) {
     if (size.constant < 0)
       fail(shapeLoc, "the tensor " + quote(tensor.name) +
                          " has a negative size: " + format(shape));
-    if (size.isStatic())
-      continue;
-    std::string open = quote(openSize) + " cannot stay open: ";
-    if (tensor.isParam)
-      fail(shapeLoc, open + "it is a size of the parameter " +
-                         quote(tensor.name) + ", so it does not count rows");
-    if (rows && size != *rows)
-      fail(shapeLoc, open + "the inputs hold different multiples of it");
-    if (std::exchange(isOpen, true))
-      fail(loc, "only one size of a tensor can stay open until run time, but "
-                "more do in " +
-                    format(shape));
-    rows = size;
+    if (tensor.isParam && !size.isStatic())
+      fail(shapeLoc, nameOpenSize(size) +
+                         " cannot stay open: it is a size of the parameter " +
+                         quote(tensor.name));
   }
   if (failed)
     return nullptr;
@@ -147,9 +196,11 @@ Value ModelBuilder::declare(const TensorDeclaration &tensor, Location loc,
       inputAttributes.size() + (tensor.isParam ? paramAttributes.size() : 0);
   (tensor.isParam ? paramAttributes : inputAttributes)
       .push_back(attributes.getDictionary(getContext()));
-  return function.front().insertArgument(
+  Value argument = function.front().insertArgument(
       index, RankedTensorType::get(toTypeShape(shape), tensor.elementType),
       loc);
+  failed = mlir::failed(extents.declare(argument, shape));
+  return failed ? nullptr : argument;
 }
 
 const Operator *ModelBuilder::findOperator(StringRef name, Location loc) {
@@ -166,7 +217,7 @@ const Operator *ModelBuilder::findOperator(StringRef name, Location loc) {
                                          llvm::make_first_range(operators))));
 }
 
-/// Checks what any op can get wrong: its size, and its use of the open size.
+/// Checks what any op can get wrong: its size, and its use of open sizes.
 bool ModelBuilder::checkResult(ModelStep &step, Operation &op) {
   Value result = op.getResult(0);
   if (auto reshape = dyn_cast<ReshapeOp>(op);
@@ -217,9 +268,8 @@ OwningOpRef<ModuleOp> ModelBuilder::finish(StringRef name, Location loc,
       llvm::concat<DictionaryAttr>(inputAttributes, paramAttributes)));
   function.setAllResultAttrs(outputAttributes);
   module.get()->setAttrs(getNameAttribute(name));
-  if (rows)
-    function->setAttr(FuserDialect::RowsHintAttrHelper::getNameStr(),
-                      builder.getI64IntegerAttr(rows->at(openSizeHint)));
+  if (!getOpenInputDims().empty() && !countRows())
+    nameOpenSizes();
 
   // Folding leaves views and numbers behind, which are no work of the model's.
   for (Operation &op :

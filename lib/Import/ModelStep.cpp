@@ -10,11 +10,10 @@ std::nullptr_t ModelStep::fail(StringRef key, const Twine &message) {
   return model.fail(arguments.locate(key), name + ": " + message);
 }
 
-std::nullptr_t ModelStep::failOpen(StringRef key, const Twine &what) {
-  return fail(key, "cannot " + what + " the size " +
-                       quote(model.getOpenSize()) +
-                       ", which --dynamic leaves open; only a size that counts "
-                       "rows can stay open");
+std::nullptr_t ModelStep::failOpen(StringRef key, const Twine &what,
+                                   const Size &size) {
+  return fail(key, "cannot " + what + " the size " + model.nameOpenSize(size) +
+                       ", which --dynamic leaves open");
 }
 
 bool ModelStep::require(StringRef key) {
@@ -71,7 +70,7 @@ double ModelStep::readNumber(StringRef key, std::optional<double> otherwise) {
 Shape ModelStep::readIntegers(StringRef key) {
   if (!require(key))
     return {};
-  return llvm::map_to_vector<4>(arguments.readSizes(key), [&](Extent size) {
+  return llvm::map_to_vector<4>(arguments.readSizes(key), [&](Size size) {
     return model.getStatic(arguments.locate(key), size);
   });
 }
@@ -117,18 +116,9 @@ Shape ModelStep::readDims(StringRef key, int64_t rank) {
   return dims;
 }
 
-Shape fuser::toTypeShape(ArrayRef<Extent> shape) {
-  return llvm::map_to_vector<4>(shape, [](Extent size) {
-    return size.isStatic() ? size.constant : ShapedType::kDynamic;
-  });
-}
-
-Shape fuser::mergeDims(ArrayRef<int64_t> shape, size_t first, size_t last) {
-  ArrayRef<int64_t> merged = shape.take_front(last + 1).drop_front(first);
-  Shape result(shape.take_front(first));
-  result.push_back(ShapedType::isStaticShape(merged)
-                       ? ShapedType::getNumElements(merged)
-                       : ShapedType::kDynamic);
+Extents fuser::mergeDims(ArrayRef<Size> shape, size_t first, size_t last) {
+  Extents result(shape.take_front(first));
+  result.push_back(multiply(shape.take_front(last + 1).drop_front(first)));
   llvm::append_range(result, shape.drop_front(last + 1));
   return result;
 }

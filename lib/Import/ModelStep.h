@@ -22,8 +22,9 @@ public:
   bool hasFailed() const { return model.hasFailed(); }
   /// Reports at the value of `key` if it is given, and else at the op.
   std::nullptr_t fail(llvm::StringRef key, const llvm::Twine &message);
-  /// Refuses to do `what` to a dimension that is open.
-  std::nullptr_t failOpen(llvm::StringRef key, const llvm::Twine &what);
+  /// Refuses to do `what` to a dimension whose size is open.
+  std::nullptr_t failOpen(llvm::StringRef key, const llvm::Twine &what,
+                          const Size &size);
 
   bool has(llvm::StringRef key) const { return !is(key, Kind::Absent); }
   bool isNumber(llvm::StringRef key) const { return is(key, Kind::Number); }
@@ -71,6 +72,11 @@ public:
   mlir::Value reshape(mlir::Value value, llvm::ArrayRef<int64_t> shape) {
     return create<ReshapeOp>(value, shape);
   }
+  /// Can also regroup open sizes. `from` is the shape of `value`.
+  mlir::Value reshape(mlir::Value value, llvm::ArrayRef<Size> from,
+                      llvm::ArrayRef<Size> to) {
+    return model.getExtents().reshape(builder, loc, value, from, to);
+  }
 
   /// Changes the element type of an op that was just built.
   static mlir::Value withType(mlir::Value result, mlir::Type type) {
@@ -97,11 +103,8 @@ private:
   mlir::Value defaultInput;
 };
 
-/// Returns the shape of a type: `?` where a size is open.
-Shape toTypeShape(llvm::ArrayRef<Extent> shape);
-
 /// Returns `shape` with its dimensions from `first` to `last` merged into one.
-Shape mergeDims(llvm::ArrayRef<int64_t> shape, size_t first, size_t last);
+Extents mergeDims(llvm::ArrayRef<Size> shape, size_t first, size_t last);
 
 /// Returns the dimensions from `first` to the last.
 inline Shape listDims(int64_t rank, int64_t first = 0) {

@@ -75,16 +75,17 @@ void Reader::defineSizes(const Json &model) {
   };
   for (const auto &[name, value] : options.sizes)
     expectSize("--size", name);
-  if (!getOpenSize().empty()) {
-    expectSize("--dynamic", getOpenSize());
-    if (!hasFailed())
-      resolveSize(getOpenSize(), model);
-  }
+  for (StringRef name : options.dynamicSizes)
+    expectSize("--dynamic", name);
+  // They come in the model's order, whichever is needed first.
+  for (const Json &definition : definitions)
+    if (llvm::is_contained(options.dynamicSizes, definition.key))
+      builder.leaveOpen(locate(definition.position), {definition.key});
   for (const Json &definition : definitions)
     resolveSize(definition.key, definition);
 }
 
-Extent Reader::resolveSize(StringRef name, const Json &use) {
+Size Reader::resolveSize(StringRef name, const Json &use) {
   auto found = sizes.find(name);
   if (hasFailed())
     return 1;
@@ -103,56 +104,50 @@ Extent Reader::resolveSize(StringRef name, const Json &use) {
     return 1;
   }
   ++sizeDepth;
-  Extent size = readSize(*definition);
+  Size size = readSize(*definition);
   --sizeDepth;
 
-  // A product with the open size stays open if the override agrees with it.
+  SizeValues hints = getHints(builder.getExtents().getOpenSizes());
+  // A product with an open size stays open if the override agrees with it.
   auto given = options.sizes.find(name.str());
-  if (given != options.sizes.end() && given->second != size.at(openSizeHint))
+  if (given != options.sizes.end() && given->second != size.at(hints))
     size = given->second;
   if (size.constant > kMaxElements || size.constant < -kMaxElements) {
     fail(*definition, "the size " + quote(name) + " is past the limit of 2^40");
     return 1;
   }
-  if (name == getOpenSize() && !name.empty()) {
+  if (builder.getExtents().findSize(name)) {
     if (size.constant < 0)
       fail(*definition, "a size that stays open cannot be negative");
-    openSizeHint = size.constant;
-    builder.leaveOpen(name, openSizeHint);
-    size = Extent(0, 1);
+    size = builder.leaveOpen(locate(definition->position),
+                             {name.str(), size.at(hints)});
   }
   known = size;
   return size;
 }
 
-Extent Reader::readSize(const Json &value) {
+Size Reader::readSize(const Json &value) {
   if (value.kind == Json::Kind::String)
     return resolveSize(value.string, value);
 
-  int64_t factor = 1;
-  bool isOpen = false, overflows = false;
+  Size product = 1;
   if (value.kind == Json::Kind::Array && !value.elements.empty()) {
-    for (const Json &element : value.elements) {
-      Extent size = readSize(element);
-      if (!size.isStatic() && std::exchange(isOpen, true))
-        fail(element, "a product can hold the open size " +
-                          quote(getOpenSize()) + " only once");
-      overflows |= llvm::MulOverflow(factor, size.at(1), factor) != 0;
-    }
+    for (const Json &element : value.elements)
+      product = product * readSize(element);
   } else if (expect(value, Json::Kind::Number, "an integer or a size's name")) {
     if (value.number != std::trunc(value.number))
       fail(value, "expected an integer, but found a fraction");
-    factor = value.integer.value_or(INT64_MAX);
+    product = value.integer.value_or(INT64_MAX);
   }
-  int64_t limit =
-      kMaxElements / (isOpen ? std::max<int64_t>(openSizeHint, 1) : 1);
-  if (overflows || factor > limit || factor < -limit)
+  int64_t expected = builder.getExtents().estimate(product);
+  if (expected > kMaxElements || expected < -kMaxElements)
     fail(value, "this size is past the limit of 2^40");
-  if (isOpen && factor < 0)
+  if (product.getDegree() > kMaxRank)
+    fail(value, "this size multiplies more open sizes than the limit of " +
+                    Twine(kMaxRank));
+  if (!product.isStatic() && expected < 0)
     fail(value, "a size that stays open cannot be negative");
-  if (hasFailed())
-    return 1;
-  return isOpen ? Extent(0, factor) : Extent(factor);
+  return hasFailed() ? 1 : product;
 }
 
 Extents Reader::readShape(const Json &value) {

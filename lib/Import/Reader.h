@@ -33,11 +33,9 @@ public:
 
   /// Reads the model's `sizes`, if it has any, and applies the options.
   void defineSizes(const Json &model);
-  const std::string &getOpenSize() const { return options.dynamicSize; }
 
-  /// Reads an integer, a size's name or a product of those. `perRow` of the
-  /// result counts the open size.
-  Extent readSize(const Json &value);
+  /// Reads an integer, a size's name or a product of those.
+  Size readSize(const Json &value);
   Extents readShape(const Json &value);
   double readNumber(const Json &value);
   mlir::Type readElementType(const Json &name);
@@ -50,10 +48,10 @@ public:
 private:
   struct NamedSize {
     const Json *definition = nullptr;
-    std::optional<Extent> value;
+    std::optional<Size> value;
   };
 
-  Extent resolveSize(llvm::StringRef name, const Json &use);
+  Size resolveSize(llvm::StringRef name, const Json &use);
 
   ModelBuilder &builder;
   mlir::StringAttr fileName;
@@ -61,7 +59,6 @@ private:
 
   llvm::StringMap<NamedSize> sizes;
   size_t sizeDepth = 0;
-  int64_t openSizeHint = 1;
   llvm::StringMap<mlir::Value> tensors;
 };
 

@@ -171,7 +171,8 @@ static Value importPool(ModelStep &step) {
                      "'padding' must be from 0 to half of 'kernel_size'");
   int64_t last = rank - 1, length = shapeOf(input).back();
   if (isOpen(input, last))
-    return step.failOpen("input", "pool over");
+    return step.failOpen("input", "pool over",
+                         step.model.getShape(input)[last]);
   if (length == 0 || length + 2 * padding < size)
     return step.fail("kernel_size", "a window of " + Twine(size) +
                                         " does not fit in " +
@@ -272,14 +273,15 @@ public:
   }
 
   /// Normalizes the input, seen in `shape`, over `dims`.
-  Value normalize(ArrayRef<int64_t> shape, ArrayRef<int64_t> dims) {
+  Value normalize(ArrayRef<Size> shape, ArrayRef<int64_t> dims) {
+    Extents given = step.model.getShape(input);
     Value normalized = step.create<NormalizeOp>(
-        RankedTensorType::get(shape, getTypeBeforeAffine()),
-        step.reshape(input, shape), dims, APFloat(eps));
-    return applyAffine(step.reshape(normalized, shapeOf(input)));
+        RankedTensorType::get(toTypeShape(shape), getTypeBeforeAffine()),
+        step.reshape(input, given, shape), dims, APFloat(eps));
+    return applyAffine(step.reshape(normalized, shape, given));
   }
 
-  Value normalizeLastDim(ArrayRef<int64_t> shape) {
+  Value normalizeLastDim(ArrayRef<Size> shape) {
     return normalize(shape, std::ssize(shape) - 1);
   }
 
@@ -322,7 +324,7 @@ static Value importLayerNorm(ModelStep &step) {
   Norm norm(step);
   if (!norm.spanTrailingDims())
     return nullptr;
-  ArrayRef<int64_t> shape = shapeOf(norm.input);
+  Extents shape = step.model.getShape(norm.input);
   return norm.normalizeLastDim(
       mergeDims(shape, shape.size() - norm.span.size(), shape.size() - 1));
 }
@@ -347,7 +349,7 @@ static Value importGroupNorm(ModelStep &step) {
     return nullptr;
   Shape shape(shapeOf(norm.input));
   if (isOpen(norm.input, 1))
-    return step.failOpen("num_groups", "form groups of");
+    return step.failOpen("num_groups", "form groups of", norm.span.front());
   if (groups < 1 || shape[1] % groups != 0)
     return step.fail("num_groups",
                      "the channels of " + step.formatShapeOf(norm.input) +
@@ -355,8 +357,10 @@ static Value importGroupNorm(ModelStep &step) {
   shape[1] /= groups;
   if (isOneValue(shape))
     return failOneValue(step, norm.input);
-  shape.insert(shape.begin() + 1, groups);
-  return norm.normalizeLastDim(mergeDims(shape, 2, shape.size() - 1));
+  Extents grouped = step.model.getShape(norm.input);
+  grouped[1] = shape[1];
+  grouped.insert(grouped.begin() + 1, groups);
+  return norm.normalizeLastDim(mergeDims(grouped, 2, shape.size()));
 }
 
 static Value importInstanceNorm(ModelStep &step) {
@@ -366,7 +370,8 @@ static Value importInstanceNorm(ModelStep &step) {
   ArrayRef<int64_t> shape = shapeOf(norm.input);
   if (isOneValue(shape.drop_front(2)))
     return failOneValue(step, norm.input);
-  return norm.normalizeLastDim(mergeDims(shape, 2, shape.size() - 1));
+  return norm.normalizeLastDim(
+      mergeDims(step.model.getShape(norm.input), 2, shape.size() - 1));
 }
 
 static Value importBatchNorm(ModelStep &step) {
@@ -383,7 +388,8 @@ static Value importBatchNorm(ModelStep &step) {
   if (isTraining) {
     if (isOneValue(dropDims(shape, 1)))
       return failOneValue(step, norm.input);
-    return norm.normalize(shape, dropDims(listDims(std::ssize(shape)), 1));
+    return norm.normalize(step.model.getShape(norm.input),
+                          dropDims(listDims(std::ssize(shape)), 1));
   }
   if (!mean || !variance)
     return step.fail("training",

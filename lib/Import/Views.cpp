@@ -7,17 +7,6 @@
 using namespace mlir;
 using namespace fuser;
 
-/// Returns the size that makes up `total` elements with `known`, if there is
-/// one.
-static std::optional<Extent> divide(Extent total, Extent known) {
-  int64_t divisor = known.at(1);
-  if (divisor == 0 || total.at(1) % divisor != 0)
-    return std::nullopt;
-  int64_t quotient = total.at(1) / divisor;
-  return known.isStatic() && !total.isStatic() ? Extent(0, quotient)
-                                               : Extent(quotient);
-}
-
 static Value importReshape(ModelStep &step) {
   Value input = step.readInput();
   Extents shape = step.readShape("shape");
@@ -30,17 +19,15 @@ static Value importReshape(ModelStep &step) {
                                   " into " + step.model.format(wanted) + ": " +
                                   cause);
   };
-  Extent *inferred = llvm::find(shape, Extent(-1));
+  Size *inferred = llvm::find(shape, Size(-1));
   if (inferred != shape.end())
     *inferred = 1;
-  if (llvm::any_of(shape, [](Extent size) { return size.constant < 0; }))
+  if (llvm::any_of(shape, [](Size size) { return size.constant < 0; }))
     return refuse("only one size can be -1, and none below it");
-  if (llvm::count(toTypeShape(shape), ShapedType::kDynamic) > 1)
-    return refuse("only one size of a tensor can stay open");
 
-  Extent count = multiply(step.model.getShape(input));
+  Size count = multiply(step.model.getShape(input));
   if (inferred != shape.end()) {
-    std::optional<Extent> size = divide(count, multiply(shape));
+    std::optional<Size> size = count.divideExactly(multiply(shape));
     if (!size)
       return refuse("no one size in place of -1 gives as many elements");
     *inferred = *size;
@@ -50,12 +37,12 @@ static Value importReshape(ModelStep &step) {
   // Without elements, nothing tells how an open size changes.
   auto getOpenSizes = [](const Extents &sizes) {
     return llvm::filter_to_vector(sizes,
-                                  [](Extent size) { return !size.isStatic(); });
+                                  [](Size size) { return !size.isStatic(); });
   };
   if (count == 0 &&
       getOpenSizes(shape) != getOpenSizes(step.model.getShape(input)))
     return refuse("the open size of an empty tensor cannot change");
-  return step.reshape(input, toTypeShape(shape));
+  return step.reshape(input, step.model.getShape(input), shape);
 }
 
 static Value importTranspose(ModelStep &step) {
@@ -94,9 +81,10 @@ static Value importSqueeze(ModelStep &step) {
     return input;
   for (int64_t dim : dims)
     if (ShapedType::isDynamic(shape[dim]))
-      return step.fail("dim", "the rank would depend on the open size " +
-                                  quote(step.model.getOpenSize()) +
-                                  "; name only other dimensions in 'dim'");
+      return step.fail(
+          "dim", "the rank would depend on the open size " +
+                     step.model.nameOpenSize(step.model.getShape(input)[dim]) +
+                     "; name only other dimensions in 'dim'");
   llvm::erase_if(dims, [&](int64_t dim) { return shape[dim] != 1; });
   return step.reshape(input, dropDims(shape, dims));
 }
@@ -119,8 +107,9 @@ static Value importFlatten(ModelStep &step) {
   int64_t last = step.readDim("end_dim", rank, -1);
   if (first > last)
     return step.fail("start_dim", "'start_dim' comes after 'end_dim'");
-  return step.reshape(
-      input, rank == 0 ? Shape{1} : mergeDims(shapeOf(input), first, last));
+  Extents shape = step.model.getShape(input);
+  return step.reshape(input, shape,
+                      rank == 0 ? Extents{1} : mergeDims(shape, first, last));
 }
 
 static Value importNarrow(ModelStep &step) {
@@ -134,7 +123,8 @@ static Value importNarrow(ModelStep &step) {
     return step.fail("input", "needs an input of rank 1 or more");
   int64_t size = shapeOf(input)[dim];
   if (ShapedType::isDynamic(size))
-    return step.failOpen("dim", "take a slice of");
+    return step.failOpen("dim", "take a slice of",
+                         step.model.getShape(input)[dim]);
   int64_t first = start < 0 ? start + size : start;
   if (first < 0 || length < 0 || first + length > size)
     return step.fail("length", Twine(length) + " elements from " +
@@ -161,7 +151,8 @@ static Value importCat(ModelStep &step) {
                                       " and " + step.formatShapeOf(tensor) +
                                       " along dimension " + Twine(dim));
     if (typeOf(tensor).isDynamicDim(dim))
-      return step.failOpen("dim", "join tensors along");
+      return step.failOpen("dim", "join tensors along",
+                           step.model.getShape(tensor)[dim]);
   }
   return tensors.size() == 1 ? first : step.create<ConcatOp>(tensors, dim);
 }

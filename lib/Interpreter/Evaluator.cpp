@@ -83,7 +83,7 @@ public:
             function_ref<void(double)> advance)
       : op(op), operands(operands), rounding(rounding), advance(advance) {}
 
-  Error evaluate() {
+  Error evaluate(SizeLookup findSize) {
     if (auto constant = dyn_cast<arith::ConstantOp>(op))
       return load(constant);
     if (!isa_and_present<FuserDialect>(op->getDialect()) ||
@@ -92,13 +92,17 @@ public:
                                op->getName().getStringRef() + "'");
     if (Error error = roundOperands())
       return error;
-    for (Value value : op->getResults()) {
-      Shape shape = inferShape(value);
-      if (!fits)
-        return createStringError("the open sizes of the operands do not fit");
+    SmallVector<Extents> given;
+    for (const Tensor &operand : operands)
+      given.emplace_back(operand.getShape().begin(), operand.getShape().end());
+    auto inferred = SizeInference::run(op, given, findSize);
+    if (errorToBool(inferred.takeError()))
+      return createStringError("the open sizes of the operands do not fit");
+    for (auto [value, extents] : llvm::zip_equal(op->getResults(), *inferred)) {
+      SmallVector<int64_t> shape = getShapeAt(extents, {});
       // A number keeps its digits until an op takes it.
       DType type = isa<ConstantOp>(op) ? DType::F64 : getStoredType(value);
-      if (isa<ReshapeOp>(op))
+      if (isa<ReshapeOp, RegroupOp>(op))
         return operands[0].reshape(shape).convert(type).moveInto(
             results.emplace_back());
       if (Error error =
@@ -140,83 +144,6 @@ private:
           .convert(getStoredType(linear.getWeight()))
           .moveInto(operands[0]);
     return Error::success();
-  }
-
-  //===--------------------------------------------------------------------===//
-  // Open sizes
-  //===--------------------------------------------------------------------===//
-
-  /// Takes `size` for `known` if that is still open, and else compares them.
-  void unify(int64_t &known, int64_t size) {
-    fits &= ShapedType::isDynamic(known) || known == size;
-    known = size;
-  }
-
-  /// Fills `shape` from the open sizes of an operand, without its last
-  /// `dropped` dimensions and aligned at the end.
-  void unifyOperand(MutableArrayRef<int64_t> shape, unsigned index,
-                    size_t dropped = 0) {
-    ArrayRef<int64_t> declared =
-        shapeOf(op->getOperand(index)).drop_back(dropped);
-    ArrayRef<int64_t> actual = operands[index].getShape().drop_back(dropped);
-    for (auto [known, type, size] :
-         llvm::zip(llvm::reverse(shape), llvm::reverse(declared),
-                   llvm::reverse(actual)))
-      if (ShapedType::isDynamic(type))
-        unify(known, size);
-  }
-
-  void inferReshape(ReshapeOp reshape, Shape &shape) {
-    Shape open;
-    for (auto [type, size] :
-         llvm::zip(shapeOf(reshape.getInput()), operands[0].getShape()))
-      if (ShapedType::isDynamic(type))
-        open.push_back(size);
-    int64_t rest =
-        llvm::product_of(llvm::make_filter_range(shape, ShapedType::isStatic));
-    int64_t count = operands[0].getElementCount();
-    if (llvm::count(shape, ShapedType::kDynamic) == 1 && rest != 0)
-      open = {count / rest};
-    const int64_t *next = open.begin();
-    for (int64_t &size : shape)
-      if (ShapedType::isDynamic(size))
-        size = *next++;
-    fits &= countElements(shape) == count;
-  }
-
-  Shape inferShape(Value result) {
-    Shape shape(shapeOf(result));
-    if (operands.empty())
-      return shape;
-    MutableArrayRef<int64_t> sizes(shape);
-    ArrayRef<int64_t> input = operands[0].getShape();
-    if (auto reshape = dyn_cast<ReshapeOp>(op)) {
-      inferReshape(reshape, shape);
-    } else if (auto permute = dyn_cast<PermuteOp>(op)) {
-      for (auto [size, dim] : llvm::zip(shape, permute.getDims()))
-        size = input[dim];
-    } else if (isa<LinearOp>(op)) {
-      shape.assign(input);
-      shape.back() = operands[1].getShape().front();
-      fits &= input.back() == operands[1].getShape().back() &&
-              (operands.size() < 3 ||
-               operands[2].getElementCount() == shape.back());
-    } else if (isa<MatmulOp>(op)) {
-      ArrayRef<int64_t> other = operands[1].getShape();
-      unifyOperand(sizes.drop_back(), 0, 1);
-      unifyOperand(sizes.drop_back(2), 1, 2);
-      shape.back() = other.back();
-      fits &= input.back() == other[other.size() - 2];
-    } else if (isa<UnfoldOp, PackedProductOp>(op)) {
-      unifyOperand(sizes.take_front(input.size() - 1), 0, 1);
-    } else if (isa<ReduceOp>(op)) {
-      for (auto [size, inputSize] : llvm::zip(shape, input))
-        size = ShapedType::isDynamic(size) ? inputSize : size;
-    } else {
-      for (unsigned index = 0; index < operands.size(); ++index)
-        unifyOperand(shape, index);
-    }
-    return shape;
   }
 
   //===--------------------------------------------------------------------===//
@@ -415,11 +342,19 @@ private:
 
   Error run(PartialReduceOp partial) {
     ReductionKind kind = partial.getKind();
-    size_t chunk = partial.getChunk();
+    size_t chunk = partial.getChunk(), dim = partial.getDim();
+    SmallVector<double> runs(results[0].getShape()[dim]);
     return forEachLine(partial.getDimAttr().getInt(), [&](Line line) {
-      for (size_t start = 0; start < line.size(); start += chunk)
-        line[start / chunk] =
-            reduce(kind, line.drop_front(start).take_front(chunk), line.size());
+      if (runs.empty())
+        return;
+      size_t length =
+          llvm::divideCeil(line.size(), runs.size() * chunk) * chunk;
+      for (auto [index, run] : llvm::enumerate(runs))
+        run = reduce(kind,
+                     line.drop_front(std::min(index * length, line.size()))
+                         .take_front(length),
+                     line.size());
+      llvm::copy(runs, line.data());
     });
   }
 
@@ -464,22 +399,23 @@ private:
   SmallVector<Tensor> operands, results;
   Rounding rounding;
   function_ref<void(double)> advance;
-  bool fits = true;
 };
 
 } // namespace
 
 FailureOr<SmallVector<Tensor>>
 fuser::evaluateWithProgress(Operation *op, ArrayRef<Tensor> operands,
-                            Rounding rounding,
+                            Rounding rounding, SizeLookup findSize,
                             function_ref<void(double)> advance) {
   Evaluator evaluator(op, operands, rounding, advance);
-  if (Error error = evaluator.evaluate())
+  if (Error error = evaluator.evaluate(findSize))
     return emitError(op->getLoc(), llvm::toString(std::move(error)));
   return evaluator.takeResults();
 }
 
 FailureOr<SmallVector<Tensor>>
 fuser::evaluate(Operation *op, ArrayRef<Tensor> operands, Rounding rounding) {
-  return evaluateWithProgress(op, operands, rounding, [](double) {});
+  return evaluateWithProgress(
+      op, operands, rounding, [](StringRef) { return std::nullopt; },
+      [](double) {});
 }

@@ -2,6 +2,7 @@
 
 #include "fuser/Interpreter/Interpreter.h"
 #include "Evaluator.h"
+#include "fuser/Dialect/Extents.h"
 #include "fuser/Dialect/Ops.h"
 #include "fuser/Dialect/Shapes.h"
 #include "fuser/Dialect/Types.h"
@@ -13,7 +14,9 @@ namespace {
 
 class Interpreter {
 public:
-  explicit Interpreter(const InterpreterOptions &options) : options(options) {}
+  Interpreter(func::FuncOp function, const InterpreterOptions &options)
+      : options(options), extents(ExtentAnalysis::guess(function)),
+        solver(extents.getOpenSizes().size()) {}
 
   FailureOr<SmallVector<Tensor>> run(func::FuncOp function,
                                      ArrayRef<Tensor> arguments) {
@@ -53,14 +56,13 @@ private:
   LogicalResult bind(BlockArgument argument, const Tensor &tensor) {
     auto type = dyn_cast<RankedTensorType>(argument.getType());
     auto fits = [&](int64_t declared, int64_t size) {
-      if (ShapedType::isDynamic(declared))
-        openSize = size;
       return ShapedType::isDynamic(declared) || declared == size;
     };
     if (!type || !llvm::equal(type.getShape(), tensor.getShape(), fits))
       return emitError(argument.getLoc(), "a tensor of the shape ")
              << formatShape(tensor.getShape()) << " does not fit "
              << argument.getType();
+    solver.learn(extents.getShape(argument), tensor.getShape());
     define(argument, tensor);
     return success();
   }
@@ -103,8 +105,12 @@ private:
       if (work > 0)
         options.reportProgress((doneWork + share * work) / totalWork);
     };
-    FailureOr<SmallVector<Tensor>> results =
-        evaluateWithProgress(&op, takeOperands(op), options.rounding, advance);
+    auto findSize = [&](StringRef name) -> std::optional<Size> {
+      std::optional<Size> size = extents.findSize(name);
+      return size ? solver.find(*size) : std::nullopt;
+    };
+    FailureOr<SmallVector<Tensor>> results = evaluateWithProgress(
+        &op, takeOperands(op), options.rounding, findSize, advance);
     advance(1);
     doneWork += work;
     return results;
@@ -115,24 +121,22 @@ private:
     constexpr double kTermsPerElement = 32;
     if (!isa_and_present<FuserDialect>(op->getDialect()) || isa<GroupOp>(op))
       return 0;
-    auto count = [&](ArrayRef<int64_t> shape) {
-      double elements = 1;
-      for (int64_t size : shape)
-        elements *=
-            static_cast<double>(ShapedType::isDynamic(size) ? openSize : size);
-      return elements;
+    auto count = [&](const Size &size) {
+      return static_cast<double>(solver.find(size).value_or(1));
     };
     double work = 0;
     for (Value result : op->getResults())
-      work += count(shapeOf(result));
+      work += count(extents.getElementCount(result));
     if (isa<LinearOp, MatmulOp, PackedProductOp>(op))
-      work *= count(shapeOf(op->getOperand(0)).back()) / kTermsPerElement;
+      work *=
+          count(extents.getShape(op->getOperand(0)).back()) / kTermsPerElement;
     return work;
   }
 
   const InterpreterOptions &options;
+  ExtentAnalysis extents;
+  SizeSolver solver;
   DenseMap<Value, LiveValue> live;
-  int64_t openSize = 1;
   double doneWork = 0, totalWork = 0;
 };
 
@@ -141,5 +145,5 @@ private:
 FailureOr<SmallVector<Tensor>>
 fuser::interpret(func::FuncOp function, ArrayRef<Tensor> arguments,
                  const InterpreterOptions &options) {
-  return Interpreter(options).run(function, arguments);
+  return Interpreter(function, options).run(function, arguments);
 }

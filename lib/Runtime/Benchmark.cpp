@@ -33,7 +33,8 @@ public:
         fillUniform(functions[0]), emptyCache(functions[1]) {}
 
   Error fill(ArrayRef<TensorSpec> specs, ArrayRef<void *> pointers,
-             ArrayRef<std::pair<double, double>> ranges, int64_t rows);
+             ArrayRef<std::pair<double, double>> ranges,
+             ArrayRef<int64_t> sizes);
 
   Expected<PhaseTime> time(const Phase &phase, StringRef name, Run run,
                            bool timesSteps);
@@ -68,11 +69,12 @@ Error Timer::launch(void *function, Arguments... values) const {
 }
 
 Error Timer::fill(ArrayRef<TensorSpec> specs, ArrayRef<void *> pointers,
-                  ArrayRef<std::pair<double, double>> ranges, int64_t rows) {
+                  ArrayRef<std::pair<double, double>> ranges,
+                  ArrayRef<int64_t> sizes) {
   if (ranges.size() != specs.size())
     return createStringError("a benchmark needs one range for each tensor");
   for (auto [spec, pointer, range] : zip_equal(specs, pointers, ranges)) {
-    long long count = product_of(getShapeAt(spec, rows));
+    long long count = product_of(getShapeAt(spec.shape, sizes));
     if (Error error =
             launch(fillUniform, pointer, count, getByteWidth(spec.type),
                    spec.type == DType::BF16, range.first, range.second, ++seed))
@@ -169,7 +171,7 @@ Expected<ProgramTime> fuser::benchmark(const Executable &executable,
                                        const BenchmarkOptions &options) {
   const Program &program = executable.getProgram();
   Expected<DeviceMemory> memory =
-      DeviceMemory::allocate(executable, options.rows, kFlushBytes);
+      DeviceMemory::allocate(executable, options.sizes, kFlushBytes);
   if (!memory)
     return memory.takeError();
   Expected<Device> device = queryDevice();
@@ -184,10 +186,10 @@ Expected<ProgramTime> fuser::benchmark(const Executable &executable,
 
   Timer timer(*memory, program, *device, *functions);
   if (Error error = timer.fill(program.params, memory->params,
-                               options.paramRanges, options.rows))
+                               options.paramRanges, options.sizes))
     return error;
   if (Error error = timer.fill(program.inputs, memory->inputs,
-                               options.inputRanges, options.rows))
+                               options.inputRanges, options.sizes))
     return error;
 
   auto prepare = [&](auto afterStep) { return memory->prepare(afterStep); };

@@ -15,31 +15,26 @@ static constexpr int64_t kGuardBytes = 4096;
 /// All ones is NaN in every type.
 static constexpr unsigned char kPoison = 0xff;
 
-SmallVector<int64_t> fuser::getShapeAt(const TensorSpec &spec, int64_t rows) {
-  return to_vector(
-      map_range(spec.shape, [&](Extent size) { return size.at(rows); }));
-}
-
 /// Saturates, so that an absurd size fails as too large.
-static uint64_t getBytes(Extent bytes, int64_t rows) {
-  return SaturatingMultiplyAdd<uint64_t>(bytes.perRow, rows, bytes.constant);
+static uint64_t getBytes(const Size &bytes, ArrayRef<int64_t> sizes) {
+  return bytes.at(sizes);
 }
 
-static uint64_t getBytes(const TensorSpec &spec, int64_t rows) {
+static uint64_t getBytes(const TensorSpec &spec, ArrayRef<int64_t> sizes) {
   uint64_t bytes = getByteWidth(spec.type);
-  for (Extent size : spec.shape)
-    bytes = SaturatingMultiply(bytes, getBytes(size, rows));
+  for (Size size : spec.shape)
+    bytes = SaturatingMultiply(bytes, getBytes(size, sizes));
   return bytes;
 }
 
 Expected<DeviceMemory> DeviceMemory::allocate(const Executable &executable,
-                                              int64_t rows,
+                                              ArrayRef<int64_t> sizes,
                                               int64_t spareBytes) {
   const Driver &driver = cantFail(Driver::get());
   if (Error error = driver.requireContext().takeError())
     return error;
   const Program &program = executable.getProgram();
-  DeviceMemory memory(driver, executable, rows);
+  DeviceMemory memory(driver, executable, sizes);
 
   struct Request {
     void **data;
@@ -49,17 +44,17 @@ Expected<DeviceMemory> DeviceMemory::allocate(const Executable &executable,
   std::vector<Request> requests = {
       {&memory.prepared, uint64_t(program.preparedBytes),
        "the prepared buffer"},
-      {&memory.prepareWorkspace, getBytes(program.prepare.workspaceBytes, 0),
+      {&memory.prepareWorkspace, getBytes(program.prepare.workspaceBytes, {}),
        "prepare's workspace"},
-      {&memory.forwardWorkspace, getBytes(program.forward.workspaceBytes, rows),
-       "forward's workspace"},
+      {&memory.forwardWorkspace,
+       getBytes(program.forward.workspaceBytes, sizes), "forward's workspace"},
       {&memory.spare, uint64_t(spareBytes), "the spare buffer"}};
   auto request = [&](ArrayRef<TensorSpec> specs, std::vector<void *> &pointers,
                      const std::string &kind) {
     pointers.resize(specs.size());
     for (auto [spec, pointer] : zip_equal(specs, pointers))
       requests.push_back(
-          {&pointer, getBytes(spec, rows), kind + " " + quote(spec.name)});
+          {&pointer, getBytes(spec, sizes), kind + " " + quote(spec.name)});
   };
   request(program.inputs, memory.inputs, "input");
   request(program.params, memory.params, "parameter");
@@ -108,7 +103,7 @@ Error DeviceMemory::prepare(Executable::StepObserver afterStep) const {
 }
 
 Error DeviceMemory::forward(Executable::StepObserver afterStep) const {
-  return executable.forward(inputs, outputs, prepared, forwardWorkspace, rows,
+  return executable.forward(inputs, outputs, prepared, forwardWorkspace, sizes,
                             nullptr, afterStep);
 }
 

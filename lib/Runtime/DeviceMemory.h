@@ -11,15 +11,14 @@
 
 namespace fuser {
 
-llvm::SmallVector<int64_t> getShapeAt(const TensorSpec &spec, int64_t rows);
-
 /// Owns all that a program reads and writes. Every buffer starts as NaN and has
 /// a guard of NaN on each side. Work goes to the default stream.
 class DeviceMemory {
 public:
   /// `spareBytes` is the size of `spare`.
-  static llvm::Expected<DeviceMemory>
-  allocate(const Executable &executable, int64_t rows, int64_t spareBytes = 0);
+  static llvm::Expected<DeviceMemory> allocate(const Executable &executable,
+                                               llvm::ArrayRef<int64_t> sizes,
+                                               int64_t spareBytes = 0);
 
   llvm::Error prepare(Executable::StepObserver afterStep = nullptr) const;
   llvm::Error forward(Executable::StepObserver afterStep = nullptr) const;
@@ -42,11 +41,11 @@ private:
   };
 
   DeviceMemory(const cuda::Driver &driver, const Executable &executable,
-               int64_t rows)
-      : driver(driver), executable(executable), rows(rows) {}
+               llvm::ArrayRef<int64_t> sizes)
+      : driver(driver), executable(executable), sizes(sizes) {}
 
   const Executable &executable;
-  int64_t rows;
+  SizeValues sizes;
   std::vector<Buffer> buffers;
   std::vector<std::unique_ptr<void, cuda::Result (*)(void *)>> allocations;
 };

@@ -4,6 +4,7 @@
 
 #include "CudaDriver.h"
 #include "KernelLoader.h"
+#include "fuser/Support/Spelling.h"
 #include "llvm/ADT/STLExtras.h"
 
 using namespace fuser;
@@ -36,13 +37,13 @@ static Error checkPointer(void *pointer, bool isEmpty, const Twine &what) {
 }
 
 static Error checkTensors(ArrayRef<void *> pointers, ArrayRef<TensorSpec> specs,
-                          int64_t rows, StringRef kind) {
+                          ArrayRef<int64_t> sizes, StringRef kind) {
   if (pointers.size() != specs.size())
     return createStringError("expected " + Twine(specs.size()) + " " + kind +
                              "s, but got " + Twine(pointers.size()));
   for (auto [pointer, spec] : zip_equal(pointers, specs)) {
-    bool isEmpty =
-        any_of(spec.shape, [&](Extent size) { return size.at(rows) == 0; });
+    bool isEmpty = any_of(
+        spec.shape, [&](const Size &size) { return size.at(sizes) == 0; });
     if (Error error =
             checkPointer(pointer, isEmpty, kind + " '" + spec.name + "'"))
       return error;
@@ -50,32 +51,51 @@ static Error checkTensors(ArrayRef<void *> pointers, ArrayRef<TensorSpec> specs,
   return Error::success();
 }
 
+static Error checkSizes(const Program &program, ArrayRef<int64_t> values) {
+  if (values.size() != program.sizes.size())
+    return createStringError("expected " + Twine(program.sizes.size()) +
+                             " open sizes, but got " + Twine(values.size()));
+  auto refuse = [&](const Size &size, int64_t value, const Twine &fault) {
+    std::string name = size.print(
+        [&](unsigned position) { return quote(program.sizes[position].name); });
+    bool isRows = values.size() == 1 && size.getSymbol();
+    return createStringError((isRows ? "the row count" : "the size " + name) +
+                             ", " + Twine(value) + ", " + fault);
+  };
+  SizeValues counted;
+  for (auto [position, value] : enumerate(values)) {
+    if (value < 0)
+      return refuse(Size::open(position), value, "is negative");
+    counted.push_back(std::max<int64_t>(value, 1));
+  }
+  for (const SizeRange &limit : program.limits)
+    if (!limit.holdsAt(counted))
+      return refuse(limit.size, limit.size.at(counted),
+                    "exceeds this model's limit of " + Twine(limit.max));
+  return Error::success();
+}
+
 Error Executable::prepare(ArrayRef<void *> params, void *prepared,
                           void *workspace, void *stream,
                           StepObserver afterStep) const {
-  if (Error error = checkTensors(params, program.params, 0, "parameter"))
+  if (Error error = checkTensors(params, program.params, {}, "parameter"))
     return error;
-  return run(program.prepare, {{}, params, {}, prepared, workspace, 0, stream},
+  return run(program.prepare, {{}, params, {}, prepared, workspace, {}, stream},
              afterStep);
 }
 
 Error Executable::forward(ArrayRef<void *> inputs, ArrayRef<void *> outputs,
-                          void *prepared, void *workspace, int64_t rows,
-                          void *stream, StepObserver afterStep) const {
-  if (!program.isDynamic)
-    rows = program.rowsHint;
-  if (rows < 0)
-    return createStringError("the row count, " + Twine(rows) + ", is negative");
-  if (rows > program.maxRows)
-    return createStringError("the row count, " + Twine(rows) +
-                             ", exceeds this model's limit of " +
-                             Twine(program.maxRows));
-  if (Error error = checkTensors(inputs, program.inputs, rows, "input"))
+                          void *prepared, void *workspace,
+                          ArrayRef<int64_t> sizes, void *stream,
+                          StepObserver afterStep) const {
+  if (Error error = checkSizes(program, sizes))
     return error;
-  if (Error error = checkTensors(outputs, program.outputs, rows, "output"))
+  if (Error error = checkTensors(inputs, program.inputs, sizes, "input"))
+    return error;
+  if (Error error = checkTensors(outputs, program.outputs, sizes, "output"))
     return error;
   return run(program.forward,
-             {inputs, {}, outputs, prepared, workspace, rows, stream},
+             {inputs, {}, outputs, prepared, workspace, sizes, stream},
              afterStep);
 }
 
@@ -95,7 +115,7 @@ Error Executable::run(const Phase &phase, const CallArguments &call,
                                  "the prepared buffer"))
     return error;
   if (Error error =
-          checkPointer(call.workspace, phase.workspaceBytes.at(call.rows) == 0,
+          checkPointer(call.workspace, phase.workspaceBytes.at(call.sizes) == 0,
                        "the workspace"))
     return error;
   if (Error error = enterContext(firstContext))
@@ -105,7 +125,7 @@ Error Executable::run(const Phase &phase, const CallArguments &call,
     return loaded.takeError();
 
   for (auto [index, step] : enumerate(phase.steps)) {
-    if (!step.runsAt(call.rows))
+    if (!step.runsAt(call.sizes))
       continue;
     if (Error error = enqueue(step, program, *loaded, call))
       return error;

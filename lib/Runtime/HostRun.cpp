@@ -11,12 +11,12 @@ using namespace llvm;
 
 static Error upload(const cuda::Driver &driver, ArrayRef<Tensor> tensors,
                     ArrayRef<TensorSpec> specs, ArrayRef<void *> pointers,
-                    int64_t rows) {
+                    ArrayRef<int64_t> sizes) {
   if (tensors.size() != specs.size())
     return createStringError("expected " + Twine(specs.size()) +
                              " tensors, but got " + Twine(tensors.size()));
   for (auto [tensor, spec, pointer] : zip_equal(tensors, specs, pointers)) {
-    SmallVector<int64_t> shape = getShapeAt(spec, rows);
+    SmallVector<int64_t> shape = getShapeAt(spec.shape, sizes);
     if (tensor.getType() != spec.type || tensor.getShape() != ArrayRef(shape))
       return createStringError(quote(spec.name) + " must be " +
                                getName(spec.type) + " " + formatShape(shape) +
@@ -34,8 +34,9 @@ static Error upload(const cuda::Driver &driver, ArrayRef<Tensor> tensors,
 
 static Expected<Tensor> download(const cuda::Driver &driver,
                                  const TensorSpec &spec, void *pointer,
-                                 int64_t rows) {
-  Expected<Tensor> tensor = Tensor::allocate(spec.type, getShapeAt(spec, rows));
+                                 ArrayRef<int64_t> sizes) {
+  Expected<Tensor> tensor =
+      Tensor::allocate(spec.type, getShapeAt(spec.shape, sizes));
   if (tensor && tensor->getByteCount() > 0)
     if (Error error =
             driver.check(driver.cuMemcpyDtoH(tensor->getMutableData(), pointer,
@@ -48,18 +49,18 @@ static Expected<Tensor> download(const cuda::Driver &driver,
 Expected<std::vector<Tensor>> fuser::runOnDevice(const Executable &executable,
                                                  ArrayRef<Tensor> inputs,
                                                  ArrayRef<Tensor> params,
-                                                 int64_t rows) {
+                                                 ArrayRef<int64_t> sizes) {
   const Program &program = executable.getProgram();
-  Expected<DeviceMemory> memory = DeviceMemory::allocate(executable, rows);
+  Expected<DeviceMemory> memory = DeviceMemory::allocate(executable, sizes);
   if (!memory)
     return memory.takeError();
   const cuda::Driver &driver = memory->driver;
 
   if (Error error =
-          upload(driver, params, program.params, memory->params, rows))
+          upload(driver, params, program.params, memory->params, sizes))
     return error;
   if (Error error =
-          upload(driver, inputs, program.inputs, memory->inputs, rows))
+          upload(driver, inputs, program.inputs, memory->inputs, sizes))
     return error;
   if (Error error = memory->prepare())
     return error;
@@ -73,7 +74,7 @@ Expected<std::vector<Tensor>> fuser::runOnDevice(const Executable &executable,
   std::vector<Tensor> outputs(program.outputs.size());
   for (auto [output, spec, pointer] :
        zip_equal(outputs, program.outputs, memory->outputs))
-    if (Error error = download(driver, spec, pointer, rows).moveInto(output))
+    if (Error error = download(driver, spec, pointer, sizes).moveInto(output))
       return error;
   return outputs;
 }

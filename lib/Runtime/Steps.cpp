@@ -20,6 +20,13 @@ using namespace fuser;
 using namespace llvm;
 
 static_assert(TensorMap::kMaxRank == host::Boxes::kMaxRank);
+static_assert(kMaxOpenSizes == host::Sizes::kMaxCount);
+
+static host::Sizes toHost(ArrayRef<int64_t> values) {
+  host::Sizes sizes{};
+  copy(values, sizes.values);
+  return sizes;
+}
 
 namespace {
 struct DriverApi {
@@ -73,7 +80,7 @@ struct Enqueuer {
   const Handles &handles;
   const CallArguments &call;
   const cuda::Driver &driver = cantFail(cuda::Driver::get());
-  host::Queue<DriverApi> queue{{driver}, call.stream, call.rows};
+  host::Queue<DriverApi> queue{{driver}, call.stream, toHost(call.sizes)};
 
   char *locate(const Address &address) const;
   host::Argument resolve(const Address &address) const {
@@ -120,8 +127,10 @@ char *Enqueuer::locate(const Address &address) const {
   case Address::Space::Workspace:
     break;
   }
-  return base ? static_cast<char *>(base) + address.offsetBytes.at(call.rows)
-              : nullptr;
+  int64_t offset = address.offsetBytes.at(call.sizes);
+  if (address.roundsUp())
+    offset = host::roundUp(offset, kBufferAlignment);
+  return base ? static_cast<char *>(base) + offset : nullptr;
 }
 
 host::Argument Enqueuer::resolve(const TensorMap &map) const {
@@ -129,16 +138,16 @@ host::Argument Enqueuer::resolve(const TensorMap &map) const {
     reportFatalInternalError("a tensor map has rank " + Twine(map.dims.size()));
   host::Boxes boxes{getElement(map.type), int(map.dims.size())};
   for (auto [from, to] : zip_first(map.dims, boxes.dims))
-    to = {from.size.at(call.rows), from.box, from.pitchBytes.at(call.rows)};
+    to = {from.size.at(call.sizes), from.box, from.pitchBytes.at(call.sizes)};
   return {locate(map.address), boxes};
 }
 
 Error Enqueuer::operator()(const Launch &launch) {
   const Kernel &kernel = program.kernels[launch.kernel];
   queue.launch(handles.functions[launch.kernel],
-               {launch.work.at(call.rows), launch.workPerCluster,
+               {launch.work.at(call.sizes), launch.workPerCluster,
                 launch.maxClusters, kernel.clusterSize, kernel.threads,
-                kernel.sharedBytes, launch.overlapsPrevious},
+                kernel.sharedBytes, launch.overlapsPrevious, kernel.sizeCount},
                map_to_vector<16>(launch.arguments, [&](const auto &argument) {
                  return std::visit(
                      [&](const auto &value) { return resolve(value); },
@@ -151,12 +160,12 @@ Error Enqueuer::operator()(const Launch &launch) {
 }
 
 Error Enqueuer::operator()(const Copy &copy) {
-  queue.copy(locate(copy.to), locate(copy.from), copy.bytes.at(call.rows));
+  queue.copy(locate(copy.to), locate(copy.from), copy.bytes.at(call.sizes));
   return driver.check(queue.status, "copy on the GPU");
 }
 
 Error Enqueuer::operator()(const Clear &clear) {
-  queue.clear(locate(clear.to), clear.bytes.at(call.rows));
+  queue.clear(locate(clear.to), clear.bytes.at(call.sizes));
   return driver.check(queue.status, "clear GPU memory");
 }
 
@@ -168,10 +177,10 @@ Error Enqueuer::operator()(const LibraryProduct &product) const {
   host::Product values{.element = getElement(product.type),
                        .widensResult = product.widensResult,
                        .allowsTf32 = product.allowsTf32,
-                       .batch = product.batch.at(call.rows),
-                       .m = product.m.at(call.rows),
-                       .n = product.n.at(call.rows),
-                       .k = product.k.at(call.rows),
+                       .batch = product.batch.at(call.sizes),
+                       .m = product.m.at(call.sizes),
+                       .n = product.n.at(call.sizes),
+                       .k = product.k.at(call.sizes),
                        .lhs = getMatrices(product.lhs),
                        .rhs = getMatrices(product.rhs),
                        .result = locate(product.result),

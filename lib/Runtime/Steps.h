@@ -21,7 +21,7 @@ struct CallArguments {
   llvm::ArrayRef<void *> inputs, params, outputs;
   void *prepared;
   void *workspace;
-  int64_t rows;
+  llvm::ArrayRef<int64_t> sizes;
   void *stream;
 };
 

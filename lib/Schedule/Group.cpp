@@ -14,7 +14,7 @@ constexpr int kMaxOutputs = 16;
 /// About what a GPU executes in the time that another launch would take.
 constexpr double kLaunchInstructions = 1e8;
 
-std::optional<Reduction> Reduction::over(ArrayRef<Extent> shape,
+std::optional<Reduction> Reduction::over(ArrayRef<Size> shape,
                                          ArrayRef<int64_t> dims) {
   Reduction reduction{1, 1, 1};
   bool hasStarted = false, hasEnded = false;
@@ -26,15 +26,17 @@ std::optional<Reduction> Reduction::over(ArrayRef<Extent> shape,
       return std::nullopt;
     hasEnded = hasStarted && !isReduced;
     hasStarted |= isReduced;
-    Extent &part = isReduced  ? reduction.length
-                   : hasEnded ? reduction.inner
-                              : reduction.outer;
+    Size &part = isReduced  ? reduction.length
+                 : hasEnded ? reduction.inner
+                            : reduction.outer;
     part = part * size;
   }
   return reduction;
 }
 
 int64_t Reduction::getRunCount() const {
+  if (shares)
+    return shares;
   return run ? llvm::divideCeilSigned(length.constant, run) : 1;
 }
 
@@ -67,8 +69,8 @@ Value fuser::skipViews(Value value) {
 }
 
 Value fuser::skipReshapes(Value value) {
-  while (auto reshape = value.getDefiningOp<ReshapeOp>())
-    value = reshape.getInput();
+  while (isa_and_present<ReshapeOp, RegroupOp>(value.getDefiningOp()))
+    value = value.getDefiningOp()->getOperand(0);
   return value;
 }
 
@@ -91,7 +93,7 @@ bool fuser::visitUsers(Value value, function_ref<bool(Operation *)> visit) {
   return true;
 }
 
-Extent fuser::getByteCount(Value value, const ExtentAnalysis &extents) {
+Size fuser::getByteCount(Value value, const ExtentAnalysis &extents) {
   return extents.getElementCount(value) *
          (typeOf(value).getElementTypeBitWidth() / 8);
 }
@@ -140,6 +142,8 @@ static std::optional<Reduction> getReduction(Operation *op,
   std::optional<Reduction> reduction =
       Reduction::over(shape, partial ? partial.getDim() : shape.size() - 1);
   reduction->run = partial ? partial.getChunk() : 0;
+  if (partial && !reduction->length.isStatic())
+    reduction->shares = shapeOf(partial)[partial.getDim()];
   return reduction;
 }
 
@@ -149,7 +153,7 @@ static bool suitsLibrary(Operation *product, const ExtentAnalysis &extents) {
   Type type = elementTypeOf(product->getOperand(0));
   if (type.isF64() ||
       (elementTypeOf(result) != type && !elementTypeOf(result).isF32()) ||
-      shapeOf(product->getOperand(0)).back() < 1)
+      shapeOf(product->getOperand(0)).back() == 0)
     return false;
   auto countMatrices = [&](Value value) {
     return multiply(ArrayRef(extents.getShape(value)).drop_back(2));
@@ -184,7 +188,7 @@ private:
   StringRef checkEpilogue();
   StringRef checkEvaluations();
 
-  Extent count(Value value) const { return extents.getElementCount(value); }
+  Size count(Value value) const { return extents.getElementCount(value); }
 
   /// Whether `op` spreads `operand` back over just what was reduced.
   bool undoesReduction(Operation *op, Value operand) const {
@@ -306,7 +310,8 @@ StringRef Planner::checkEpilogue() {
   int64_t length = reduction.length.constant;
   bool takesRunsOfRows =
       !reduction.isAlongRows() && reduction.inner == columns && reduction.run &&
-      kEpilogueRows % reduction.run == 0 && length % reduction.run == 0;
+      !reduction.shares && kEpilogueRows % reduction.run == 0 &&
+      length % reduction.run == 0;
   if (!takesRunsOfRows &&
       (!reduction.isAlongRows() || !reduction.length.isStatic()))
     return "it reduces over rows, which lie in different tiles";
@@ -332,11 +337,11 @@ StringRef Planner::checkEvaluations() {
   struct Evaluation {
     /// Equal for equal places.
     size_t place;
-    Extent count;
+    Size count;
     int rearrangements = 0;
   };
-  auto inPlace = [](Extent count) {
-    return Evaluation{llvm::hash_combine(count.constant, count.perRow), count};
+  auto inPlace = [](Size count) {
+    return Evaluation{hash_value(count), count};
   };
   if (plan.kind == GroupKind::LibraryProduct)
     return {};
@@ -390,8 +395,9 @@ StringRef Planner::checkEvaluations() {
         needed.place = llvm::hash_value(&use);
       else if (source != skipReshapes(use.get()) ||
                (!reduces && count(source) != count(result)))
-        needed.place = llvm::hash_combine(own.place, use.get(),
-                                          llvm::hash_value(shapeOf(result)));
+        needed.place = llvm::hash_combine(
+            own.place, use.get(),
+            llvm::hash_combine_range(extents.getShape(result)));
       if (!record(source.getDefiningOp(), needed))
         return kRepeated;
     }

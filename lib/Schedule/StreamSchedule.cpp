@@ -152,8 +152,7 @@ int64_t fuser::chooseReductionRun(const StreamProblem &problem,
   constexpr int64_t kLongBlock = 64 << 10;
   int64_t strip = std::min(problem.inner, kWarp);
   int64_t blocks = problem.outer * divideCeilSigned(problem.inner, kWarp);
-  if (problem.hasDynamicLength || blocks == 0 ||
-      blocks >= target.multiprocessors * 3 / 4 ||
+  if (blocks == 0 || blocks >= target.multiprocessors * 3 / 4 ||
       problem.length * strip <= kLongBlock)
     return 0;
   int64_t runs = divideCeilSigned(4 * target.multiprocessors, blocks);

@@ -4,5 +4,6 @@ add_fuser_library(FuserSupport NO_MLIR
   Json.cpp
   OutputFile.cpp
   Safetensors.cpp
+  Size.cpp
   Spelling.cpp
   Tensor.cpp)

@@ -160,7 +160,7 @@ private:
   OpBuilder builder;
   Value input, weight;
   int64_t inner, columns;
-  Extent rows;
+  Size rows;
   bool isWide;
   Type computeType;
 };

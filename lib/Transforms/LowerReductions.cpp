@@ -19,6 +19,8 @@ using namespace fuser;
 constexpr int64_t kEpilogueRun = 64;
 /// Shorter runs of rows would leave about as many bytes as the product has.
 constexpr int64_t kMinEpilogueRowRun = 4;
+/// The runs of an open length are multiples of the widest vector.
+constexpr int64_t kOpenChunk = 8;
 
 namespace {
 
@@ -38,7 +40,8 @@ public:
       if (isa<PackedProductOp>(op)) {
         for (Value slice : op.getResults())
           elementsOf[slice] = slice;
-      } else if (isa<ReduceOp, ReshapeOp, ElementwiseOpInterface>(op)) {
+      } else if (isa<ReduceOp, ReshapeOp, RegroupOp, ElementwiseOpInterface>(
+                     op)) {
         trace(&op, extents);
       } else if (isa<PackOp>(op)) {
         if (Value slice = elementsOf.lookup(op.getOperand(0)))
@@ -73,8 +76,8 @@ private:
       Value slice = elementsOf.lookup(operand);
       if (!slice)
         continue;
-      Extent from = extents.getElementCount(operand),
-             to = extents.getElementCount(op->getResult(0));
+      Size from = extents.getElementCount(operand),
+           to = extents.getElementCount(op->getResult(0));
       auto reduce = dyn_cast<ReduceOp>(op);
       if (from == to) {
         if (elements && elements != slice &&
@@ -164,22 +167,24 @@ private:
     auto reduceRuns = [&](int64_t run) {
       if (run == 0)
         return;
+      Extents from = extents.getShape(value), merged = from;
+      for (int64_t dim : dims)
+        merged[dim] = dim == dims.back() ? left.length : 1;
+      value = track(extents.reshape(builder, op.getLoc(), value, from, merged));
+      int64_t chunk = left.length.isStatic() ? run : kOpenChunk;
       Shape shape = reduced;
-      shape[dims.back()] = left.length.constant;
-      value = track(builder.createOrFold<ReshapeOp>(op.getLoc(), value, shape));
       left.length = shape[dims.back()] =
-          llvm::divideCeilSigned(left.length.constant, run);
+          llvm::divideCeilSigned(extents.estimate(left.length), run);
       value = track(PartialReduceOp::create(
           builder, op.getLoc(), RankedTensorType::get(shape, stepType), kind,
-          value, dims.back(), run));
+          value, dims.back(), chunk));
       if (kind == ReductionKind::Mean)
         kind = ReductionKind::Sum;
     };
     reduceRuns(chooseEpilogueRun(left, epilogue));
     reduceRuns(chooseReductionRun({.outer = extents.estimate(left.outer),
-                                   .length = left.length.constant,
-                                   .inner = extents.estimate(left.inner),
-                                   .hasDynamicLength = !left.length.isStatic()},
+                                   .length = extents.estimate(left.length),
+                                   .inner = extents.estimate(left.inner)},
                                   target));
     if (left.length == 1)
       return value;
@@ -189,7 +194,7 @@ private:
   }
 
   Value track(Value value) {
-    // Reducing and merging static dimensions keep every size a valid multiple.
+    // Reducing and merging dimensions cannot fail.
     if (Operation *defining = value.getDefiningOp())
       (void)extents.update(defining);
     if (isa_and_present<ReduceOp, PartialReduceOp>(value.getDefiningOp()) &&

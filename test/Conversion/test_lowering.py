@@ -53,6 +53,25 @@ def test_example_before_and_after_the_rewrites(check_model, path):
     check_model(model, AS_WRITTEN, [])
 
 
+@pytest.mark.parametrize(
+    "shape",
+    [
+        ["batch", "tokens", 3, 1, 2],
+        ["tokens", [3, "batch"], 2],
+        [-1, "batch"],
+        [["batch", "tokens"], 6],
+    ],
+    ids=str,
+)
+def test_reshapes_of_several_open_sizes(check_model, shape):
+    model = {
+        "sizes": {"batch": 4, "tokens": 5},
+        "inputs": {"x": ["batch", 1, "tokens", 2, 3]},
+        "ops": [{"op": "reshape", "shape": shape}, {"op": "softmax", "dim": 0}],
+    }
+    check_model(model, ["--dynamic", "batch", "--dynamic", "tokens"])
+
+
 @pytest.mark.parametrize("name", MODELS)
 def test_ops_with_static_and_open_rows(check_model, name):
     check_model(MODELS[name], AS_WRITTEN, [*AS_WRITTEN, "--dynamic", "batch"])

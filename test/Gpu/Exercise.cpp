@@ -6,6 +6,7 @@
 #include "fuser/Runtime/HostRun.h"
 #include "fuser/Runtime/KernelCompiler.h"
 #include "fuser/Support/Accuracy.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -17,7 +18,7 @@ using namespace llvm;
 static cl::opt<std::string> modelPath(cl::Positional, cl::Required,
                                       cl::desc("MODEL"));
 static cl::list<std::string> sizes("size", cl::value_desc("NAME=N"));
-static cl::opt<std::string> dynamicSize("dynamic", cl::value_desc("NAME"));
+static cl::list<std::string> dynamicSizes("dynamic", cl::value_desc("NAME"));
 static cl::opt<int> arch("arch", cl::init(90), cl::desc("As in sm_90"));
 static cl::opt<int> multiprocessors("multiprocessors", cl::init(132),
                                     cl::desc("How many to schedule for"));
@@ -33,9 +34,10 @@ static cl::opt<bool> compilesOnly("compile-only",
 static cl::opt<std::string>
     libraryFolder("libraries", cl::value_desc("FOLDER"),
                   cl::desc("Where to look for NVRTC first"));
-static cl::list<int64_t>
+static cl::list<std::string>
     rowCounts("rows", cl::CommaSeparated,
-              cl::desc("Check each of these against the interpreter"));
+              cl::desc("Check each of these against the interpreter; several "
+                       "open sizes are as in 2x7"));
 static cl::opt<int> runs("runs", cl::init(2),
                          cl::desc("How many runs must give the same bits"));
 
@@ -91,12 +93,12 @@ private:
 } // namespace
 
 static std::vector<Tensor> generate(ArrayRef<ArgumentSpec> arguments,
-                                    int64_t rows) {
+                                    ArrayRef<int64_t> values) {
   static uint64_t seed = 0;
   std::vector<Tensor> tensors;
   for (const ArgumentSpec &argument : arguments)
     tensors.push_back(kOrExit(
-        generateUniform(argument.type, getShapeAt(argument, rows),
+        generateUniform(argument.type, getShapeAt(argument.shape, values),
                         argument.range.first, argument.range.second, ++seed)));
   return tensors;
 }
@@ -110,8 +112,9 @@ static bool meetsContract(Model &model, const Arguments &arguments,
     double error = measureError(result, exact[index]);
     double allowed = getAllowedError(
         precision, measureError(asWritten[index], exact[index]));
-    outs() << formatv("{0} rows, output {1}: error {2:e1}, allowed {3:e1}\n",
-                      arguments.rows, index, error, allowed);
+    outs() << formatv(
+        "{0:$[x]} rows, output {1}: error {2:e1}, allowed {3:e1}\n",
+        iterator_range(arguments.sizes), index, error, allowed);
     holds &= error <= allowed;
   }
   return holds;
@@ -126,19 +129,19 @@ static bool repeats(const Executable &executable, const Arguments &arguments,
   std::vector<void *> inputs = memory.upload(arguments.inputs);
   void *prepared = memory.allocate(program.preparedBytes);
   void *workspace =
-      memory.allocate(program.forward.workspaceBytes.at(arguments.rows));
+      memory.allocate(program.forward.workspaceBytes.at(arguments.sizes));
   std::vector<std::vector<void *>> outputs(std::min<int>(runs, kRunsInFlight));
   for (std::vector<void *> &pointers : outputs)
     pointers = memory.allocateLike(expected);
   kOrExit(executable.prepare(
       memory.upload(arguments.params), prepared,
-      memory.allocate(program.prepare.workspaceBytes.at(0)), nullptr));
+      memory.allocate(program.prepare.workspaceBytes.at({})), nullptr));
 
   for (int done = 1; done < runs; done += kRunsInFlight) {
     auto batch = ArrayRef(outputs).take_front(runs - done);
     for (const std::vector<void *> &pointers : batch)
       kOrExit(executable.forward(inputs, pointers, prepared, workspace,
-                                 arguments.rows, nullptr));
+                                 arguments.sizes, nullptr));
     for (auto [run, pointers] : enumerate(batch)) {
       for (auto [pointer, tensor] : zip_equal(pointers, expected)) {
         if (!memory.takeAndCompare(pointer, tensor)) {
@@ -156,7 +159,7 @@ int main(int argc, char **argv) {
                               "Compiles, checks and repeats a model");
   if (!libraryFolder.empty())
     addCudaLibraryFolder(libraryFolder);
-  ImportOptions import{.dynamicSize = dynamicSize};
+  ImportOptions import{.dynamicSizes = dynamicSizes};
   for (StringRef size : sizes)
     import.sizes[size.split('=').first.str()] =
         std::stoll(size.split('=').second.str());
@@ -177,14 +180,20 @@ int main(int argc, char **argv) {
 
   Signature signature = kOrExit(model.getSignature());
   Executable executable = kOrExit(Executable::load(program));
-  if (rowCounts.empty())
-    rowCounts.push_back(program.rowsHint);
+  std::vector<SizeValues> calls;
+  for (StringRef text : rowCounts) {
+    SizeValues &values = calls.emplace_back();
+    for (StringRef value : llvm::split(text, 'x'))
+      values.push_back(std::stoll(value.str()));
+  }
+  if (calls.empty())
+    calls.push_back(getHints(program.sizes));
   bool passes = true;
-  for (int64_t rows : rowCounts) {
-    Arguments arguments{generate(signature.inputs, rows),
-                        generate(signature.params, rows), rows};
+  for (const SizeValues &values : calls) {
+    Arguments arguments{generate(signature.inputs, values),
+                        generate(signature.params, values), values};
     std::vector<Tensor> results = kOrExit(
-        runOnDevice(executable, arguments.inputs, arguments.params, rows));
+        runOnDevice(executable, arguments.inputs, arguments.params, values));
     passes &= meetsContract(model, arguments, results);
     passes &= repeats(executable, arguments, results);
   }

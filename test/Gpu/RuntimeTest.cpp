@@ -26,15 +26,15 @@ using testing::IsNan;
 using Space = Address::Space;
 
 static const ExitOnError kOrExit;
-static constexpr Extent kRows(0, 1);
+static const Size kRows = Size::open(0);
 
 static Program makeProgram() {
-  return {.target = {kOrExit(queryDevice()).arch}, .isDynamic = true};
+  return {.target = {kOrExit(queryDevice()).arch}, .sizes = {{"rows"}}};
 }
 
 /// A program of one kernel, whose `body` writes the f32 vector `out`.
 static Program makeKernelProgram(const std::string &body, int threads = 32,
-                                 Extent size = kRows) {
+                                 Size size = kRows) {
   Program program = makeProgram();
   program.outputs = {{"out", DType::F32, {size}}};
   program.kernels = {{.name = "test",
@@ -91,8 +91,7 @@ TEST(Runtime, SizesTheGridByTheRows) {
 
 TEST(Runtime, RunsAStepOnlyInItsRange) {
   Program program = makeKernelProgram("out[0] = 1;");
-  program.forward.steps[0].minRows = 2;
-  program.forward.steps[0].maxRows = 3;
+  program.forward.steps[0].guards = {{kRows, 2, 3}};
   for (int64_t rows : {1, 2, 3, 4})
     EXPECT_EQ(runForValues(program, rows)[0] == 1, rows == 2 || rows == 3);
 }
@@ -250,7 +249,7 @@ TEST(Runtime, RefusesBadArguments) {
 
 TEST(Runtime, RefusesMoreRowsThanTheProgramTakes) {
   Program program = makeKernelProgram("out[0] = rows;");
-  program.maxRows = 2;
+  program.limits = {{kRows, 0, 2}};
   EXPECT_EQ(runForValues(program, 2)[0], 2);
   EXPECT_EQ(runForError(program, 3),
             "the row count, 3, exceeds this model's limit of 2");
@@ -298,18 +297,21 @@ TEST(Runtime, TimesEachStepOnDataInItsRange) {
   auto &arguments = std::get<Launch>(program.forward.steps[0].action).arguments;
   arguments.emplace_back(Address{Space::Input, 0});
   arguments.emplace_back(Address{Space::Input, 1});
-  program.forward.steps.push_back({Clear{{Space::Output}, 4}, 5, 5});
+  program.forward.steps.push_back({Clear{{Space::Output}, 4}, {{kRows, 5, 5}}});
   program.forward.steps.push_back({Clear{{Space::Output}, 4}});
   Executable executable = kOrExit(Executable::load(program));
 
   ProgramTime time = kOrExit(benchmark(
-      executable, {.inputRanges = {{2, 3}, {-2, -1}}, .timesSteps = true}));
+      executable,
+      {.inputRanges = {{2, 3}, {-2, -1}}, .sizes = {0}, .timesSteps = true}));
   EXPECT_GT(time.forward.microseconds, 0);
   EXPECT_THAT(time.forward.steps,
               ElementsAre(testing::Field(&StepTime::name, "test"),
                           testing::Field(&StepTime::name, "clear")));
-  EXPECT_THAT(toString(benchmark(executable, {{{2, 4}, {-2, -1}}}).takeError()),
-              HasSubstr("wrote to byte 4"));
+  EXPECT_THAT(
+      toString(
+          benchmark(executable, {{{2, 4}, {-2, -1}}, {}, {0}}).takeError()),
+      HasSubstr("wrote to byte 4"));
 }
 
 //===----------------------------------------------------------------------===//

@@ -76,6 +76,6 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
 
   StringRef text(reinterpret_cast<const char *>(data), size);
   import(text, {}, *context);
-  import(text, {.dynamicSize = "batch"}, *context);
+  import(text, {.dynamicSizes = {"batch"}}, *context);
   return 0;
 }

@@ -51,12 +51,12 @@ def on_host(arrays):
 
 path, precision, arch = sys.argv[1:]
 model = _native.compile(
-    Path(path).read_bytes(), path, {}, "", _native.Precision[precision], arch, 4, [], ""
+    Path(path).read_bytes(), path, {}, [], _native.Precision[precision], arch, 4, [], ""
 )
 executable = model.load()
 inputs, params, outputs = ([*map(draw, x)] for x in (model.inputs, model.params, model.outputs))
 stored = [blank(size, STAMP_BYTES) for _, _, size in model.stored_results]
-state, workspace = blank(STAMP_BYTES, STAMP_BYTES), blank(model.workspace_bytes(0), 0)
+state, workspace = blank(STAMP_BYTES, STAMP_BYTES), blank(model.workspace_bytes([]), 0)
 
 
 def count_tickets():
@@ -67,14 +67,14 @@ def prepares():
     """Calls the model, compares it with the interpreter, and says whether the guard prepared."""
     before = count_tickets()
     sources = on_device(inputs + params + stored)
-    executable.forward(sources, on_device(outputs), *on_device([state, workspace]), 0, 0)
+    executable.forward(sources, on_device(outputs), *on_device([state, workspace]), [], 0)
 
     values = on_host(param.array for param in params)
     kept = [np.empty(size, np.uint8) for _, _, size in model.interpreted_results()]
     wanted = [np.empty_like(output.array) for output in outputs]
     model.interpret_prepare(values, on_host(kept))
     model.interpret_forward(
-        on_host(x.array for x in inputs), values, on_host(kept), on_host(wanted), 0
+        on_host(x.array for x in inputs), values, on_host(kept), on_host(wanted), []
     )
     for output, right in zip(outputs, wanted, strict=True):
         allowed = 1e-5 if right.dtype == np.float32 and precision != "tf32" else 5e-3

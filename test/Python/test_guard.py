@@ -65,5 +65,5 @@ def test_guard(model, precision, arch, tracked, request, call, tmp_path, build, 
 def test_nvrtc_compiles_the_guard(case, tmp_path):
     model, precision, arch, _ = CASES[case]
     text, precision = json.dumps(model).encode(), _native.Precision[precision]
-    _native.compile(text, "", {}, "", precision, arch, None, [], str(tmp_path)).compile_kernels()
+    _native.compile(text, "", {}, [], precision, arch, None, [], str(tmp_path)).compile_kernels()
     assert len(list(tmp_path.glob("guard_*.cu"))) == 1

@@ -29,7 +29,7 @@ NVRTC = """
 import pathlib, sys
 from mlir_fuser import _native
 text = pathlib.Path("model.json").read_bytes()
-_native.compile(text, "", {}, "", _native.Precision.ieee, "sm_90", None, [], "").compile_kernels()
+_native.compile(text, "", {}, [], _native.Precision.ieee, "sm_90", None, [], "").compile_kernels()
 assert _native.compiled_kernel_count() > 0 and "torch" not in sys.modules
 [path] = {line.split()[-1] for line in open("/proc/self/maps") if "libnvrtc.so" in line}
 assert "site-packages/nvidia/" in path, path

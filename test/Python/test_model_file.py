@@ -178,6 +178,26 @@ def test_load_an_example(device):
         loaded(x.double())
 
 
+@torch.no_grad()
+def test_load_with_several_open_sizes(device, tmp_path):
+    model = {
+        "sizes": {"batch": 2, "tokens": 3},
+        "inputs": {"x": ["batch", "tokens", 8]},
+        "ops": [
+            {"op": "transpose", "dim0": 1, "dim1": 2, "name": "keys"},
+            {"op": "matmul", "input": "x", "other": "keys"},
+            {"op": "softmax", "dim": -1},
+            {"op": "reshape", "shape": ["tokens", -1]},
+        ],
+    }
+    (tmp_path / "m.json").write_text(json.dumps(model))
+    loaded = mlir_fuser.load(tmp_path / "m.json", dynamic=["tokens", "batch"])
+    for batch, tokens in [(1, 1), (4, 9), (0, 3), (3, 0)]:
+        x = torch.rand(batch, tokens, 8, device=device)
+        wanted = (x @ x.mT).softmax(-1).reshape(tokens, batch * tokens)
+        torch.testing.assert_close(loaded(x), wanted)
+
+
 def test_load_names_the_cause(tmp_path):
     mlir_fuser.export(Chain(), torch.randn(7, 24), tmp_path / "model.json")
     save_file({"linear.weight": torch.zeros(3)}, tmp_path / "other")

@@ -14,8 +14,7 @@ import sys
 import pytest
 import reference
 import torch
-from mlir_fuser import _export_command, _model_new
-from mlir_fuser._layout import resolve
+from mlir_fuser import _export_command, _model_new, _program
 from modules import EXAMPLES, assert_contract
 from torch.autograd import forward_ad
 
@@ -115,11 +114,11 @@ def export(tmp_path, device, monkeypatch):
 
     monkeypatch.setattr(_model_new.Writer, "_write_call", record)
 
-    def interpret(kernels, module, rows, inputs, params):
-        kernels.check_tensors(kernels.inputs, inputs, rows, inputs[0].device)
-        kernels.check_tensors(kernels.params, params, 0, inputs[0].device)
-        shapes = [resolve(shape, rows) for _, _, shape in kernels.outputs]
-        return kernels.program.run(module, inputs, params, rows, shapes, live=False)
+    def interpret(kernels, module, sizes, inputs, params):
+        kernels.check_tensors(kernels.inputs, inputs, sizes, inputs[0].device)
+        kernels.check_tensors(kernels.params, params, (), inputs[0].device)
+        shapes = [_program.resolve_sizes(shape, sizes) for _, _, shape in kernels.outputs]
+        return kernels.program.run(module, inputs, params, sizes, shapes, live=False)
 
     def run(source, *flags):
         (tmp_path / "problem.py").write_text(source)
@@ -438,6 +437,21 @@ def emit_example(fuser, name, *flags):
     [path] = [path for path in EXAMPLES if path.stem.startswith(name)]
     sizes = ["--size=batch=130", "--size=in=256", "--size=out=256", "--dynamic=batch"]
     return subprocess.check_output([fuser, path, "--emit=torch", *sizes, *flags], text=True)
+
+
+def test_an_emitted_file_finds_several_open_sizes(fuser, tmp_path):
+    model = {
+        "sizes": {"batch": 2, "tokens": 3},
+        "inputs": {"x": [[2, "tokens"], "batch"]},
+        "ops": [{"op": "linear", "weight": "x"}],
+    }
+    (tmp_path / "m.json").write_text(json.dumps(model))
+    flags = ["--emit=torch", "--dynamic=batch", "--dynamic=tokens"]
+    new = execute(subprocess.check_output([fuser, tmp_path / "m.json", *flags], text=True))
+    kernels = new["KERNELS"]
+    assert new["get_inputs"]()[0].shape == (6, 2)
+    assert kernels.find_sizes([torch.empty(10, 7)]) == (7, 5)
+    assert new["resolve"](kernels.outputs[0][2], (7, 5)) == (10, 10)
 
 
 def test_sees_a_replaced_submodule(fuser, monkeypatch):

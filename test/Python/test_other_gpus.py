@@ -19,7 +19,7 @@ COMPILE = """
 import sys
 from mlir_fuser import _native
 text = sys.argv[1].encode()
-_native.compile(text, "", {}, "", _native.Precision.fp32, "sm_80", 1, [], "").compile_kernels()
+_native.compile(text, "", {}, [], _native.Precision.fp32, "sm_80", 1, [], "").compile_kernels()
 print(*{line.split()[-1] for line in open("/proc/self/maps") if "libnvrtc.so" in line})
 """
 RELU = json.dumps({"inputs": {"x": [4]}, "ops": [{"op": "relu"}]})

@@ -36,16 +36,31 @@ std::string Case::getText() const {
 }
 
 ImportOptions Case::getImportOptions() const {
-  return rowsHint ? ImportOptions{{{"batch", *rowsHint}}, "batch"}
-                  : ImportOptions();
+  auto names = make_first_range(hints);
+  return {hints, {names.begin(), names.end()}};
+}
+
+SizeValues Case::getOpenValues() const {
+  SizeValues values;
+  for (const std::string &name : make_first_range(hints))
+    values.push_back(sizes.at(name));
+  return values;
+}
+
+int64_t Case::evaluate(const json::Value &size) const {
+  if (const json::Array *factors = size.getAsArray())
+    return product_of(map_to_vector(
+        *factors, [&](const json::Value &factor) { return evaluate(factor); }));
+  return size.getAsString() ? sizes.at(size.getAsString()->str())
+                            : *size.getAsInteger();
 }
 
 std::string Case::getFlags() const {
   std::string flags = formatv(
       "--arch sm_{0} --precision {1}", target.arch,
       std::array{"fp32", "tf32", "ieee"}[static_cast<int>(target.precision)]);
-  if (rowsHint)
-    flags += formatv(" --dynamic batch --size batch={0}", *rowsHint);
+  for (const auto &[name, hint] : hints)
+    flags += formatv(" --dynamic {0} --size {0}={1}", name, hint);
   for (const std::string &rule : disabledRules)
     flags += " --disable-rule " + rule;
   return flags;
@@ -169,8 +184,7 @@ std::vector<NamedTensor> Case::makeData(mlir::MLIRContext &context) const {
         continue;
       SmallVector<int64_t> shape;
       for (const json::Value &size : tensor.shape)
-        shape.push_back(size.getAsString() ? sizes.at(size.getAsString()->str())
-                                           : *size.getAsInteger());
+        shape.push_back(evaluate(size));
       data.push_back({tensor.name, makeTensor(tensor, shape)});
     }
   }

@@ -5,6 +5,7 @@
 
 #include "fuser/Import/Import.h"
 #include "fuser/Support/Safetensors.h"
+#include "fuser/Support/Size.h"
 #include "fuser/Support/Target.h"
 #include "llvm/Support/JSON.h"
 
@@ -72,7 +73,7 @@ struct Declaration {
   std::string name;
   bool isParam = false;
   DType type = DType::F32;
-  /// Names of the case's sizes, and integers.
+  /// Names of the case's sizes, integers, and lists of those to multiply.
   llvm::json::Array shape;
   Data data = Data::Plain;
   uint64_t seed = 0;
@@ -81,7 +82,8 @@ struct Declaration {
 };
 
 struct Case {
-  /// "batch" counts rows. Equal sizes share a name, so they shrink together.
+  /// "batch" and "tokens" may stay open. Equal sizes share a name, so they
+  /// shrink together.
   std::map<std::string, int64_t> sizes;
   std::vector<Declaration> tensors;
   /// Each has a `name`, and names its input.
@@ -89,13 +91,16 @@ struct Case {
   std::vector<std::string> outputs;
 
   Target target;
-  /// If set, "batch" stays open, and this is the value to tune for.
-  std::optional<int64_t> rowsHint;
+  /// The sizes that stay open, each with the value to tune for.
+  std::map<std::string, int64_t> hints;
   std::vector<std::string> disabledRules;
 
   /// The model file.
   std::string getText() const;
   ImportOptions getImportOptions() const;
+  /// The values of the open sizes.
+  SizeValues getOpenValues() const;
+  int64_t evaluate(const llvm::json::Value &size) const;
   /// The options as `fuser check` takes them.
   std::string getFlags() const;
   /// Returns null if the model is not valid.

@@ -22,6 +22,7 @@ namespace {
 /// A tensor that ops can take.
 struct Node {
   std::string name;
+  /// A negative size is open: see `Generator::encode`.
   Shape shape;
   DType type = DType::F32;
 
@@ -83,7 +84,7 @@ private:
         random.percent(70) ? Precision::Fp32
                            : random.pick({Precision::Tf32, Precision::Ieee});
     if (random.percent(20))
-      model.rowsHint = random.pick({1, 8, 100, 2048});
+      model.hints["batch"] = random.pick({1, 8, 100, 2048});
     if (random.percent(8))
       model.disabledRules = {"all"};
     else if (std::vector<std::string> rules = getRuleNames();
@@ -131,8 +132,15 @@ private:
       room /= std::max<int64_t>(shape[dim], 1);
     }
     model.sizes["batch"] = shape[0];
-    if (model.rowsHint)
-      shape[0] = ShapedType::kDynamic;
+    if (!model.hints.empty())
+      shape[0] = encode(Size::open(0));
+    if (!model.hints.empty() && rank > 1 &&
+        random.percent(rank > 2 ? 90 : 40)) {
+      model.hints["tokens"] = random.pick({1, 8, 100, 2048, 70000});
+      model.sizes["tokens"] = std::exchange(shape[1], encode(Size::open(1)));
+      if (rank == 2 && random.percent(60))
+        shape.push_back(pickSize(8 * room));
+    }
     DType type = random.percent(75) ? DType::F32
                                     : random.pick({DType::F16, DType::BF16});
     current = {declare(shape, type, false), shape, type};
@@ -149,9 +157,27 @@ private:
     }
   }
 
+  /// Returns a static size, or a negative number that stands for an open one.
+  int64_t encode(const Size &size) {
+    if (size.isStatic())
+      return size.constant;
+    if (!llvm::is_contained(openSizes, size))
+      openSizes.push_back(size);
+    return kFirstOpen - (llvm::find(openSizes, size) - openSizes.begin());
+  }
+
+  Size decode(int64_t size) const {
+    return size < 0 ? openSizes[kFirstOpen - size] : size;
+  }
+
   json::Value nameSize(int64_t size) {
-    if (ShapedType::isDynamic(size))
-      return "batch";
+    if (size < 0) {
+      Size::Term term = decode(size).getTerms().front();
+      json::Array factors{term.factor};
+      for (unsigned symbol : term.getSymbols())
+        factors.push_back(symbol == 0 ? "batch" : "tokens");
+      return factors;
+    }
     if (size <= 1)
       return size;
     std::string name = "n" + std::to_string(size);
@@ -179,22 +205,27 @@ private:
 
   /// Declares a tensor of the current type: mostly a parameter.
   std::string declareLike(ArrayRef<int64_t> shape, Data data = Data::Plain) {
-    return declare(shape, current.type,
-                   ShapedType::isStaticShape(shape) && random.percent(93),
-                   data);
+    return declare(
+        shape, current.type,
+        llvm::all_of(shape, [](int64_t size) { return size >= 0; }) &&
+            random.percent(93),
+        data);
   }
 
   /// Whether the interpreter gets through the function quickly.
   bool isSmall(func::FuncOp function) {
     ExtentAnalysis extents = *ExtentAnalysis::create(function);
     auto count = [&](Value value) {
-      return extents.getElementCount(value).at(model.sizes["batch"]);
+      return extents.getElementCount(value).at(model.getOpenValues());
     };
     for (Operation &op : function.front().without_terminator()) {
       int64_t elements = count(op.getResult(0));
       if (elements > 2 * maxElements ||
           (isa<LinearOp, MatmulOp>(op) &&
-           (elements * shapeOf(op.getOperand(0)).back() > 256 * maxElements ||
+           (elements * extents.getShape(op.getOperand(0))
+                           .back()
+                           .at(model.getOpenValues()) >
+                256 * maxElements ||
             count(op.getOperand(1)) > 16 * maxElements)))
         return false;
     }
@@ -223,7 +254,12 @@ private:
     if (isRefused)
       return;
     auto type = cast<RankedTensorType>(function.getResultTypes().front());
-    current = {name, Shape(type.getShape()), getDType(type)};
+    Extents shape = ExtentAnalysis::guess(function).getShape(
+        function.front().getTerminator()->getOperand(0));
+    current = {name,
+               llvm::map_to_vector<4>(
+                   shape, [&](const Size &size) { return encode(size); }),
+               getDType(type)};
     nodes.push_back(current);
   }
 
@@ -290,7 +326,7 @@ private:
     int64_t rows = 1;
     for (int64_t size :
          ArrayRef(current.shape).drop_back(!current.shape.empty()))
-      rows *= ShapedType::isDynamic(size) ? model.sizes["batch"] : size;
+      rows *= decode(size).at(model.getOpenValues());
     return random.percent(25)
                ? current.getWidth()
                : pickSize(2 * maxElements /
@@ -584,6 +620,12 @@ private:
   void addReshape() {
     int64_t dim = random.below(std::max<int64_t>(current.getRank(), 1));
     json::Array shape;
+    if (model.hints.size() > 1 && random.percent(40)) {
+      shape = json::Array{"batch", "tokens", -1};
+      for (int64_t last : {1, 2})
+        std::swap(shape[last], shape[random.below(last + 1)]);
+      return add("reshape", {{"shape", std::move(shape)}});
+    }
     if (random.percent(25))
       return add(
           "reshape",
@@ -764,6 +806,8 @@ private:
     }
   }
 
+  static constexpr int64_t kFirstOpen = -2;
+  std::vector<Size> openSizes;
   Random random;
   MLIRContext &context;
   SmallVector<const ScalarFunction *> functions;

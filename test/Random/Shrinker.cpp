@@ -39,7 +39,8 @@ static void dropUnused(Case &model) {
     for (json::Value &size : tensor.shape)
       forEachName(size, markUsed);
   std::erase_if(model.sizes, [&](const auto &size) {
-    return size.first != "batch" && !used.contains(size.first);
+    return size.first != "batch" && size.first != "tokens" &&
+           !used.contains(size.first);
   });
 }
 
@@ -77,8 +78,9 @@ static std::vector<Case> getSimplerCases(const Case &model) {
         next->ops[index].erase(key);
   }
 
-  if (Case *next = change(model.rowsHint.has_value()))
-    next->rowsHint.reset();
+  for (const std::string &name : make_first_range(model.hints))
+    if (Case *next = change(true))
+      next->hints.erase(name);
   if (Case *next = change(model.target.precision != Precision::Fp32))
     next->target.precision = Precision::Fp32;
   if (Case *next = change(!model.target.isHopper()))

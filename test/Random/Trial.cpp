@@ -29,7 +29,7 @@ public:
          llvm::zip(getForward(*module).getArguments(), tensors))
       (isParamArgument(argument) ? arguments.params : arguments.inputs)
           .push_back(tensor);
-    arguments.rows = model.sizes.at("batch");
+    arguments.sizes = model.getOpenValues();
   }
 
   Outcome run(Stage stage) {
@@ -50,8 +50,10 @@ private:
         "option sm_" + std::to_string(model.target.arch),
         std::array{"option fp32", "option tf32", "option ieee"}[precision],
         "option " + getName(tensors.front().getType()).str()};
-    if (model.rowsHint)
-      outcome.reached.insert("option dynamic");
+    if (!model.hints.empty())
+      outcome.reached.insert(model.hints.size() == 1
+                                 ? "option dynamic"
+                                 : "option several dynamic");
   }
 
   /// Notes each trait of a kernel's schedule, without its numbers.
@@ -120,7 +122,7 @@ private:
     if (!executable)
       return executable.takeError();
     if (llvm::Error error = runOnDevice(*executable, arguments.inputs,
-                                        arguments.params, arguments.rows)
+                                        arguments.params, arguments.sizes)
                                 .moveInto(results))
       return error;
     record("on the device", judge.judge(results, true));

@@ -139,8 +139,8 @@ int main(int argc, char **argv) {
   cl::list<std::string> paths(cl::Positional,
                               cl::desc("<model.json or file.mlir>..."));
   cl::list<std::string> rules("rule", cl::desc("Run only these rules"));
-  cl::opt<std::string> dynamicSize("dynamic",
-                                   cl::desc("The size to leave open"));
+  cl::list<std::string> dynamicSizes("dynamic",
+                                     cl::desc("The size to leave open"));
   cl::opt<bool> lists("list", cl::desc("Print the names of the rules"));
   cl::ParseCommandLineOptions(argc, argv);
   if (lists)
@@ -153,6 +153,6 @@ int main(int argc, char **argv) {
   llvm::append_range(options.enabledRules, rules);
   return llvm::count_if(paths, [&](const std::string &path) {
            return failed(
-               check(path, context, {.dynamicSize = dynamicSize}, options));
+               check(path, context, {.dynamicSizes = dynamicSizes}, options));
          }) > 0;
 }

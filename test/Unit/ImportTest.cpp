@@ -224,23 +224,24 @@ TEST(Import, LeavesRowsOpen) {
       import(withOps(R"({"op": "reshape", "shape": ["both", -1], "name": "y"},
       {"op": "reshape", "shape": [-1, 3], "input": "x"}, {"op": "add", "other": "y"},
       {"op": "reshape", "shape": ["n", 2, 3]})"),
-             {{{"n", 9}, {"both", 18}}, "n"});
+             {{{"n", 9}, {"both", 18}}, {"n"}});
   EXPECT_THAT(text, HasSubstr("fuser.rows_hint = 9"));
   EXPECT_THAT(text, HasSubstr("tensor<?x3xf32> -> tensor<?x2x3xf32>"));
   // The row count is the inputs' open dimension, whatever multiple that is.
   EXPECT_THAT(
       import(
           R"({"sizes": {"n": 4}, "inputs": {"x": [["n", 5], 2]}, "ops": [{"op": "exp"}]})",
-          {{}, "n"}),
+          {{}, {"n"}}),
       HasSubstr("fuser.rows_hint = 20"));
 }
 
 TEST(Import, RefusesToLeaveOtherSizesOpen) {
   std::string relu = withOps(R"({"op": "relu"})");
-  EXPECT_THAT(import(relu, {{}, "k"}),
+  EXPECT_THAT(import(relu, {{}, {"k"}}),
               HasSubstr("it is a size of the parameter 'w'"));
-  EXPECT_THAT(import(relu, {{}, "both"}), HasSubstr("no input has it"));
-  EXPECT_THAT(import(relu, {{}, "rows"}), HasSubstr("--dynamic names 'rows'"));
+  EXPECT_THAT(import(relu, {{}, {"both"}}), HasSubstr("no input has it"));
+  EXPECT_THAT(import(relu, {{}, {"rows"}}),
+              HasSubstr("--dynamic names 'rows'"));
   for (
       auto [op, message] : Refusals{
           {R"({"op": "reshape", "shape": [4, 6]})",
@@ -255,13 +256,9 @@ TEST(Import, RefusesToLeaveOtherSizesOpen) {
            "cannot take a slice of the size 'n'"},
           {R"({"op": "narrow", "dim": 1, "start": 0, "length": "n"})",
            "its value is compiled in"},
-          {R"({"op": "linear", "weight": "x"})",
-           "only one size of a tensor can stay open"},
-          {R"({"op": "transpose", "dim0": 0, "dim1": 1}, {"op": "matmul", "other": "x"})",
-           "cannot sum a product over the size 'n'"},
           {R"({"op": "flatten", "name": "y"}, {"op": "sum", "input": "x", "dim": 1}, {"op": "add", "other": "y"})",
            "not always equal"}})
-    EXPECT_THAT(import(withOps(op), {{}, "n"}),
+    EXPECT_THAT(import(withOps(op), {{}, {"n"}}),
                 testing::AllOf(StartsWith("2:"), HasSubstr(message)));
 }
 

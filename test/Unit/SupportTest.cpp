@@ -1,9 +1,9 @@
 //===- SupportTest.cpp - Tensors, their files and their error -------------===//
 
 #include "fuser/Support/Accuracy.h"
-#include "fuser/Support/Extent.h"
 #include "fuser/Support/OutputFile.h"
 #include "fuser/Support/Safetensors.h"
+#include "fuser/Support/Size.h"
 #include "llvm/ADT/APFloat.h"
 #include "llvm/Support/Endian.h"
 #include "llvm/Support/FileSystem.h"
@@ -37,7 +37,7 @@ std::string getError(Expected<T> result) {
 }
 
 TEST(CheckDeathTest, StaysOnInEveryBuild) {
-  EXPECT_DEATH(Extent(0, 1) * Extent(0, 1), "an extent is linear in rows");
+  EXPECT_DEATH(Size::open(1).at(3), "an open size has no value");
   Tensor tensor = cantFail(Tensor::allocate(DType::F32, {2, 3}));
   EXPECT_DEATH(tensor.set(6, 0), "an access outside a tensor");
   EXPECT_DEATH(tensor.reshape({7}), "changes the number of elements");

@@ -30,8 +30,8 @@ static double countLeastBytes(const Program &program) {
   for (const TensorSpec &tensor :
        concat<const TensorSpec>(program.inputs, program.outputs)) {
     double tensorBytes = getByteWidth(tensor.type);
-    for (Extent size : tensor.shape)
-      tensorBytes *= size.at(program.rowsHint);
+    for (Size size : tensor.shape)
+      tensorBytes *= size.at(getHints(program.sizes));
     bytes += tensorBytes;
   }
   return bytes;
@@ -56,7 +56,7 @@ static Expected<Report> measure(Model &model, const Device &device) {
   Expected<ProgramTime> time =
       benchmark(*executable, {.inputRanges = getRanges(signature->inputs),
                               .paramRanges = getRanges(signature->params),
-                              .rows = program->rowsHint,
+                              .sizes = getHints(program->sizes),
                               .timesSteps = true});
   if (!time)
     return time.takeError();
@@ -65,7 +65,7 @@ static Expected<Report> measure(Model &model, const Device &device) {
                 1e6 * countLeastBytes(*program) / device.memoryBytesPerSecond,
                 1e6 * *productSeconds,
                 program->preparedBytes,
-                program->forward.workspaceBytes.at(program->rowsHint)};
+                program->forward.workspaceBytes.at(getHints(program->sizes))};
 }
 
 static void printJson(const Report &report) {

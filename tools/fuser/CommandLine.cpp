@@ -94,8 +94,9 @@ struct Flags {
   cl::opt<std::string> model{cl::Positional, cl::sub(all), cl::desc("MODEL")};
   cl::list<std::string> sizes{"size", cl::sub(all), cl::value_desc("NAME=N"),
                               cl::desc("Override a size (repeatable)")};
-  Text dynamic{"dynamic", cl::sub(all), cl::value_desc("NAME"),
-               cl::desc("Leave a size that counts rows open until run time")};
+  cl::list<std::string> dynamic{
+      "dynamic", cl::sub(all), cl::value_desc("NAME"),
+      cl::desc("Leave a size open until run time (repeatable)")};
   Choice<Precision> precision{
       "precision", cl::sub(all), cl::init(Precision::Fp32),
       cl::desc("How f32 products are computed"),
@@ -193,7 +194,7 @@ static Expected<Settings> checkUsage(const Flags &flags) {
     return createStringError("--constants needs a file of its own");
 
   Settings settings;
-  settings.import.dynamicSize = flags.dynamic;
+  llvm::append_range(settings.import.dynamicSizes, flags.dynamic);
   for (StringRef size : flags.sizes) {
     auto [name, number] = size.rsplit('=');
     int64_t value = 0;

@@ -56,7 +56,7 @@ Expected<Tensors> Evaluator::evaluate(Version version, StringRef task) {
   if (!executable)
     return executable.takeError();
   return runOnDevice(*executable, arguments.inputs, arguments.params,
-                     arguments.rows);
+                     arguments.sizes);
 }
 
 static void reportCompilation() {

@@ -29,6 +29,7 @@ using namespace nb::literals;
 using namespace fuser;
 
 using Addresses = std::vector<uintptr_t>;
+using Sizes = std::vector<int64_t>;
 
 namespace {
 struct Failure : std::runtime_error {
@@ -63,19 +64,18 @@ static llvm::SmallVector<void *, 16> toPointers(const Addresses &addresses) {
   return llvm::map_to_vector<16>(addresses, toPointer);
 }
 
-static Tensor wrap(const TensorSpec &spec, uintptr_t address, int64_t rows) {
-  return Tensor::wrap(
-      spec.type,
-      llvm::map_to_vector(spec.shape,
-                          [&](Extent size) { return size.at(rows); }),
-      toPointer(address));
+static Tensor wrap(const TensorSpec &spec, uintptr_t address,
+                   const Sizes &sizes) {
+  return Tensor::wrap(spec.type, getShapeAt(spec.shape, sizes),
+                      toPointer(address));
 }
 
 static std::vector<Tensor> wrap(llvm::ArrayRef<ArgumentSpec> arguments,
-                                const Addresses &addresses, int64_t rows) {
+                                const Addresses &addresses,
+                                const Sizes &sizes) {
   std::vector<Tensor> tensors;
   for (auto [argument, address] : llvm::zip_equal(arguments, addresses))
-    tensors.push_back(wrap(argument, address, rows));
+    tensors.push_back(wrap(argument, address, sizes));
   return tensors;
 }
 
@@ -99,8 +99,8 @@ static const PreparedLayout &getInterpretedLayout(CompiledModel &self) {
 
 static void interpretPrepare(CompiledModel &self, const Addresses &params,
                              const Addresses &stored) {
-  std::vector<Tensor> results =
-      take(self.model.interpretPrepare(wrap(self.signature.params, params, 0)));
+  std::vector<Tensor> results = take(
+      self.model.interpretPrepare(wrap(self.signature.params, params, {})));
   for (auto [result, place] :
        llvm::zip_equal(results, getInterpretedLayout(self).places))
     if (!place.isParam)
@@ -109,16 +109,16 @@ static void interpretPrepare(CompiledModel &self, const Addresses &params,
 
 static void interpretForward(CompiledModel &self, const Addresses &inputs,
                              const Addresses &params, const Addresses &stored,
-                             const Addresses &outputs, int64_t rows) {
+                             const Addresses &outputs, const Sizes &sizes) {
   std::vector<Tensor> prepared;
   for (const PreparedLayout::Place &place : getInterpretedLayout(self).places)
     prepared.push_back(wrap(place.spec,
                             place.isParam
                                 ? params.at(place.index)
                                 : stored.at(place.index) + kStampBytes,
-                            0));
+                            {}));
   std::vector<Tensor> results = take(self.model.interpretForward(
-      wrap(self.signature.inputs, inputs, rows), prepared));
+      wrap(self.signature.inputs, inputs, sizes), prepared));
   for (auto [result, address] : llvm::zip_equal(results, outputs))
     copyTo(address, result);
 }
@@ -146,7 +146,7 @@ parseOptions(Precision precision, const std::optional<std::string> &arch,
 static CompiledModel compileModel(const nb::bytes &text,
                                   const std::string &fileName,
                                   const std::map<std::string, int64_t> &sizes,
-                                  const std::string &dynamic,
+                                  const std::vector<std::string> &dynamic,
                                   Precision precision,
                                   const std::optional<std::string> &arch,
                                   std::optional<int> multiprocessors,
@@ -189,6 +189,18 @@ static std::map<std::string, std::vector<std::string>> getElementwiseOps() {
   return keysByName;
 }
 
+/// An integer, or a tuple of a factor and the positions of open sizes.
+static nb::object toPython(const Size &size) {
+  if (size.isStatic())
+    return nb::int_(size.constant);
+  const Size::Term &term = llvm::getSingleElement(size.getTerms());
+  nb::list items;
+  items.append(term.factor);
+  for (unsigned symbol : term.getSymbols())
+    items.append(symbol);
+  return nb::tuple(items);
+}
+
 static void bindTensors(nb::module_ &module) {
   nb::class_<TensorSpec>(module, "TensorSpec")
       .def_ro("name", &TensorSpec::name)
@@ -196,10 +208,9 @@ static void bindTensors(nb::module_ &module) {
           "dtype",
           [](const TensorSpec &spec) { return getName(spec.type).str(); })
       .def_prop_ro("layout", [](const TensorSpec &spec) {
-        std::vector<int64_t> layout;
-        layout.reserve(spec.shape.size());
-        for (Extent size : spec.shape)
-          layout.push_back(size.isStatic() ? size.constant : -size.perRow);
+        nb::list layout;
+        for (const Size &size : spec.shape)
+          layout.append(toPython(size));
         return layout;
       });
   nb::class_<ArgumentSpec, TensorSpec>(module, "ArgumentSpec")
@@ -217,11 +228,13 @@ static void bindModel(nb::module_ &module) {
       .def_prop_ro("inputs", [](Self &self) { return self.signature.inputs; })
       .def_prop_ro("params", [](Self &self) { return self.signature.params; })
       .def_prop_ro("outputs", [](Self &self) { return self.signature.outputs; })
+      .def_prop_ro("size_count",
+                   [](Self &self) { return self.signature.sizes.size(); })
       .def_prop_ro("stored_results",
                    [](Self &self) { return toTuples(self.tracked.stored); })
       .def("workspace_bytes",
-           [](Self &self, int64_t rows) {
-             return self.tracked.program.forward.workspaceBytes.at(rows);
+           [](Self &self, const Sizes &sizes) {
+             return self.tracked.program.forward.workspaceBytes.at(sizes);
            })
       .def("explain",
            [](Self &self) { return take(self.model.explain()).toText(); })
@@ -260,13 +273,14 @@ static void bindModel(nb::module_ &module) {
 
 static void bindExecutable(nb::module_ &module) {
   nb::class_<Executable>(module, "Executable")
-      .def("forward", [](const Executable &self, const Addresses &inputs,
-                         const Addresses &outputs, uintptr_t prepared,
-                         uintptr_t workspace, int64_t rows, uintptr_t stream) {
-        check(self.forward(toPointers(inputs), toPointers(outputs),
-                           toPointer(prepared), toPointer(workspace), rows,
-                           toPointer(stream)));
-      });
+      .def("forward",
+           [](const Executable &self, const Addresses &inputs,
+              const Addresses &outputs, uintptr_t prepared, uintptr_t workspace,
+              const Sizes &sizes, uintptr_t stream) {
+             check(self.forward(toPointers(inputs), toPointers(outputs),
+                                toPointer(prepared), toPointer(workspace),
+                                sizes, toPointer(stream)));
+           });
 }
 
 NB_MODULE(_native, module) {

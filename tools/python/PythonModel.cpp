@@ -93,16 +93,16 @@ public:
   }
 
   Extents readSizes(StringRef key) override {
-    using Size = std::variant<int64_t, std::string, Factors>;
-    auto toExtent = [&](const Size &size) {
+    using Spelling = std::variant<int64_t, std::string, Factors>;
+    auto toSize = [&](const Spelling &size) {
       return std::visit(
           [&](const auto &factors) { return model.multiply({factors}, loc); },
           size);
     };
     if (getKind(key) != Kind::List)
-      return {toExtent(readOr<Size>(key, "an integer"))};
+      return {toSize(readOr<Spelling>(key, "an integer"))};
     return llvm::map_to_vector<4>(
-        readOr<std::vector<Size>>(key, "a list of sizes"), toExtent);
+        readOr<std::vector<Spelling>>(key, "a list of sizes"), toSize);
   }
 
 private:
@@ -146,20 +146,20 @@ Value PythonModel::lookUp(const Handle &tensor) const {
   throw nb::value_error("the tensor belongs to another model");
 }
 
-Extent PythonModel::multiply(const Factors &factors, Location loc) {
-  int64_t number = 1;
-  bool isOpen = false;
+Size PythonModel::multiply(const Factors &factors, Location loc) {
+  Size product = 1;
   for (const auto &factor : factors) {
-    if (const auto *name = std::get_if<std::string>(&factor)) {
-      if (*name != builder->getOpenSize() || std::exchange(isOpen, true))
-        builder->fail(loc, "only one size can stay open");
-    } else if (llvm::MulOverflow(number, std::get<int64_t>(factor), number) ||
-               number > kMaxElements || number < -kMaxElements) {
-      builder->fail(loc, "this size is past the limit of 2^40");
-      return 1;
-    }
+    const auto *name = std::get_if<std::string>(&factor);
+    std::optional<Size> size = name ? builder->getExtents().findSize(*name)
+                                    : std::get<int64_t>(factor);
+    if (!size)
+      builder->fail(loc, "only one size can stay open");
+    product = product * size.value_or(1);
   }
-  return isOpen ? Extent(0, number) : Extent(number);
+  if (product.getCommonFactor() <= kMaxElements)
+    return product;
+  builder->fail(loc, "this size is past the limit of 2^40");
+  return 1;
 }
 
 PythonModel::Handle PythonModel::define(const std::string &name, Value value) {
@@ -170,16 +170,20 @@ PythonModel::Handle PythonModel::define(const std::string &name, Value value) {
       names.try_emplace(value, entry->getKey()).first->second.str(),
       getName(getDType(value.getType())).str(),
       {}};
-  for (Extent size : builder->getShape(value))
-    tensor.shape.push_back(size.isStatic()
-                               ? Factors{size.constant}
-                               : Factors{size.perRow, builder->getOpenSize()});
+  for (const Size &size : builder->getShape(value)) {
+    Factors &factors =
+        tensor.shape.emplace_back(Factors{size.getCommonFactor()});
+    for (const Size::Term &term : size.getTerms())
+      for (unsigned position : term.getSymbols())
+        factors.emplace_back(
+            builder->getExtents().getOpenSizes()[position].name);
+  }
   return tensor;
 }
 
 void PythonModel::leaveOpen(const std::string &name, int64_t hint) {
-  if (getBuilder().getOpenSize().empty())
-    builder->leaveOpen(name, hint);
+  if (getBuilder().getExtents().getOpenSizes().empty())
+    builder->leaveOpen(locate(name), {name, hint});
 }
 
 PythonModel::Handle PythonModel::declare(const std::string &name,

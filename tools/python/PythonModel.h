@@ -60,7 +60,7 @@ private:
   ModelBuilder &getBuilder();
   mlir::Location locate(const std::string &name);
   mlir::Value lookUp(const Handle &tensor) const;
-  Extent multiply(const Factors &factors, mlir::Location loc);
+  Size multiply(const Factors &factors, mlir::Location loc);
   Handle define(const std::string &name, mlir::Value value);
 
   std::unique_ptr<mlir::MLIRContext> context =

@@ -18,8 +18,10 @@ def Fuser_Dialect : Dialect {
     type of its result says how that result is stored, so the operands of an op
     need not share it, and a kernel may keep more digits between ops.
 
-    A dimension that counts rows may be dynamic. Dynamic dimensions that meet in
-    an op are equal; none is broadcast.
+    A dynamic dimension is a product of the function's *open sizes*. Dynamic
+    dimensions that meet in an op are equal; none is broadcast. A `?` of an
+    argument without `fuser.open` is the size named `rows`, which comes first
+    unless `fuser.sizes` lists it.
 
     | Attribute | On | Meaning |
     |---|---|---|
@@ -27,13 +29,17 @@ def Fuser_Dialect : Dialect {
     | `fuser.param` | argument | It seldom changes, so work on it can be done once |
     | `fuser.range` | argument | Bounds for generated test data, as `array<f64: lo, hi>` |
     | `fuser.fastmath` | op | An `#arith.fastmath`, for the arithmetic that the op is lowered to |
-    | `fuser.rows_hint` | function | The expected value of the dynamic size |
+    | `fuser.open` | argument | The size of each `?`, as a name or a product: `["batch", [12, "tokens"]]` |
+    | `fuser.sizes` | function | Open sizes and their expected values: `[{name = "batch", hint = 8}, ...]` |
+    | `fuser.rows_hint` | function | The expected value of `rows` |
     | `fuser.prepare` | function | The function whose results are this one's parameters |
   }];
   let discardableAttrs = (ins
     "::mlir::StringAttr":$name,
     "::mlir::UnitAttr":$param,
     "::mlir::DenseF64ArrayAttr":$range,
+    "::mlir::ArrayAttr":$open,
+    "::mlir::ArrayAttr":$sizes,
     "::mlir::IntegerAttr":$rows_hint,
     "::mlir::FlatSymbolRefAttr":$prepare);
   let hasConstantMaterializer = 1;
@@ -44,8 +50,20 @@ def Fuser_Dialect : Dialect {
 
 def Fuser_Tensor : RankedTensorOf<[F16, BF16, F32, F64]>;
 
+def Fuser_SizeOpInterface : OpInterface<"SizeOpInterface"> {
+  let cppNamespace = "::fuser";
+  let description = [{
+    An op that tells the open sizes of its results from those of its operands.
+  }];
+  let methods = [
+    InterfaceMethod<"States each dynamic dimension of the results.",
+                    "void", "inferSizes", (ins "::fuser::SizeInference &":$sizes)>
+  ];
+}
+
 class Fuser_Op<string mnemonic, list<Trait> traits = []>
-    : Op<Fuser_Dialect, mnemonic, !listconcat([Pure], traits)> {
+    : Op<Fuser_Dialect, mnemonic,
+         [Pure, DeclareOpInterfaceMethods<Fuser_SizeOpInterface>] # traits> {
   let results = (outs Fuser_Tensor:$result);
 }
 

@@ -39,6 +39,8 @@ class Fuser_ElementwiseOp<string mnemonic, list<Key> extraKeys, int cost,
   let extraClassDefinition = [{
     ::llvm::LogicalResult $cppClass::verify() { return verifyBroadcast(*this); }
 
+    void $cppClass::inferSizes(SizeInference &sizes) { sizes.broadcastAll(); }
+
     const ScalarFunction &$cppClass::getFunction() {
       static constexpr ScalarFunction::Operand operands[] = {}] #
         !interleave(!foreach(key, keys, key.initializer), ", ") # [{};

@@ -1,42 +1,79 @@
-//===- Extents.h - Sizes as functions of the row count ----------*- C++ -*-===//
+//===- Extents.h - The sizes of a function's tensors ------------*- C++ -*-===//
 
 #ifndef FUSER_DIALECT_EXTENTS_H
 #define FUSER_DIALECT_EXTENTS_H
 
-#include "fuser/Support/Extent.h"
+#include "fuser/Dialect/SizeInference.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
 namespace fuser {
 
-using Extents = llvm::SmallVector<Extent, 4>;
+/// The open size that a dynamic dimension is if no attribute names another.
+inline constexpr llvm::StringLiteral kRowsName = "rows";
 
-/// The product of sizes, of which at most one is dynamic.
-Extent multiply(llvm::ArrayRef<Extent> sizes);
-
-/// Expresses each dynamic dimension in a function as a multiple of its one open
-/// size, the row count, which every dynamic dimension of an argument equals.
+/// Expresses each dynamic dimension in a function by the function's open sizes.
 class ExtentAnalysis {
 public:
-  /// Fails, with a diagnostic, where a size is no such multiple.
+  /// Fails, with a diagnostic, where a size has no such expression.
   static mlir::FailureOr<ExtentAnalysis> create(mlir::func::FuncOp function);
 
-  Extents getShape(mlir::Value value) const;
-  Extent getElementCount(mlir::Value value) const;
+  /// Takes any IR, and the row count for each size that it cannot express.
+  static ExtentAnalysis guess(mlir::func::FuncOp function);
+  /// The same, but it knows only the arguments.
+  static ExtentAnalysis ofArguments(mlir::func::FuncOp function);
 
-  /// The row count to tune for.
-  int64_t getRowsHint() const { return rowsHint; }
-  int64_t estimate(Extent extent) const { return extent.at(rowsHint); }
+  llvm::ArrayRef<OpenSize> getOpenSizes() const { return openSizes; }
+  std::optional<Size> findSize(llvm::StringRef name) const;
+
+  Extents getShape(mlir::Value value) const;
+  Size getElementCount(mlir::Value value) const;
+
+  /// The value of a size at the hints.
+  int64_t estimate(const Size &size) const { return size.at(hints); }
+
+  /// For a function that is being built: adds an open size, or sets its hint.
+  Size leaveOpen(const OpenSize &size);
+  /// Takes in an argument of such a function, or fails with a diagnostic.
+  mlir::LogicalResult declare(mlir::Value argument,
+                              llvm::ArrayRef<Size> shape) {
+    return define(argument, Extents(shape));
+  }
 
   /// Takes in an op that was added after the analysis ran.
   mlir::LogicalResult update(mlir::Operation *op);
 
-private:
-  int64_t getMultiple(mlir::Value value) const;
+  /// Gives `input`, whose shape is `from`, the shape `to`, by a `reshape` if
+  /// that says enough and else by a `regroup`.
+  mlir::Value reshape(mlir::OpBuilder &builder, mlir::Location loc,
+                      mlir::Value input, llvm::ArrayRef<Size> from,
+                      llvm::ArrayRef<Size> to) const;
 
-  /// The dynamic dimension over the row count, where that is not 1.
-  llvm::DenseMap<mlir::Value, int64_t> multiples;
-  int64_t rowsHint = 1024;
+private:
+  mlir::LogicalResult readArguments(mlir::func::FuncOp function);
+  mlir::LogicalResult readOps(mlir::func::FuncOp function);
+  mlir::LogicalResult readOpenSizes(mlir::func::FuncOp function);
+  mlir::LogicalResult define(mlir::Value value, llvm::Expected<Extents> shape);
+  mlir::LogicalResult refuse(mlir::Location loc,
+                             const llvm::Twine &reason) const;
+
+  llvm::SmallVector<OpenSize, 2> openSizes;
+  SizeValues hints;
+  /// The dynamic dimensions of each value.
+  llvm::DenseMap<mlir::Value, llvm::SmallVector<Size, 1>> known;
+  bool guesses = false;
 };
+
+/// Returns the shape of a type: `?` where a size is open.
+llvm::SmallVector<int64_t, 4> toTypeShape(llvm::ArrayRef<Size> shape);
+
+/// Returns the value for a function's `fuser.sizes`.
+mlir::ArrayAttr writeOpenSizes(mlir::MLIRContext *context,
+                               llvm::ArrayRef<OpenSize> sizes);
+
+/// Returns what `readExtents` takes for `shape`.
+mlir::ArrayAttr writeExtents(mlir::MLIRContext *context,
+                             llvm::ArrayRef<Size> shape,
+                             llvm::ArrayRef<OpenSize> sizes);
 
 } // namespace fuser
 

@@ -13,9 +13,10 @@ include "mlir/Interfaces/ControlFlowInterfaces.td"
 def Fuser_PartialReduceOp : Fuser_Op<"partial_reduce"> {
   let summary = "Internal: reduces each run of `chunk` elements along a dimension";
   let description = [{
-    The dimension is static and shrinks from `L` to `ceil(L / chunk)`; the last
-    run may be short. A partial `mean` divides by `L`, so its results add up to
-    the mean.
+    A static dimension shrinks from `L` to `ceil(L / chunk)`; the last run may
+    be short. A dynamic one shrinks to the result's static size, with runs of as
+    few chunks as cover it; the last ones may be empty. A partial `mean` divides
+    by `L`, so its results add up to the mean.
   }];
   let arguments = (ins Fuser_ReductionKind:$kind, Fuser_Tensor:$input,
                        I64Attr:$dim, I64Attr:$chunk);

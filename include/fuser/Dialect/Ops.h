@@ -14,6 +14,8 @@
 
 namespace fuser {
 
+class SizeInference;
+
 /// Marks an op whose result only selects or rearranges elements of its one
 /// operand.
 template <typename ConcreteType>

@@ -128,11 +128,21 @@ class Fuser_ViewOp<string mnemonic, dag extra = (ins), string syntax = "">
 def Fuser_ReshapeOp : Fuser_ViewOp<"reshape"> {
   let summary = "The same elements in the same order, in another shape";
   let description = [{
-    A dynamic dimension of the result takes what the others leave, so there is
-    at most one, unless the reshape only adds and drops dimensions of size 1.
+    One dynamic dimension of the result takes what the others leave. Several
+    are those of the input, and only the static sizes between them change.
   }];
   let builders = [OpBuilder<(ins "::mlir::Value":$input,
                                  "::llvm::ArrayRef<int64_t>":$shape)>];
+}
+
+def Fuser_RegroupOp
+    : Fuser_ViewOp<"regroup", (ins ArrayAttr:$open), "`open` $open"> {
+  let summary = "A `reshape` that names the result's dynamic dimensions";
+  let description = [{
+    `open` is as an argument's `fuser.open`. It can split one open size off
+    another, as from `[batch * tokens, 64]` to `[batch, tokens, 64]`.
+  }];
+  let hasFolder = 0;
 }
 
 def Fuser_PermuteOp

@@ -25,7 +25,7 @@ struct Explanation {
     int64_t savedFlops = 0;
   };
 
-  /// A computation, with dynamic rows at their hint.
+  /// A computation, with open sizes at their hints.
   struct Work {
     /// One formula for each line.
     std::vector<std::string> formulas;

@@ -18,7 +18,7 @@ struct ArgumentSpec : TensorSpec {
 struct Signature {
   std::vector<ArgumentSpec> inputs, params;
   std::vector<TensorSpec> outputs;
-  int64_t rowsHint = 0;
+  std::vector<OpenSize> sizes;
 };
 
 inline std::vector<std::pair<double, double>>
@@ -32,11 +32,11 @@ getRanges(llvm::ArrayRef<ArgumentSpec> arguments) {
 /// A tensor for each argument of a signature.
 struct Arguments {
   std::vector<Tensor> inputs, params;
-  int64_t rows = 0;
+  SizeValues sizes;
 };
 
 /// Reads each argument from the one safetensors file that has it, and generates
-/// those that have no paths. The inputs decide an open row count.
+/// those that have no paths. The inputs decide the open sizes.
 llvm::Expected<Arguments>
 loadArguments(const Signature &signature,
               llvm::ArrayRef<std::string> inputPaths,

@@ -18,8 +18,8 @@ namespace fuser {
 struct ImportOptions {
   /// Values that replace those of the file's `sizes`.
   std::map<std::string, int64_t> sizes;
-  /// The size that stays open until run time, or empty.
-  std::string dynamicSize;
+  /// The sizes that stay open until run time.
+  std::vector<std::string> dynamicSizes;
 };
 
 /// Turns the main buffer, a JSON model, into a module that holds `@forward`,

@@ -49,10 +49,11 @@ public:
   std::nullptr_t fail(mlir::Location loc, const llvm::Twine &message);
   bool hasFailed() const { return failed; }
 
-  /// Names the size that `perRow` counts in every extent of this class.
-  void leaveOpen(llvm::StringRef name, int64_t hint);
-  const std::string &getOpenSize() const { return openSize; }
-  bool hasOpenInput() const { return rows.has_value(); }
+  /// Adds an open size after the others, or sets the hint of one.
+  Size leaveOpen(mlir::Location loc, const OpenSize &size);
+  const ExtentAnalysis &getExtents() const { return extents; }
+  /// Whether a dimension of an input is a multiple of this open size alone.
+  bool hasOpenInput(unsigned position) const;
 
   /// Inputs and parameters may come between ops, each kind in its order. `loc`
   /// is the place of the name.
@@ -74,17 +75,23 @@ public:
   finish(llvm::StringRef name, mlir::Location loc, UnusedWork unusedWork);
 
   Extents getShape(mlir::Value value) const;
-  /// Returns "[2, 3]", with the open size by its name.
-  std::string format(llvm::ArrayRef<Extent> shape) const;
+  /// Returns the quoted name of the first open size in `size`.
+  std::string nameOpenSize(const Size &size) const;
+  /// Returns "[2, 3]", with open sizes by their names.
+  std::string format(llvm::ArrayRef<Size> shape) const;
 
   /// Fails if a tensor of this shape would be past the limits.
-  bool expectWithinLimits(mlir::Location loc, llvm::ArrayRef<Extent> shape);
+  bool expectWithinLimits(mlir::Location loc, llvm::ArrayRef<Size> shape);
   /// Fails if `size` is open.
-  int64_t getStatic(mlir::Location loc, Extent size);
+  int64_t getStatic(mlir::Location loc, Size size);
   mlir::Type getElementType(mlir::Location loc, llvm::StringRef name);
 
 private:
   bool checkResult(ModelStep &step, mlir::Operation &op);
+  /// The sizes of the inputs' open dimensions.
+  Extents getOpenInputDims() const;
+  bool countRows();
+  void nameOpenSizes();
   mlir::NamedAttribute getNameAttribute(llvm::StringRef name);
 
   mlir::OpBuilder builder;
@@ -93,10 +100,6 @@ private:
   mlir::func::FuncOp function;
   bool failed = false;
 
-  std::string openSize;
-  int64_t openSizeHint = 1;
-  /// The open dimension of the inputs, which is the function's row count.
-  std::optional<Extent> rows;
   ExtentAnalysis extents;
 
   llvm::SmallVector<mlir::DictionaryAttr> inputAttributes, paramAttributes,

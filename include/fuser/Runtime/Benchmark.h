@@ -10,7 +10,7 @@ namespace fuser {
 struct BenchmarkOptions {
   /// The bounds of each tensor's uniform random values, in the program's order.
   std::vector<std::pair<double, double>> inputRanges, paramRanges;
-  int64_t rows = 0;
+  SizeValues sizes;
   /// Whether to time each step too, in further runs.
   bool timesSteps = false;
 };

@@ -39,11 +39,12 @@ public:
                       void *workspace, void *stream,
                       StepObserver afterStep = nullptr) const;
 
-  /// `workspace` holds the `workspaceBytes` of `Program::forward` at `rows`.
+  /// `workspace` holds the `workspaceBytes` of `Program::forward` at `sizes`,
+  /// which has a value for each of `Program::sizes`.
   llvm::Error forward(llvm::ArrayRef<void *> inputs,
                       llvm::ArrayRef<void *> outputs, void *prepared,
-                      void *workspace, int64_t rows, void *stream,
-                      StepObserver afterStep = nullptr) const;
+                      void *workspace, llvm::ArrayRef<int64_t> sizes,
+                      void *stream, StepObserver afterStep = nullptr) const;
 
 private:
   Executable() = default;

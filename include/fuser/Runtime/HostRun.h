@@ -14,7 +14,7 @@ namespace fuser {
 llvm::Expected<std::vector<Tensor>> runOnDevice(const Executable &executable,
                                                 llvm::ArrayRef<Tensor> inputs,
                                                 llvm::ArrayRef<Tensor> params,
-                                                int64_t rows);
+                                                llvm::ArrayRef<int64_t> sizes);
 
 } // namespace fuser
 

@@ -3,19 +3,20 @@
 #ifndef FUSER_SCHEDULE_FLOPS_H
 #define FUSER_SCHEDULE_FLOPS_H
 
-#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "fuser/Dialect/Extents.h"
 
 namespace fuser {
 
-/// Counts elements, flops and bytes in a function, with each open size of an
-/// argument at the function's `fuser.rows_hint`. It takes any IR, and counts no
-/// work for ops of other dialects. Counts are doubles, which cannot overflow.
+/// Counts elements, flops and bytes in a function, with each open size at its
+/// hint. It takes any IR, and counts no work for ops of other dialects. Counts
+/// are doubles, which cannot overflow.
 class WorkCounter {
 public:
-  explicit WorkCounter(mlir::func::FuncOp function);
+  explicit WorkCounter(mlir::func::FuncOp function)
+      : extents(ExtentAnalysis::guess(function)) {}
 
   /// Takes in an op that was added after its operands.
-  void update(mlir::Operation *op);
+  void update(mlir::Operation *op) { (void)extents.update(op); }
 
   double countElements(mlir::Value value) const;
   double countBytes(mlir::Value value) const;
@@ -28,12 +29,7 @@ public:
   double countMovedBytes(mlir::Operation *op) const;
 
 private:
-  /// The product of the dynamic sizes of `value`.
-  double getOpenSize(mlir::Value value) const;
-
-  /// Holds the open sizes that a reshape has changed.
-  llvm::DenseMap<mlir::Value, double> openSizes;
-  double rowsHint = 1024;
+  ExtentAnalysis extents;
 };
 
 /// Rounds a count, which stops at the limits of the type.

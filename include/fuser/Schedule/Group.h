@@ -34,18 +34,20 @@ inline constexpr llvm::StringLiteral kScalingAttr = "scaling";
 
 /// A tensor seen as `outer` x `length` x `inner`, and reduced along its middle.
 struct Reduction {
-  Extent outer, length, inner;
+  Size outer, length, inner;
   /// If not 0, each run of this many is reduced on its own.
   int64_t run = 0;
+  /// An open length is cut into this many runs, each a multiple of `run`.
+  int64_t shares = 0;
 
   /// The reduction over `dims`, unless a dimension that it keeps parts them.
-  static std::optional<Reduction> over(llvm::ArrayRef<Extent> shape,
+  static std::optional<Reduction> over(llvm::ArrayRef<Size> shape,
                                        llvm::ArrayRef<int64_t> dims);
 
   bool isAlongRows() const { return inner == 1; }
   int64_t getRunCount() const;
-  Extent getInputCount() const { return outer * length * inner; }
-  Extent getResultCount() const { return outer * getRunCount() * inner; }
+  Size getInputCount() const { return outer * length * inner; }
+  Size getResultCount() const { return outer * getRunCount() * inner; }
 
   friend bool operator==(const Reduction &, const Reduction &) = default;
 };
@@ -54,7 +56,7 @@ struct Reduction {
 struct GroupPlan {
   GroupKind kind = GroupKind::Elementwise;
   /// The size of the tensors that the kernel walks over.
-  Extent elements;
+  Size elements;
   /// What all of its reductions share.
   std::optional<Reduction> reduction;
   mlir::Operation *product = nullptr;
@@ -95,7 +97,7 @@ mlir::Value skipReshapes(mlir::Value value);
 bool visitUsers(mlir::Value value,
                 llvm::function_ref<bool(mlir::Operation *)> visit);
 
-Extent getByteCount(mlir::Value value, const ExtentAnalysis &extents);
+Size getByteCount(mlir::Value value, const ExtentAnalysis &extents);
 
 /// The bytes that writing or reading `value` usually moves: none for a spill.
 int64_t estimateMovedBytes(mlir::Value value, const ExtentAnalysis &extents);

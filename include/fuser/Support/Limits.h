@@ -13,6 +13,7 @@
 namespace fuser {
 
 inline constexpr size_t kMaxRank = 16;
+inline constexpr size_t kMaxOpenSizes = 8;
 inline constexpr int64_t kMaxElements = int64_t{1} << 40;
 
 inline constexpr size_t kMaxJsonBytes = size_t{16} << 20;

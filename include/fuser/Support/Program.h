@@ -9,7 +9,7 @@
 #define FUSER_SUPPORT_PROGRAM_H
 
 #include "fuser/Support/DType.h"
-#include "fuser/Support/Extent.h"
+#include "fuser/Support/Size.h"
 #include "fuser/Support/Target.h"
 
 #include <limits>
@@ -24,12 +24,15 @@ namespace fuser {
 /// this many bytes.
 inline constexpr int64_t kPointerAlignment = 16;
 
+/// Every buffer starts on a multiple of this, if its memory does.
+inline constexpr int64_t kBufferAlignment = 256;
+
 /// An input, parameter or output.
 struct TensorSpec {
   /// The user's name, which may hold any text.
   std::string name;
   DType type = DType::F32;
-  std::vector<Extent> shape;
+  std::vector<Size> shape;
 };
 
 /// A place in the memory that the caller passes.
@@ -39,7 +42,11 @@ struct Address {
   Space space = Space::Workspace;
   /// Which input, parameter or output; 0 in the other spaces.
   unsigned index = 0;
-  Extent offsetBytes;
+  Size offsetBytes;
+
+  /// Whether the offset is rounded up to `kBufferAlignment`, which a product of
+  /// open sizes need not be a multiple of.
+  bool roundsUp() const { return offsetBytes.getDegree() > 1; }
 };
 
 /// A tiled CUtensorMap of rank 1 to 5, with the 128-byte swizzle,
@@ -50,10 +57,10 @@ struct TensorMap {
   static constexpr size_t kMaxRank = 5;
 
   struct Dim {
-    Extent size;
+    Size size;
     int box = 1;
     /// The last dimension is contiguous, and has none.
-    Extent pitchBytes;
+    Size pitchBytes;
   };
 
   Address address;
@@ -62,9 +69,9 @@ struct TensorMap {
   std::vector<Dim> dims;
 };
 
-/// An `extern "C"` kernel. Its first parameter is the row count, a `long long`.
-/// Each further one is a `void *` or a 128-byte `fuser::TensorMap`, by value.
-/// No text of the user's is in it.
+/// An `extern "C"` kernel. It starts with `sizeCount` parameters of the type
+/// `long long`, the first open sizes or else 0. Each further one is a `void *`
+/// or a 128-byte `fuser::TensorMap`, by value. No text of the user's is in it.
 struct Kernel {
   std::string name;
   /// One line for people: the template, its schedule and the ops that it runs.
@@ -78,6 +85,7 @@ struct Kernel {
   int sharedBytes = 0;
   /// Blocks in a cluster. The kernel declares it, so a launch need not.
   int clusterSize = 1;
+  int sizeCount = 1;
 
   /// The whole translation unit.
   std::string getSource() const {
@@ -95,7 +103,7 @@ struct Launch {
   unsigned kernel = 0;
   std::vector<std::variant<Address, TensorMap>> arguments;
   /// Each cluster takes `workPerCluster` of it, up to `maxClusters` of them.
-  Extent work;
+  Size work;
   int64_t workPerCluster = 1;
   int64_t maxClusters = 1;
   /// Whether it may start before the launch ahead of it ends (programmatic
@@ -106,17 +114,17 @@ struct Launch {
 struct Copy {
   Address to;
   Address from;
-  Extent bytes;
+  Size bytes;
 };
 
 /// Sets memory to zero.
 struct Clear {
   Address to;
-  Extent bytes;
+  Size bytes;
 };
 
 /// `result[b] = lhs[b] * rhs[b] + bias`, of `m x k` by `k x n`, by cuBLASLt,
-/// with f32 sums that are rounded once. `k` is static and positive. It is
+/// with f32 sums that are rounded once. `k` is positive where it runs. It is
 /// skipped if the result is empty.
 struct LibraryProduct {
   /// Contiguous row-major matrices, one after the other.
@@ -135,27 +143,41 @@ struct LibraryProduct {
   DType type = DType::F32;
   /// Whether 16-bit operands give an f32 result. It rules out a bias.
   bool widensResult = false;
-  Extent batch = 1, m, n, k;
+  Size batch = 1, m, n, k;
   bool allowsTf32 = false;
   /// Memory that the library may use, at an offset that is a multiple of 256.
   Address scratch;
   int64_t scratchBytes = 0;
 };
 
+/// A closed range for a size.
+struct SizeRange {
+  Size size;
+  int64_t min = 0;
+  int64_t max = std::numeric_limits<int64_t>::max();
+
+  bool holdsAt(llvm::ArrayRef<int64_t> values) const {
+    int64_t value = size.at(values);
+    return min <= value && value <= max;
+  }
+};
+
 struct Step {
   std::variant<Launch, Copy, Clear, LibraryProduct> action;
-  /// The step runs only for row counts in this closed range.
-  int64_t minRows = 0;
-  int64_t maxRows = std::numeric_limits<int64_t>::max();
+  /// The step runs only where all of these hold.
+  std::vector<SizeRange> guards;
 
-  bool runsAt(int64_t rows) const { return minRows <= rows && rows <= maxRows; }
+  bool runsAt(llvm::ArrayRef<int64_t> values) const {
+    return llvm::all_of(
+        guards, [&](const SizeRange &guard) { return guard.holdsAt(values); });
+  }
 };
 
 /// Steps that run in order on one stream.
 struct Phase {
   std::vector<Step> steps;
-  Extent workspaceBytes;
-  /// What the steps must read and write once, at `Program::rowsHint`.
+  Size workspaceBytes;
+  /// What the steps must read and write once, at the hints.
   int64_t movedBytes = 0;
 };
 
@@ -170,11 +192,11 @@ struct Program {
   std::string name;
   Target target;
   std::vector<TensorSpec> inputs, params, outputs;
-  /// Whether any size depends on the row count. If not, that count is ignored.
-  bool isDynamic = false;
-  int64_t rowsHint = 0;
-  /// A call with more rows is refused, as the kernels' indices would overflow.
-  int64_t maxRows = std::numeric_limits<int64_t>::max();
+  /// A call gives a value for each.
+  std::vector<OpenSize> sizes;
+  /// Products of open sizes, with each counted as 1 at least. A call that takes
+  /// one past its limit is refused, as the kernels' indices would overflow.
+  std::vector<SizeRange> limits;
 
   /// The headers that the kernels need, each after those that it includes.
   std::vector<Header> headers;

@@ -174,21 +174,27 @@ LogicalResult AffineForm::gather(Term &term, ArrayRef<int64_t> dims) {
 }
 
 /// The size of an open dim as a scalar, or null. No op gives a size, but
-/// `pow(t, 0)` is 1 for every `t`.
+/// `pow(t, 0)` is 1 for every `t`. It may be 0 if another dim is empty.
 Value AffineForm::countAlong(int64_t dim) {
   Value line;
   forEachValue([&](Value &value) {
-    if (!line && variesAlong(value, dim) &&
-        typeOf(value).getNumDynamicDims() == 1)
+    if (variesAlong(value, dim) &&
+        ShapedType::isStaticShape(shapeOf(value).drop_front(shape.size())) &&
+        (!line ||
+         typeOf(value).getNumDynamicDims() < typeOf(line).getNumDynamicDims()))
       line = value;
   });
   if (!line)
     return nullptr;
   for (int64_t other : getVaryingDims(shapeOf(line)))
-    if (other != dim)
+    if (!typeOf(line).isDynamicDim(other))
       line = builder->narrow(line, other, 0, 1);
   Value ones = builder->apply<PowOp>(line, builder->number(0));
-  return builder->reshape(builder->reduce(ReductionKind::Sum, ones, dim), {});
+  Value count = builder->reduce(ReductionKind::Sum, ones, dim);
+  if (Dims others = getVaryingDims(shapeOf(count)); !others.empty())
+    count = builder->apply<ReluOp>(
+        builder->reduce(ReductionKind::Max, count, others));
+  return builder->reshape(count, {});
 }
 
 /// Removes and returns a factor that varies along all of `dims` and fits
@@ -228,6 +234,10 @@ const Term *AffineForm::findProductOfResidual(const Term &term,
 LogicalResult AffineForm::reduce(ReductionKind kind, ArrayRef<int64_t> dims) {
   bool isSum = kind == ReductionKind::Sum;
   llvm::SmallDenseMap<int64_t, Value> openCounts;
+  // A mean over nothing is NaN, which an earlier count of 0 would hide.
+  if (!isSum && !summedSizes.empty() &&
+      ShapedType::isDynamicShape(select(shape, dims)))
+    return failure();
   for (int64_t dim : dims) {
     if (!isSum || ShapedType::isStatic(shape[dim]))
       continue;

@@ -230,6 +230,18 @@ func.func @pool_of_a_scaled_branch(
   return %p : tensor<4x8x1xf32>
 }
 
+// CHECK-LABEL: @sum_over_one_of_two_open_sizes
+// CHECK:         fuser.reduce amax {{.*}} -> tensor<1x1x
+// CHECK:         fuser.linear {{.*}} -> tensor<?x1x16x
+func.func @sum_over_one_of_two_open_sizes(
+    %x: tensor<?x?x8xf32>,
+    %w: tensor<16x8xf32> {fuser.param},
+    %b: tensor<16xf32> {fuser.param}) -> tensor<?x1x16xf32> {
+  %y = fuser.linear %x, %w, %b : (tensor<?x?x8xf32>, tensor<16x8xf32>, tensor<16xf32>) -> tensor<?x?x16xf32>
+  %s = fuser.reduce sum %y over [1] : tensor<?x?x16xf32> -> tensor<?x1x16xf32>
+  return %s : tensor<?x1x16xf32>
+}
+
 //--- stays.mlir
 
 func.func @product_is_needed(
@@ -347,15 +359,6 @@ func.func @gate_ahead_of_padding(
   %r = fuser.reshape %c : tensor<2x64x16xf32> -> tensor<2x64x4x4xf32>
   %s = fuser.reduce sum %r over [3] : tensor<2x64x4x4xf32> -> tensor<2x64x4x1xf32>
   return %s : tensor<2x64x4x1xf32>
-}
-
-func.func @no_tensor_counts_the_open_rows(
-    %x: tensor<?x?x8xf32>,
-    %w: tensor<16x8xf32> {fuser.param},
-    %b: tensor<16xf32> {fuser.param}) -> tensor<?x1x16xf32> {
-  %y = fuser.linear %x, %w, %b : (tensor<?x?x8xf32>, tensor<16x8xf32>, tensor<16xf32>) -> tensor<?x?x16xf32>
-  %s = fuser.reduce sum %y over [1] : tensor<?x?x16xf32> -> tensor<?x1x16xf32>
-  return %s : tensor<?x1x16xf32>
 }
 
 // REMARK: [Missed] collapse-reduction {{.*}}Function=too_few_rows_to_pay_for_f64 {{.*}}it would save no time in f64

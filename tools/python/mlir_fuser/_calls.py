@@ -22,6 +22,7 @@ class Call:
     """Runs a subgraph's program, given the sizes that vary."""
 
     def __init__(self, subgraph: Subgraph, live: bool) -> None:
+        self._is_open = subgraph.program.model.size_count > 0
         self.program, self.live, self.rows = subgraph.program, live, subgraph.rows
         self.shapes = [
             tuple(shape_of(value_of(output.node))[dim] for dim in output.order)
@@ -44,7 +45,8 @@ class Call:
                 param.permute(self.orders[index]) if index in self.orders else param
                 for index, param in enumerate(params)
             ]
-        return self.program.run(self, inputs, params, rows, shapes, self.live)
+        open_sizes = (rows,) if self._is_open else ()
+        return self.program.run(self, inputs, params, open_sizes, shapes, self.live)
 
 
 def find_params(graph: fx.Graph, names: Sequence[str | None]) -> list[fx.Node]:

@@ -6,7 +6,7 @@ multiple of the row count. A *layout* is the shape that a tensor has in the mode
 """
 
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any, TypeAlias
@@ -62,10 +62,6 @@ def divide(size: Size, rows: Size) -> int | None:
 def count_ahead(layout: Layout) -> int:
     """The product of the sizes ahead of the open one."""
     return math.prod(takewhile(lambda size: isinstance(size, int), layout))
-
-
-def resolve(layout: Sequence[int], rows: int) -> tuple[int, ...]:
-    return tuple(-size * rows if size < 0 else size for size in layout)
 
 
 @dataclass(frozen=True)

@@ -19,10 +19,10 @@ from ._builder import DTYPE_NAMES, DTYPES, Builder, Unsupported, Value
 from ._capture import Capture, capture, rehearse
 from ._explain import as_tuple
 from ._graph import is_tensor, op_name, value_of
-from ._layout import resolve, shape_of
+from ._layout import shape_of
 from ._output import overwrites, replacing
 from ._partition import find_obstacle, find_symbols
-from ._program import Options, Source, default_precision, get_program
+from ._program import Options, Source, default_precision, get_program, resolve_sizes
 from ._record import record
 from ._spelling import respell
 from ._translation import Refusal, Translation, blaming
@@ -171,9 +171,10 @@ class LoadedModel(torch.nn.Module):
         self._inputs = [(x.name, DTYPES[x.dtype], x.layout) for x in model.inputs]
         self._params = [(x.name, DTYPES[x.dtype], x.layout) for x in model.params]
         self._outputs = [x.layout for x in model.outputs]
+        self._size_count = model.size_count
         self._paths = [param.name.split(".") for param in model.params]
         for param in model.params:
-            value = torch.empty(param.layout, dtype=DTYPES[param.dtype])
+            value = torch.empty(resolve_sizes(param.layout, ()), dtype=DTYPES[param.dtype])
             if weights is None:
                 value.uniform_(*param.range)
             else:
@@ -191,32 +192,35 @@ class LoadedModel(torch.nn.Module):
             owner = owner._modules[part]
         return owner._parameters[path[-1]]
 
-    def _count_rows(self, inputs: Sequence[Tensor]) -> int:
+    def _find_sizes(self, inputs: Sequence[Tensor]) -> list[int]:
+        """Takes each open size from the first dimension that is a multiple of it."""
+        found: dict[int, int] = {}
         for (_, _, layout), tensor in zip(self._inputs, inputs, strict=True):
-            if -1 in layout and tensor.ndim == len(layout):
-                return tensor.shape[layout.index(-1)]
-        return 0
+            for size, actual in zip(layout, tensor.shape, strict=False):
+                if not isinstance(size, int) and len(size) == 2:
+                    found.setdefault(size[1], actual // size[0])
+        return [found.get(index, 0) for index in range(self._size_count)]
 
     @torch.compiler.disable  # type: ignore[untyped-decorator]
     def forward(self, *inputs: Tensor) -> Tensor | tuple[Tensor, ...]:
         if len(inputs) != len(self._inputs):
             raise TypeError(f"the model takes {len(self._inputs)} inputs, not {len(inputs)}")
         params = [self._get_param(path) for path in self._paths]
-        rows, device = self._count_rows(inputs), inputs[0].device
+        sizes, device = self._find_sizes(inputs), inputs[0].device
         if device.type not in ("cpu", "cuda"):
             raise ValueError(f"the inputs must be on the CPU or a CUDA device, not on {device}")
         tensors = [*inputs, *params]
         for (name, dtype, layout), tensor in zip(self._inputs + self._params, tensors, strict=True):
-            wanted = dtype, resolve(layout, rows), device
+            wanted = dtype, resolve_sizes(layout, sizes), device
             if (found := (tensor.dtype, tuple(tensor.shape), tensor.device)) != wanted:
                 raise ValueError(
                     f"{name!r} is {_describe(*found)}, but must be {_describe(*wanted)}"
                 )
 
         def run() -> list[Tensor]:
-            shapes = [resolve(layout, rows) for layout in self._outputs]
+            shapes = [resolve_sizes(layout, sizes) for layout in self._outputs]
             program = get_program(self._source, device)
-            return program.run(self, inputs, params, rows, shapes, live=False)
+            return program.run(self, inputs, params, sizes, shapes, live=False)
 
         # Forward-mode differentiation goes on under `no_grad`.
         differentiates = torch.is_grad_enabled() or forward_ad._current_level >= 0
@@ -251,7 +255,7 @@ def load(
     weights: str | os.PathLike[str] | None = None,
     *,
     sizes: Mapping[str, int] | None = None,
-    dynamic: str | None = None,
+    dynamic: str | Sequence[str] | None = None,
     precision: str | None = None,
     random_weights: bool = False,
 ) -> torch.nn.Module:
@@ -259,7 +263,7 @@ def load(
 
     Its parameters come from `weights`, or else from the safetensors file beside the model.
     With `random_weights` they are drawn from their ranges, and no file is read.
-    `dynamic` names the size that stays open: by default "batch", if it can.
+    `dynamic` names the size or sizes that stay open: by default "batch", if it can.
     """
     path = Path(path)
     if random_weights and weights is not None:
@@ -267,7 +271,7 @@ def load(
     file = None if random_weights else Path(weights or path.with_suffix(".safetensors"))
     options = Options(precision or default_precision())
 
-    def build(dynamic: str) -> LoadedModel:
+    def build(*dynamic: str) -> LoadedModel:
         source = Source(
             path.read_bytes(), str(path), tuple((sizes or {}).items()), dynamic, options
         )
@@ -276,4 +280,4 @@ def load(
     if dynamic is None:
         with suppress(_native.Error):
             return build(_ROWS)
-    return build(dynamic or "")
+    return build(*filter(None, [dynamic] if isinstance(dynamic, str) else dynamic or ()))

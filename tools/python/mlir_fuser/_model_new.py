@@ -20,7 +20,7 @@ from ._capture import Capture, ExportError, Limits
 from ._graph import op_name, operands_of, root_of, value_of
 from ._layout import Size, shape_of, size_of
 from ._partition import find_symbols
-from ._program import Options
+from ._program import Options, resolve_sizes
 
 aten = torch.ops.aten
 
@@ -209,7 +209,7 @@ class Writer:
         inputs: Any = node.args[0]
         tensors = []
         for source, spec in zip(inputs, model.inputs, strict=True):
-            shape = tuple(-size * call.rows if size < 0 else size for size in spec.layout)
+            shape = resolve_sizes(spec.layout, [call.rows])
             fits = shape == shape_of(value_of(source))
             tensors.append(
                 self._names[source] + ("" if fits else f".reshape({self._shape(shape)})")
@@ -220,8 +220,8 @@ class Writer:
             + (f".permute({call.orders[index]})" if index in call.orders else "")
             for index, source in enumerate(sources)
         )
-        rows = self._size(call.rows)
-        self._assign(node, f"{variable}(self, {rows}, [{', '.join(tensors)}], [{params}])")
+        sizes = f"({self._size(call.rows)},)" if model.size_count else "()"
+        self._assign(node, f"{variable}(self, {sizes}, [{', '.join(tensors)}], [{params}])")
 
     def _pick(self, node: fx.Node) -> str:
         source: Any = node.args[0]
@@ -229,7 +229,7 @@ class Writer:
         expression = f"{self._names[source]}[{index}]"
         if call := self._calls.get(source):
             layout = call.program.model.outputs[index].layout
-            if tuple(-n * call.rows if n < 0 else n for n in layout) != call.shapes[index]:
+            if resolve_sizes(layout, [call.rows]) != call.shapes[index]:
                 return f"{expression}.view({self._shape(call.shapes[index])})"
         return expression
 

@@ -43,7 +43,8 @@ class Precision(enum.Enum):
 class TensorSpec:
     name: str
     dtype: str
-    layout: list[int]
+    #: (n, i, j) stands for n times the open sizes i and j.
+    layout: list[int | tuple[int, ...]]
 
 class ArgumentSpec(TensorSpec):
     range: tuple[float, float]
@@ -55,7 +56,7 @@ class Executable:
         outputs: Sequence[int],
         state: int,
         workspace: int,
-        rows: int,
+        sizes: Sequence[int],
         stream: int,
         /,
     ) -> None: ...
@@ -66,7 +67,9 @@ class Model:
     outputs: list[TensorSpec]
     #: For each: its formula, its parameters and its size. See TrackedProgram.h.
     stored_results: list[tuple[str, list[int], int]]
-    def workspace_bytes(self, rows: int, /) -> int: ...
+    @property
+    def size_count(self) -> int: ...
+    def workspace_bytes(self, sizes: Sequence[int], /) -> int: ...
     def explain(self) -> str: ...
     def torch_kernels(self, variable: str, /) -> str: ...
     def compile_kernels(self) -> None: ...
@@ -79,7 +82,7 @@ class Model:
         params: Sequence[int],
         stored: Sequence[int],
         outputs: Sequence[int],
-        rows: int,
+        sizes: Sequence[int],
         /,
     ) -> None: ...
 
@@ -87,7 +90,7 @@ def compile(
     text: bytes,
     file_name: str,
     sizes: Mapping[str, int],
-    dynamic: str,
+    dynamic: list[str],
     precision: Precision,
     arch: str | None,
     multiprocessors: int | None,

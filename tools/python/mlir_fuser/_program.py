@@ -37,11 +37,13 @@ class Source:
     text: bytes
     file_name: str
     sizes: tuple[tuple[str, int], ...] = ()
-    dynamic: str = ""
+    dynamic: tuple[str, ...] = ()
     options: Options = field(default_factory=Options)
 
     def compile(self, *settings: Any) -> _native.Model:
-        return _native.compile(self.text, self.file_name, dict(self.sizes), self.dynamic, *settings)
+        return _native.compile(
+            self.text, self.file_name, dict(self.sizes), list(self.dynamic), *settings
+        )
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,14 @@ class BuiltSource:
 
     def compile(self, *settings: Any) -> _native.Model:
         return _native.compile_built(self.model, *settings)
+
+
+def resolve_sizes(layout: Sequence[int | tuple[int, ...]], sizes: Sequence[Any]) -> tuple[Any, ...]:
+    """The shape of a program's tensor, given the program's open sizes."""
+    return tuple(
+        size if isinstance(size, int) else size[0] * math.prod(sizes[i] for i in size[1:])
+        for size in layout
+    )
 
 
 def default_precision() -> str:
@@ -84,7 +94,7 @@ class Program:
         owner: object,
         inputs: Sequence[Tensor],
         params: Sequence[Tensor],
-        rows: int,
+        sizes: Sequence[int],
         shapes: Sequence[Sequence[int]],
         live: bool,
     ) -> list[Tensor]:
@@ -94,7 +104,7 @@ class Program:
         """
         if self._gpu is not None and torch._C._cuda_getDevice() != self._gpu:
             with torch.cuda.device(self.device):
-                return self.run(owner, inputs, params, rows, shapes, live)
+                return self.run(owner, inputs, params, sizes, shapes, live)
 
         stream = self._get_stream()
         prepared = self.tracker.get(None if live else owner, params, self.device, stream)
@@ -108,7 +118,7 @@ class Program:
             prepared.params or dense_addresses(params, copies),
             prepared,
             [output.data_ptr() for output in outputs],
-            rows,
+            sizes,
             stream,
         )
         return outputs
@@ -133,15 +143,15 @@ class Program:
         params: list[int],
         prepared: PreparedSet,
         outputs: list[int],
-        rows: int,
+        sizes: Sequence[int],
         stream: int,
     ) -> None:
         self._guard(params, prepared)
-        self.model.interpret_forward(inputs, params, prepared.results, outputs, rows)
+        self.model.interpret_forward(inputs, params, prepared.results, outputs, sizes)
 
 
 def _hash(address: int, spec: _native.TensorSpec) -> int:
-    size = math.prod(spec.layout) * DTYPES[spec.dtype].itemsize
+    size = math.prod(resolve_sizes(spec.layout, ())) * DTYPES[spec.dtype].itemsize
     return zlib.crc32((ctypes.c_char * size).from_address(address))
 
 
@@ -162,19 +172,19 @@ class CudaProgram(Program):
         params: list[int],
         prepared: PreparedSet,
         outputs: list[int],
-        rows: int,
+        sizes: Sequence[int],
         stream: int,
     ) -> None:
         if self._executable is None:
             self._executable = self.model.load()
-        size = self.model.workspace_bytes(rows)
+        size = self.model.workspace_bytes(sizes)
         workspace = torch.empty(size, dtype=torch.uint8, device=self.device) if size else None
         self._executable.forward(
             inputs + params + prepared.results,
             outputs,
             prepared.state,
             0 if workspace is None else workspace.data_ptr(),
-            rows,
+            sizes,
             stream,
         )
 
