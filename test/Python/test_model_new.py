@@ -14,7 +14,8 @@ import sys
 import pytest
 import reference
 import torch
-from mlir_fuser import _export_command, _model_new, _program
+from mlir_fuser import _export_command, _model_new
+from mlir_fuser._program import resolve_sizes as resolve
 from modules import EXAMPLES, assert_contract
 from torch.autograd import forward_ad
 
@@ -105,19 +106,19 @@ def execute(text):
 @pytest.fixture
 def export(tmp_path, device, monkeypatch):
     """Returns a function that gives the names of a problem, and those of its export."""
-    programs = []
+    programs = {}
     write_call = _model_new.Writer._write_call
 
     def record(self, node, call):
-        programs.append(call.program)
         write_call(self, node, call)
+        programs[self.kernels[-1]] = call.program
 
     monkeypatch.setattr(_model_new.Writer, "_write_call", record)
 
     def interpret(kernels, module, sizes, inputs, params):
         kernels.check_tensors(kernels.inputs, inputs, sizes, inputs[0].device)
         kernels.check_tensors(kernels.params, params, (), inputs[0].device)
-        shapes = [_program.resolve_sizes(shape, sizes) for _, _, shape in kernels.outputs]
+        shapes = [resolve(shape, sizes) for _, _, shape in kernels.outputs]
         return kernels.program.run(module, inputs, params, sizes, shapes, live=False)
 
     def run(source, *flags):
@@ -128,9 +129,10 @@ def export(tmp_path, device, monkeypatch):
         new = execute(output.read_text())
         if device == "cpu":
             new["Kernels"].__call__ = interpret
-            for index, program in enumerate(programs):
+            # The export may have written kernels for a trace that it then dropped.
+            for text in filter(output.read_text().__contains__, programs):
                 # It keeps its weights with the file's copy of the tracker.
-                program = new[f"KERNELS_{index}"].program = copy.copy(program)
+                program = new[text.split()[0]].program = copy.copy(programs[text])
                 program.tracker = new["WeightTracker"](program.tracker.results)
         return execute(source), new
 
@@ -200,8 +202,8 @@ def test_refuses_what_differs(export, device):
         model(x, 3)
     with pytest.raises(TypeError, match=r"x is torch\.float64"):
         model(x.double())
-    with pytest.raises(ValueError, match=r"x has shape \[4, 2, 64\], but must have \[4, 3, 64\]"):
-        model(x[:, :2])
+    with pytest.raises(ValueError, match=r"x has shape \[4, 3, 63\], but must have \[4, 3, 64\]"):
+        model(x[..., 1:])
     with pytest.raises(TypeError, match=r"is torch\.bfloat16"):
         model.bfloat16()(x)
 
@@ -247,8 +249,28 @@ def test_a_branch_on_the_row_count_is_checked(export, device):
     _, new = export(source)
     model = new["ModelNew"](64, 96).to(device)
     model(torch.rand(9, 3, 64, device=device))
-    with pytest.raises(ValueError, match="rows > 8 is False"):
+    with pytest.raises(ValueError, match="batch > 8 is False"):
         model(torch.rand(8, 3, 64, device=device))
+
+
+@torch.no_grad()
+def test_the_batch_and_the_tokens_stay_open(export, device):
+    source = POOLED.replace("** power + x", "+ (x - x.mean(1, keepdim=True)).squeeze(1)")
+    problem, new = export(source)
+    model, model_new = construct(problem, new, device)
+    assert "KERNELS_1" not in new
+    assert new["KERNELS_0"].size_count == 2
+    for sizes in [(12, 3), (5, 5), (1, 9), (0, 4)]:
+        x = torch.rand(*sizes, 64, device=device)
+        assert_contract(model_new(x), model, x)
+    with pytest.raises(ValueError, match="tokens != 1 is False"):
+        model_new(torch.rand(4, 1, 64, device=device))
+
+
+def test_the_tokens_are_fixed_if_that_keeps_an_op(export, device):
+    _, new = export(POOLED.replace("** power + x", "/ x.size(1)"))
+    with pytest.raises(ValueError, match=r"\[4, 2, 64\], but must have \[4, 3, 64\]"):
+        new["ModelNew"](64, 96).to(device)(torch.rand(4, 2, 64, device=device))
 
 
 def test_does_what_the_model_does_around_its_ops(export, device):
@@ -301,17 +323,17 @@ MISUSES = {
     "one row": (
         make_problem("return y - y.mean(0) if x.size(0) > 1 else y"),
         lambda model, x: call(model, x[:1]),
-        "rows != 1 is False",
+        "batch != 1 is False",
     ),
     "no rows": (
         make_problem("return y.mean(0) if x.numel() else y.sum(0)"),
         lambda model, x: call(model, x[:0]),
-        "rows != 0 is False",
+        "batch != 0 is False",
     ),
     "statistics of one row": (
         make_problem("return self.norm(y)", "self.norm = nn.BatchNorm1d(64)"),
         lambda model, x: call(model, x[:1]),
-        "rows != 1 is False",
+        "batch != 1 is False",
     ),
     "one tensor changed as two": (
         make_problem("x += y; return z * 2"),

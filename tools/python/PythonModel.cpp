@@ -153,7 +153,7 @@ Size PythonModel::multiply(const Factors &factors, Location loc) {
     std::optional<Size> size = name ? builder->getExtents().findSize(*name)
                                     : std::get<int64_t>(factor);
     if (!size)
-      builder->fail(loc, "only one size can stay open");
+      builder->fail(loc, "unknown size " + quote(*name));
     product = product * size.value_or(1);
   }
   if (product.getCommonFactor() <= kMaxElements)
@@ -182,8 +182,10 @@ PythonModel::Handle PythonModel::define(const std::string &name, Value value) {
 }
 
 void PythonModel::leaveOpen(const std::string &name, int64_t hint) {
-  if (getBuilder().getExtents().getOpenSizes().empty())
-    builder->leaveOpen(locate(name), {name, hint});
+  Location loc = locate(name);
+  RefusalCatcher catcher(context.get());
+  builder->leaveOpen(loc, {name, hint});
+  catcher.throwIfRefused();
 }
 
 PythonModel::Handle PythonModel::declare(const std::string &name,

@@ -57,7 +57,7 @@ class Value:
 
 class Builder:
     """`rows` is the one size of PyTorch's that stays open, as the row count. If it is None, every
-    tensor keeps its shape and every size that varies stays open, under its name in `names` if any.
+    tensor keeps its shape, and every size that varies stays open. With `names`, only those can.
     """
 
     def __init__(
@@ -66,7 +66,7 @@ class Builder:
         get_hint: Callable[[Size], int],
         names: dict[Size, str] | None = None,
     ) -> None:
-        self.rows, self._get_hint, self._size_names = rows, get_hint, names or {}
+        self.rows, self._get_hint, self._size_names = rows, get_hint, names
         self.model = _native.ModelBuilder()
         #: For each open size of the model, what it is to PyTorch.
         self.sizes: dict[sympy.Symbol, Size] = {}
@@ -88,7 +88,8 @@ class Builder:
     def _open(self, symbol: sympy.Symbol, size: Size) -> sympy.Symbol:
         if symbol not in self.sizes:
             self.sizes[symbol] = size
-            self.model.leave_open(symbol.name, self._get_hint(size))
+            with self._explaining():
+                self.model.leave_open(symbol.name, self._get_hint(size))
         return symbol
 
     def _rename(self, size: Size) -> Size:
@@ -103,8 +104,16 @@ class Builder:
         # The names are not PyTorch's, so that like layers make one model.
         symbols = {factor: symbol for symbol, factor in self.sizes.items()}
         number, factors = sympy.factor_list(size)
+        if number < 0:
+            number, factors = 1, [(size, 1)]
         for factor, power in factors:
-            name = self._size_names.get(factor, f"size{len(self.sizes)}")
+            name = (
+                f"size{len(self.sizes)}"
+                if self._size_names is None
+                else self._size_names.get(factor)
+            )
+            if name is None:
+                raise MixesRows("a size is no product of the inputs' sizes")
             number *= self._open(symbols.get(factor, sympy.Symbol(name)), factor) ** power
         return number
 
@@ -119,21 +128,18 @@ class Builder:
         return (MixesRows if self.sizes else Unsupported)(str(refusal))
 
     def _declare(self, tensor: Tensor, layout: Layout, is_param: bool) -> None:
-        dtype, shape = DTYPE_NAMES[tensor.dtype], [_factors(self._rename(n)) for n in layout]
+        dtype, shape = DTYPE_NAMES[tensor.dtype], [_factors(size) for size in layout]
         with self._explaining():
             tensor.handle = self.model.declare(tensor.name, dtype, shape, is_param)
         self._tensors[tensor.name] = tensor
         (self.params if is_param else self.inputs).append(tensor)
 
     def add_input(self, name: str, dtype: torch.dtype, shape: Shape) -> Value:
-        tensor = Tensor(self._claim(name), dtype)
-        if self.rows is None:
-            self._declare(tensor, shape, is_param=False)
-        return Value(tensor, shape)
+        return Value(Tensor(self._claim(name), dtype), shape)
 
     def add_param(self, name: str, dtype: torch.dtype, shape: Shape) -> Value:
         tensor = Tensor(self._claim(name), dtype)
-        self._declare(tensor, shape, is_param=True)
+        self._declare(tensor, tuple(map(self._rename, shape)), is_param=True)
         return Value(tensor, shape)
 
     def emit(self, op: str, **keys: Any) -> Tensor:
@@ -184,7 +190,7 @@ class Builder:
         """Returns the elements of `value` in `layout`."""
         tensor, layout = value.tensor, tuple(map(self._rename, layout))
         if tensor.layout is None:
-            self._declare(tensor, tuple(_split_rows(layout)), is_param=False)
+            self._declare(tensor, tuple(_split_products(layout)), is_param=False)
         if tensor.layout == layout:
             return tensor
         if (tensor, layout) not in self._reshapes:
@@ -242,10 +248,11 @@ class Builder:
         return [fetch(value) for value in values]
 
 
-def _split_rows(layout: Layout) -> Iterator[Size]:
-    """The open size of an input is the row count itself, and no multiple of it."""
+def _split_products(layout: Layout) -> Iterator[Size]:
+    """An input has each open size as a dimension of its own, from which a program can read it."""
     for size in layout:
-        yield from (size,) if isinstance(size, int) or size == ROWS else (ROWS, int(size / ROWS))
+        factors = sorted(_factors(size), key=lambda factor: isinstance(factor, int))
+        yield from (_multiply([factor]) for factor in factors)
 
 
 def _factors(size: Size) -> list[int | str]:

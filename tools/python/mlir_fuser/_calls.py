@@ -22,8 +22,7 @@ class Call:
     """Runs a subgraph's program, given the sizes that vary."""
 
     def __init__(self, subgraph: Subgraph, live: bool) -> None:
-        self._is_open = subgraph.program.model.size_count > 0
-        self.program, self.live, self.rows = subgraph.program, live, subgraph.rows
+        self.program, self.live, self.sizes = subgraph.program, live, subgraph.sizes
         self.shapes = [
             tuple(shape_of(value_of(output.node))[dim] for dim in output.order)
             for output in subgraph.outputs
@@ -31,21 +30,20 @@ class Call:
         orders = [stored_order(value_of(param)) for param in subgraph.params]
         #: The parameters that the program takes permuted.
         self.orders = {index: order for index, order in enumerate(orders) if order != sorted(order)}
-        sizes = sympy.Tuple(self.rows, *self.shapes)
+        sizes = sympy.Tuple(self.sizes, *self.shapes)
         self.symbols = sorted(sizes.free_symbols, key=str)
-        self.get_sizes = sympy.lambdify(self.symbols, (self.rows, self.shapes), modules=[])
+        self.get_sizes = sympy.lambdify(self.symbols, (self.sizes, self.shapes), modules=[])
         # Inductor keeps its code on disk, so the key must mean the same in every process.
         meaning = f"{self.program.source} {self.program.device} {sizes} {self.orders} {live}"
         self.key = hashlib.sha256(meaning.encode()).hexdigest()[:32]
 
     def run(self, inputs: list[Tensor], params: list[Tensor], sizes: list[int]) -> list[Tensor]:
-        rows, shapes = self.get_sizes(*sizes)
+        open_sizes, shapes = self.get_sizes(*sizes)
         if self.orders:
             params = [
                 param.permute(self.orders[index]) if index in self.orders else param
                 for index, param in enumerate(params)
             ]
-        open_sizes = (rows,) if self._is_open else ()
         return self.program.run(self, inputs, params, open_sizes, shapes, self.live)
 
 
@@ -87,7 +85,11 @@ def replace_subgraphs(
 
     def read_size(symbol: sympy.Symbol) -> fx.Node:
         node, dim = symbols[symbol]
-        return node if dim is None else graph.call_function(aten.sym_size.int, (node, dim))
+        if dim is None:
+            return node
+        size = graph.call_function(aten.sym_size.int, (node, dim))
+        size.meta["val"] = value_of(node).shape[dim]
+        return size
 
     # All calls come first: one's inputs may be outputs of another, which are replaced below.
     calls = {}

@@ -1,8 +1,9 @@
-"""Traces a whole module, for export, with the first dimension of its inputs left open."""
+"""Traces a whole module, for export, with the batch and the tokens of its inputs left open."""
 
 import inspect
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+import itertools
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import Any
@@ -21,9 +22,13 @@ from torch.overrides import TorchFunctionMode
 from torch.utils import _pytree as pytree
 
 from ._attributes import restoring_attributes
-from ._partition import find_symbols
+from ._layout import size_of
 from ._spelling import DECOMPOSITIONS, SUBSTITUTES
 from ._transcript import Transcript
+
+BATCH, TOKENS = (sympy.Symbol(name, integer=True) for name in ("batch", "tokens"))
+#: Values for some of those two.
+Sizes = dict[sympy.Symbol, int]
 
 
 class ExportError(ValueError):
@@ -41,16 +46,14 @@ class Capture:
     arguments: dict[str, Any]
     #: How the graph's results nest in `forward`'s.
     structure: pytree.TreeSpec
-    #: What the trace has assumed of the open size, as SymPy relations, besides that it is over 1.
+    #: For each size of the graph that varies, `BATCH` or `TOKENS`.
+    sizes: dict[sympy.Symbol, sympy.Symbol]
+    #: What the trace has assumed of those two, as SymPy relations, besides that they are over 1.
     guards: list[Any]
 
     @property
     def inputs(self) -> dict[str, Tensor]:
         return {name: x for name, x in self.arguments.items() if isinstance(x, Tensor)}
-
-    @property
-    def is_open(self) -> bool:
-        return bool(find_symbols(self.module.graph))
 
     @property
     def constants(self) -> dict[fx.Node, Tensor]:
@@ -96,6 +99,37 @@ def _bind(model: torch.nn.Module, args: Sequence[Any]) -> tuple[dict[str, Any], 
     return dict(bound.arguments), unbind
 
 
+def name_dimensions(inputs: Sequence[Tensor]) -> tuple[list[dict[int, sympy.Symbol]], Sizes]:
+    """Says which dimensions of each input are the batch and the tokens, and gives those two.
+
+    The batch is the first input's first size. The tokens are the second size of the first input
+    that has the batch and three dimensions.
+    """
+    if not inputs or inputs[0].ndim == 0:
+        return [{} for _ in inputs], {}
+    batch = inputs[0].shape[0]
+    sequence = next((x for x in inputs if x.ndim == 3 and x.shape[0] == batch), None)
+    sizes = {BATCH: batch} | ({} if sequence is None else {TOKENS: sequence.shape[1]})
+
+    def name(tensor: Tensor) -> dict[int, sympy.Symbol]:
+        names = {0: BATCH} if tensor.shape[:1] == (batch,) else {}
+        if sequence is not None:
+            _, tokens, features = sequence.shape
+            # A mask has them elsewhere too, but a size that others equal says nothing.
+            dims = [1] * len(names) if tokens in (batch, features) else range(tensor.ndim)
+            names |= {dim: TOKENS for dim in dims if tensor.shape[dim : dim + 1] == (tokens,)}
+        return names
+
+    return [name(x) for x in inputs], sizes
+
+
+def _name_symbols(sizes: Mapping[sympy.Symbol, Any]) -> dict[sympy.Symbol, sympy.Symbol]:
+    """The names of those that still vary, by their symbols."""
+    symbols = {name: size_of(size) for name, size in sizes.items()}
+    # Where the model has made the two equal, the first name stays.
+    return {x: name for name, x in reversed(symbols.items()) if isinstance(x, sympy.Symbol)}
+
+
 class _Forward:
     """A module's `forward`, as a function of fake tensors: its state and then its inputs."""
 
@@ -110,20 +144,28 @@ class _Forward:
                     f"`{name}` holds tensors, but each must be an argument of its own"
                 )
 
-    def make_tensors(self, mode: FakeTensorMode, is_open: bool, rows: int | None = None) -> Any:
-        # The first input's first size is the row count, as is any other input's that equals it.
-        given = next((x.shape[:1] for x in self._inputs.values()), ())
+    def make_tensors(
+        self, mode: FakeTensorMode, opened: Collection[sympy.Symbol], fixed: Sizes | None = None
+    ) -> tuple[list[Tensor], dict[sympy.Symbol, Any]]:
+        """Also returns the sizes that are `opened` or `fixed`. One that is 1 does not open."""
+        names, given = name_dimensions(list(self._inputs.values()))
 
-        def fake(tensor: Tensor, is_input: bool) -> Any:
-            shape, sizes = list(tensor.shape), [DimDynamic.STATIC] * tensor.ndim
-            if is_input and tensor.shape[:1] == given != ():
-                shape[0] = shape[0] if rows is None else rows
-                sizes[0] = DimDynamic.DUCK if is_open else DimDynamic.STATIC
-            like = torch.empty(shape, dtype=tensor.dtype, device="cpu")
-            return mode.from_tensor(like, symbolic_context=StatelessSymbolicContext(sizes))
+        def make_size(value: int) -> Any:
+            context: Any = StatelessSymbolicContext([DimDynamic.DYNAMIC])
+            return mode.from_tensor(
+                torch.empty(value, device="meta"), symbolic_context=context
+            ).shape[0]
 
-        state = [fake(x, False) for x in self.state.values()]
-        return state + [fake(x, True) for x in self._inputs.values()]
+        sizes = {name: make_size(value) for name, value in given.items() if name in opened}
+        sizes |= fixed or {}
+
+        def fake(tensor: Tensor, names: Mapping[int, sympy.Symbol]) -> Tensor:
+            shape = [sizes.get(names.get(dim), size) for dim, size in enumerate(tensor.shape)]
+            with mode:
+                return torch.empty(shape, dtype=tensor.dtype, device="cpu")
+
+        state = [fake(x, {}) for x in self.state.values()]
+        return [*state, *map(fake, self._inputs.values(), names)], sizes
 
     @contextmanager
     def holding(self, tensors: Sequence[Tensor]) -> Iterator[None]:
@@ -142,42 +184,50 @@ class _Forward:
         args, kwargs = self._unbind(self.arguments | given)
         return self._function(*args, **kwargs)
 
-    def transcribe(self, is_open: bool, rows: int | None = None, calls: int = 1) -> Any:
-        """Returns the transcripts of `calls` calls in a row."""
+    def transcribe(
+        self, opened: Collection[sympy.Symbol], fixed: Sizes | None = None, calls: int = 1
+    ) -> tuple[list[Transcript], list[Any]]:
+        """Returns the transcripts of `calls` calls in a row, and what they assumed of the sizes."""
         mode = _make_mode()
-        tensors = self.make_tensors(mode, is_open, rows)
+        tensors, sizes = self.make_tensors(mode, opened, fixed)
+        names = _name_symbols(sizes)
         transcripts: list[Transcript] = []
         # As in the trace: some ops fix an open size unless they are dispatched in Python.
         with torch.no_grad(), enable_python_dispatcher(), mode, self.holding(tensors):
             for _ in range(calls):
-                with Transcript(tensors, *transcripts[-1:]) as transcript:
+                with Transcript(tensors, names, *transcripts[-1:]) as transcript:
                     result = self(tensors)
                 transcript.write(pytree.tree_leaves(result))
                 transcripts.append(transcript)
-        return transcripts
+        return transcripts, _find_guards(mode.shape_env, names)
 
 
 def _make_mode() -> Any:
     return FakeTensorMode(shape_env=ShapeEnv(), allow_non_fake_inputs=True)
 
 
-def _find_guards(shape_env: Any) -> list[Any]:
+def _find_guards(shape_env: Any, names: Mapping[sympy.Symbol, sympy.Symbol]) -> list[Any]:
     """Without those that hold for all sizes from 2 up to the largest int64, which slices name."""
-    at_least_two = sympy.Symbol("n", integer=True, nonnegative=True) + 2
+
+    def always_holds(guard: Any) -> bool:
+        sizes = {x: sympy.Dummy(integer=True, nonnegative=True) + 2 for x in guard.free_symbols}
+        is_huge = any(abs(number) >= 2**62 for number in guard.atoms(sympy.Integer))
+        return bool(is_huge or guard.xreplace(sizes) == sympy.true)
+
     guards = dict.fromkeys(shape_env.simplify(guard.expr) for guard in shape_env.guards)
-    return [
-        guard
-        for guard in guards
-        if guard.xreplace(dict.fromkeys(guard.free_symbols, at_least_two)) != sympy.true
-        and all(abs(number) < 2**62 for number in guard.atoms(sympy.Integer))
-    ]
+    return [guard.xreplace(names) for guard in guards if not always_holds(guard)]
 
 
 def capture(
-    model: torch.nn.Module, args: Sequence[Any], *, with_hooks: bool, is_open: bool = True
+    model: torch.nn.Module,
+    args: Sequence[Any],
+    *,
+    with_hooks: bool,
+    opened: Collection[sympy.Symbol],
 ) -> Capture:
     """`with_hooks` says whether the hooks of `model` itself are traced. Its submodules' are."""
     forward, mode = _Forward(model, args, with_hooks), _make_mode()
+    tensors, sizes = forward.make_tensors(mode, opened)
     structures = []
 
     def flat_forward(*tensors: Tensor) -> list[Any]:
@@ -197,7 +247,7 @@ def capture(
                 decompositions=DECOMPOSITIONS,
                 keep_inference_input_mutations=True,
                 dynamic=True,
-            )(*forward.make_tensors(mode, is_open))
+            )(*tensors)
     except _Traced as traced:
         module = traced.args[0]
     else:
@@ -205,49 +255,87 @@ def capture(
     # AOTAutograd returns such a tensor ahead of the results.
     if len(module.graph.output_node().args[0]) != structures[-1].num_leaves:
         raise ExportError("the model changes the shape of an input or a buffer in place")
-    guards = _find_guards(mode.shape_env)
-    return Capture(module, forward.state, forward.arguments, structures[-1], guards)
+    names = _name_symbols(sizes)
+    guards = _find_guards(mode.shape_env, names)
+    return Capture(module, forward.state, forward.arguments, structures[-1], names, guards)
+
+
+def capture_with_tokens(
+    model: torch.nn.Module, args: Sequence[Any], traced: Capture, *, with_hooks: bool
+) -> tuple[Capture, "Limits"] | None:
+    """Traces again with the tokens open as well, if the inputs have any and the model lets them."""
+    if name_dimensions(list(traced.inputs.values()))[1].get(TOKENS, 0) < 2:
+        return None
+    opened = {*traced.sizes.values(), TOKENS}
+    try:
+        with _quiet_fake_tensors():
+            wider = capture(model, args, with_hooks=with_hooks, opened=opened)
+            if {*wider.sizes.values()} == opened:
+                return wider, rehearse(model, args, wider, with_hooks=with_hooks)
+    except Exception:
+        # The model has run with the tokens fixed, so it is one that needs them to be.
+        return None
+    return None
+
+
+def _quiet_fake_tensors() -> AbstractContextManager[Any]:
+    """A fake tensor logs an op's refusal before it raises."""
+    return mock.patch.object(fake_tensor.log, "disabled", True)
 
 
 @dataclass
 class Limits:
-    """The row counts for which a trace stands."""
+    """The batches and tokens for which a trace stands."""
 
     #: SymPy relations that must hold.
     guards: list[Any] = field(default_factory=list)
-    #: The counts at which the model does something else.
-    differing: list[int] = field(default_factory=list)
-    #: The counts at which it raises.
-    failing: list[int] = field(default_factory=list)
+    #: The sizes at which the model does something else.
+    differing: list[Sizes] = field(default_factory=list)
+    #: The sizes at which it raises.
+    failing: list[Sizes] = field(default_factory=list)
+
+    @property
+    def conditions(self) -> list[Any]:
+        """All of those as relations. A guard may divide by a size that is excluded ahead of it."""
+        return [
+            sympy.Or(*(sympy.Ne(name, value, evaluate=False) for name, value in sizes.items()))
+            for sizes in self.differing + self.failing
+        ] + self.guards
 
 
 def rehearse(
     model: torch.nn.Module, args: Sequence[Any], traced: Capture, *, with_hooks: bool
 ) -> Limits:
     """Runs the model on fake tensors. It raises unless the trace stands for later calls too."""
-    forward = _Forward(model, args, with_hooks)
-    first, second = forward.transcribe(traced.is_open, calls=2)
+    forward, opened = _Forward(model, args, with_hooks), {*traced.sizes.values()}
+    (first, second), assumed = forward.transcribe(opened, calls=2)
     if first.read() != second.read():
         raise ExportError(
             "the model's second call differs from its first; keep state in a buffer that is "
             "changed in place, and draw random numbers as tensors"
         )
 
-    # A trace excludes 0 and 1 without a guard, and any size that PyTorch compared the count with.
-    limits, excluded = Limits(), {0, 1} if traced.is_open else set()
+    # A trace excludes 0 and 1 without a guard, and any value that PyTorch compared a size with.
+    limits, excluded = Limits(), {name: {0, 1} for name in sorted(opened, key=str)}
     for guard in traced.guards:
-        if isinstance(guard, sympy.Ne) and guard.lhs.is_Symbol and guard.rhs.is_Integer:
-            excluded.add(int(guard.rhs))
+        if isinstance(guard, sympy.Ne) and guard.lhs in excluded and guard.rhs.is_Integer:
+            excluded[guard.lhs].add(int(guard.rhs))
         else:
             limits.guards.append(guard)
-    for rows in sorted(excluded):
+
+    def is_new(guard: Any, fixed: Sizes) -> bool:
+        return all(guard != known.xreplace(fixed) for known in (*assumed, *traced.guards))
+
+    for values in itertools.product(*([None, *sorted(values)] for values in excluded.values())):
+        fixed = {name: x for name, x in zip(excluded, values, strict=True) if x is not None}
+        if not fixed or any(x.items() <= fixed.items() for x in limits.differing + limits.failing):
+            continue
         try:
-            # A fake tensor logs an op's refusal before it raises.
-            with mock.patch.object(fake_tensor.log, "disabled", True):
-                [fixed] = forward.transcribe(False, rows)
+            with _quiet_fake_tensors():
+                [run], guards = forward.transcribe(opened - fixed.keys(), fixed)
         except Exception:
-            limits.failing.append(rows)
+            limits.failing.append(fixed)
         else:
-            if fixed.read() != first.read(rows):
-                limits.differing.append(rows)
+            if run.read() != first.read(fixed) or any(is_new(guard, fixed) for guard in guards):
+                limits.differing.append(fixed)
     return limits

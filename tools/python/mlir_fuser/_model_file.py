@@ -16,7 +16,15 @@ from torch.autograd import forward_ad
 
 from . import _native
 from ._builder import DTYPE_NAMES, DTYPES, Builder, Unsupported, Value
-from ._capture import Capture, capture, rehearse
+from ._capture import (
+    BATCH,
+    TOKENS,
+    Capture,
+    capture,
+    capture_with_tokens,
+    name_dimensions,
+    rehearse,
+)
 from ._explain import as_tuple
 from ._graph import is_tensor, op_name, value_of
 from ._layout import shape_of
@@ -27,7 +35,6 @@ from ._record import record
 from ._spelling import respell
 from ._translation import Refusal, Translation, blaming
 
-_ROWS = "batch"
 #: In the metadata of the weights that `export` writes, the key of the model file's name.
 _MARKER = "fuser.model"
 
@@ -45,18 +52,19 @@ def _translate(traced: Capture) -> tuple[Builder, dict[str, int]]:
             raise Refusal(node, Unsupported(reason))
         return True
 
-    hints = {
-        symbol: traced.inputs[inputs[node]].shape[dim or 0]
-        for symbol, (node, dim) in symbols.items()
-    }
-    builder = Builder(None, lambda size: int(size.xreplace(hints)), dict.fromkeys(symbols, _ROWS))
+    _, given = name_dimensions(list(traced.inputs.values()))
+    names = {size: name.name for size, name in traced.sizes.items()}
+    builder = Builder(None, lambda size: given[traced.sizes[size]], names)
     translation = Translation(builder, is_inside, ())
     params: dict[int, Value] = {}
     for node, name in (inputs | state).items():
         tensor = value_of(node)
         if tensor.dtype in DTYPE_NAMES and node in inputs:
+            value = translation.values[node] = builder.add_input(
+                name, tensor.dtype, shape_of(tensor)
+            )
             with blaming(node):
-                translation.values[node] = builder.add_input(name, tensor.dtype, shape_of(tensor))
+                builder.fetch_in_shape(value)
         elif tensor.dtype in DTYPE_NAMES and node.users:
             # Tied parameters are one, under the first name that is used.
             key = id(traced.state[name])
@@ -76,7 +84,7 @@ def _translate(traced: Capture) -> tuple[Builder, dict[str, int]]:
         with blaming(node):
             name = "output" if len(results) == 1 else f"output{index}"
             builder.add_output(builder.fetch(value, value.shape), name)
-    return builder, {name.name: hints[size] for name, size in builder.sizes.items()}
+    return builder, {name.name: given[name] for name in given if name in traced.sizes.values()}
 
 
 def _format(document: dict[str, Any]) -> str:
@@ -109,8 +117,8 @@ def export(
     """Writes `model`, as traced on `args`, to a model file, and its parameters beside it.
 
     The parameters go to the same path with the suffix .safetensors. A file that is there must be
-    from an earlier export, unless `overwrite` is set. If the inputs' first dimension can vary, it
-    is the size named "batch". The model format must have every op.
+    from an earlier export, unless `overwrite` is set. The inputs' first two dimensions are the
+    sizes "batch" and "tokens", where they can vary. The model format must have every op.
     """
     path = Path(path)
     beside = path.with_suffix(".safetensors")
@@ -123,15 +131,19 @@ def export(
         )
 
     model, args = getattr(model, "_orig_mod", model), as_tuple(args)
-    traced = capture(model, args, with_hooks=True)
+    traced = capture(model, args, with_hooks=True, opened=[BATCH])
     limits = rehearse(model, args, traced, with_hooks=True)
     if must_fix := bool(limits.guards or limits.differing):
-        traced = capture(model, args, with_hooks=True, is_open=False)
+        traced = capture(model, args, with_hooks=True, opened=[])
     try:
         builder, sizes = _translate(traced)
     except Refusal as refusal:
         name = op_name(refusal.node) or refusal.node.name
         raise ValueError(f"a model file cannot hold `{name}`: {refusal}") from None
+    if not must_fix and (wider := capture_with_tokens(model, args, traced, with_hooks=True)):
+        with suppress(Refusal):
+            if not (wider[1].guards or wider[1].differing):
+                builder, sizes = _translate(wider[0])
     text = _format({"sizes": sizes} | record(builder))
     get_program(
         Source(text.encode(), str(path)), torch.device("cpu")
@@ -263,7 +275,7 @@ def load(
 
     Its parameters come from `weights`, or else from the safetensors file beside the model.
     With `random_weights` they are drawn from their ranges, and no file is read.
-    `dynamic` names the size or sizes that stay open: by default "batch", if it can.
+    `dynamic` names the size or sizes that stay open: by default "batch" and "tokens", if they can.
     """
     path = Path(path)
     if random_weights and weights is not None:
@@ -278,6 +290,7 @@ def load(
         return LoadedModel(source, file)
 
     if dynamic is None:
-        with suppress(_native.Error):
-            return build(_ROWS)
+        for names in ([BATCH, TOKENS], [BATCH], [TOKENS]):
+            with suppress(_native.Error):
+                return build(*map(str, names))
     return build(*filter(None, [dynamic] if isinstance(dynamic, str) else dynamic or ()))

@@ -17,7 +17,7 @@ from torch.utils._sympy.printers import PythonPrinter
 
 from ._calls import Call, partition, replace_subgraphs
 from ._capture import Capture, ExportError, Limits
-from ._graph import op_name, operands_of, root_of, value_of
+from ._graph import is_tensor, op_name, operands_of, root_of, value_of
 from ._layout import Size, shape_of, size_of
 from ._partition import find_symbols
 from ._program import Options, resolve_sizes
@@ -91,7 +91,9 @@ class Writer:
             reasons = "; ".join(f"{node.name}: {why}" for node, why in found.reasons.items())
             raise ExportError(f"the model has no linear layer that fuser can take ({reasons})")
 
-        self._symbols = dict.fromkeys(find_symbols(graph), sympy.Symbol("rows"))
+        #: How many of its ops stay PyTorch's.
+        self.left_count = sum(map(is_tensor, found.reasons))
+        self._places = find_symbols(graph)
         placeholders = list(graph.find_nodes(op="placeholder"))
         self._inputs = dict(zip(placeholders[len(traced.state) :], traced.inputs, strict=True))
         self._names = dict(zip(placeholders, map(_attribute, traced.state), strict=False))
@@ -105,24 +107,24 @@ class Writer:
             self._write(node)
 
     def _size(self, size: Size) -> str:
-        size = sympy.sympify(size)
-        if size.free_symbols - self._symbols.keys():
+        size = sympy.sympify(size).xreplace(self._traced.sizes)
+        if size.free_symbols - {*self._traced.sizes.values()}:
             raise ExportError("a size or a Python number depends on the values in a tensor")
-        return str(PythonPrinter().doprint(size.xreplace(self._symbols)))
+        return str(PythonPrinter().doprint(size))
 
     def _shape(self, shape: Sequence[Size]) -> str:
         return _tuple([self._size(size) for size in shape])
 
     def _check_inputs(self, limits: Limits) -> list[str]:
-        lines = ["rows = input0.size(0)"] if self._symbols else []
+        lines = [
+            f"{self._size(size)} = {self._names[node]}.size({dim})"
+            for size, (node, dim) in self._places.items()
+        ]
         for node, name in self._inputs.items():
             tensor = value_of(node)
             shape = self._shape(shape_of(tensor))
             lines += [f"check_tensor({name!r}, {self._names[node]}, {tensor.dtype}, {shape})"]
-        # A guard may divide by a count that is excluded.
-        conditions = [f"rows != {rows}" for rows in limits.differing + limits.failing]
-        conditions += map(self._size, limits.guards)
-        return lines + [check_argument(condition, True) for condition in conditions]
+        return lines + [check_argument(self._size(x), True) for x in limits.conditions]
 
     def _check_changes(self, placeholders: Sequence[fx.Node]) -> list[str]:
         """The trace takes a tensor that it changes to be no other, and to need no gradient."""
@@ -172,8 +174,6 @@ class Writer:
             self._names[node] = self._size(size_of(value))
         elif isinstance(value, torch.SymFloat | torch.SymBool):
             self._names[node] = self._size(value.node.expr)
-        elif node.target is aten.sym_size.int:
-            self._names[node] = "rows"
         elif node.op == "get_attr":
             self._assign(node, self._constant(node))
         elif node in self._calls:
@@ -209,7 +209,7 @@ class Writer:
         inputs: Any = node.args[0]
         tensors = []
         for source, spec in zip(inputs, model.inputs, strict=True):
-            shape = resolve_sizes(spec.layout, [call.rows])
+            shape = resolve_sizes(spec.layout, call.sizes)
             fits = shape == shape_of(value_of(source))
             tensors.append(
                 self._names[source] + ("" if fits else f".reshape({self._shape(shape)})")
@@ -220,7 +220,7 @@ class Writer:
             + (f".permute({call.orders[index]})" if index in call.orders else "")
             for index, source in enumerate(sources)
         )
-        sizes = f"({self._size(call.rows)},)" if model.size_count else "()"
+        sizes = self._shape(call.sizes)
         self._assign(node, f"{variable}(self, {sizes}, [{', '.join(tensors)}], [{params}])")
 
     def _pick(self, node: fx.Node) -> str:
@@ -229,7 +229,7 @@ class Writer:
         expression = f"{self._names[source]}[{index}]"
         if call := self._calls.get(source):
             layout = call.program.model.outputs[index].layout
-            if resolve_sizes(layout, [call.rows]) != call.shapes[index]:
+            if resolve_sizes(layout, call.sizes) != call.shapes[index]:
                 return f"{expression}.view({self._shape(call.shapes[index])})"
         return expression
 

@@ -43,7 +43,8 @@ class Subgraph:
     inputs: list[fx.Node]
     params: list[fx.Node]
     outputs: list[Output]
-    rows: Size
+    #: What each open size of the program is to PyTorch.
+    sizes: tuple[Size, ...]
     program: Program
 
 
@@ -189,7 +190,7 @@ class Partition:
             self._constants = self._find_constants()
 
     def _row_counts(self, nodes: list[fx.Node]) -> Iterator[Size | None]:
-        """What the open size could be, with the most dimensions first."""
+        """What the row count could be, with the most dimensions first, and then None."""
         product = next(node for node in nodes if op_name(node) in PRODUCTS)
         shape = shape_of(value_of(product))
         lhs = self._operands(product)[-2]
@@ -218,7 +219,7 @@ class Partition:
                 refusals.append(refusal)
                 if not refusals[0].mixes_rows:
                     break
-        raise refusals[0]
+        raise refusals[-1]
 
     def _is_used_outside(self, node: fx.Node, inside: Collection[fx.Node]) -> bool:
         users = list(node.users)
@@ -254,8 +255,7 @@ class Partition:
         except _native.Refusal as refusal:
             raise translation.blame(refusal, nodes[-1]) from None
         inputs, params = map(translation.get_nodes, (builder.inputs, builder.params))
-        rows = next(iter(builder.sizes.values()), 0)
-        return Subgraph(nodes, inputs, params, outputs, rows, program)
+        return Subgraph(nodes, inputs, params, outputs, tuple(builder.sizes.values()), program)
 
     def _hint(self, size: Size) -> int:
         """The size in the call that is being compiled."""

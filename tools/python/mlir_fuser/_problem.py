@@ -7,14 +7,25 @@ import re
 import sys
 import types
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import sympy
 import torch
 
 from . import _native
 from ._attributes import watching_attributes
-from ._capture import Capture, ExportError, capture, rehearse
+from ._capture import (
+    BATCH,
+    TOKENS,
+    Capture,
+    ExportError,
+    Limits,
+    capture,
+    capture_with_tokens,
+    rehearse,
+)
 from ._graph import op_name
 from ._model_new import Writer, check_argument, check_attribute
 from ._program import Options
@@ -44,7 +55,8 @@ def _modes_that_matter(model: torch.nn.Module, args: Sequence[Any], traced: Capt
         for path in paths:
             modules[path].training = not modules[path].training
         try:
-            differs = _describe(capture(model, args, with_hooks=False)) != _describe(traced)
+            other = capture(model, args, with_hooks=False, opened=[BATCH])
+            differs = _describe(other) != _describe(traced)
         except (RuntimeError, ValueError):
             differs = True
         for path in paths:
@@ -193,6 +205,14 @@ def _defined_names(code: str) -> set[str]:
     return names
 
 
+def _limits_batch_alike(wider: Limits, limits: Limits) -> bool:
+    """Whether open tokens cost no batch that fixed ones allow."""
+    return all(
+        x in limits.conditions or x.free_symbols == {TOKENS} or isinstance(x, sympy.Or)
+        for x in wider.conditions
+    )
+
+
 def export_problem(path: Path, options: Options, dtype: torch.dtype | None, in_eval: bool) -> str:
     tree = ast.parse(path.read_bytes(), path)
     problem = _load(path, tree)
@@ -208,7 +228,7 @@ def export_problem(path: Path, options: Options, dtype: torch.dtype | None, in_e
     if in_eval:
         model.eval()
     # ModelNew keeps the constructor, and with it the hooks on the model itself.
-    traced = capture(model, args, with_hooks=False)
+    traced = capture(model, args, with_hooks=False, opened=[BATCH])
     with watching_attributes(model) as reads:
         limits = rehearse(model, args, traced, with_hooks=False)
     _check_constants(traced, problem, functools.cache(lambda: _load(path, tree)))
@@ -220,8 +240,13 @@ def export_problem(path: Path, options: Options, dtype: torch.dtype | None, in_e
     owned = {*map(id, model.parameters()), *map(id, model.buffers())}
     param_names = {name for name, tensor in traced.state.items() if id(tensor) in owned}
     writer = Writer(traced, param_names, limits, options)
+    wider = capture_with_tokens(model, args, traced, with_hooks=False)
+    if wider and _limits_batch_alike(wider[1], limits):
+        with suppress(ExportError):
+            other = Writer(wider[0], param_names, wider[1], options)
+            writer = other if other.left_count <= writer.left_count else writer
 
-    if not traced.is_open:
+    if not traced.sizes:
         print(
             "mlir-fuser: the row count is fixed: it is 1, or the model reads it as len(x) does",
             file=sys.stderr,

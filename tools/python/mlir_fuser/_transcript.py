@@ -1,6 +1,6 @@
 """Writes down the calls of PyTorch that a `forward` makes, so that two runs can be compared."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import sympy
@@ -12,9 +12,18 @@ from torch.utils import _pytree as pytree
 
 
 class Transcript(TorchFunctionMode):
-    def __init__(self, arguments: Iterable[Tensor], earlier: "Transcript | None" = None) -> None:
-        """`earlier` is the run before, whose results the module may have kept."""
+    def __init__(
+        self,
+        arguments: Iterable[Tensor],
+        sizes: Mapping[sympy.Symbol, sympy.Symbol],
+        earlier: "Transcript | None" = None,
+    ) -> None:
+        """`sizes` has a name for each size that varies, which other runs share.
+
+        `earlier` is the run before, whose results the module may have kept.
+        """
         super().__init__()
+        self._sizes = sizes
         self._words: list[Any] = []
         # Holding the tensors keeps their ids apart.
         self._names: dict[int, tuple[str, Tensor]] = {}
@@ -41,16 +50,17 @@ class Transcript(TorchFunctionMode):
         for word in self._spell(value):
             self._words.append(word)
 
-    def read(self, rows: int | None = None) -> list[str]:
-        """The text, with `rows` for any size that varies if it is given."""
+    def read(self, values: Mapping[sympy.Symbol, int] | None = None) -> list[str]:
+        """The text, with `values` in the place of those sizes."""
+        numbers = {name: sympy.Integer(value) for name, value in (values or {}).items()}
 
         def text(word: Any) -> str:
-            if rows is not None and isinstance(word, sympy.Basic):
+            if isinstance(word, sympy.Basic):
                 try:
-                    word = word.xreplace(dict.fromkeys(word.free_symbols, sympy.Integer(rows)))
+                    word = word.xreplace(self._sizes).xreplace(numbers)
                 except ZeroDivisionError:
                     return "undefined"
-                word = word if word.is_number else bool(word)
+                word = word if word.is_number or word.free_symbols else bool(word)
             is_number = isinstance(word, int | float) or getattr(word, "is_number", False)
             return f"{complex(word):.12g}" if is_number else str(word)
 
