@@ -4,7 +4,7 @@ import inspect
 import math
 
 import torch
-from mlir_fuser._tracker import WeightTracker, dense_addresses
+from mlir_fuser._runtime.tracker import WeightTracker, dense_addresses
 from torch.autograd import forward_ad
 from torch.utils.cpp_extension import load_inline
 

@@ -1,6 +1,6 @@
 file(GLOB_RECURSE templates CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/codegen-templates/*.cuh
   ${PROJECT_SOURCE_DIR}/codegen-templates/*.py)
-list(APPEND templates ${PROJECT_SOURCE_DIR}/tools/python/mlir_fuser/_tracker.py)
+list(APPEND templates ${PROJECT_SOURCE_DIR}/tools/python/mlir_fuser/_runtime/tracker.py)
 set(embedded ${PROJECT_BINARY_DIR}/include/fuser/Codegen/Templates.inc)
 add_custom_command(OUTPUT ${embedded}
   COMMAND ${CMAKE_COMMAND} "-DFILES=${templates}"

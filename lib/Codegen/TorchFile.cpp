@@ -118,7 +118,7 @@ void fuser::printTorchHeader(raw_ostream &os) {
 
 )";
   printModules(
-      {getTemplate("mlir_fuser/_tracker.py"), getTemplate("torch/support.py")},
+      {getTemplate("mlir_fuser/_runtime/tracker.py"), getTemplate("torch/support.py")},
       os);
 }
 

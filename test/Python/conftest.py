@@ -30,15 +30,15 @@ def gpu(device):
 @pytest.fixture
 def eager_rest(monkeypatch):
     """Runs the ops that are left to Inductor one by one, which saves seconds of compiling."""
-    from mlir_fuser import _backend
+    from mlir_fuser._backend import compiling
 
-    monkeypatch.setattr(_backend, "_compile_with_inductor", lambda module, *_: module.forward)
+    monkeypatch.setattr(compiling, "_compile_with_inductor", lambda module, *_: module.forward)
 
 
 @pytest.fixture
 def runs(monkeypatch):
     """The programs that have run, in order."""
-    from mlir_fuser._program import Program
+    from mlir_fuser._runtime.program import Program
 
     programs, run = [], Program.run
 
@@ -53,7 +53,7 @@ def runs(monkeypatch):
 @pytest.fixture
 def prepares(monkeypatch):
     """Grows by one for each call in which a guard prepares."""
-    from mlir_fuser._program import CudaProgram, Program
+    from mlir_fuser._runtime.program import CudaProgram, Program
 
     calls, prepare, forward = [], Program._prepare, CudaProgram._forward
 
@@ -72,9 +72,9 @@ def prepares(monkeypatch):
 @pytest.fixture
 def blind_guard(monkeypatch):
     """On the CPU the guard misses nothing, which would hide the tracker's faults."""
-    from mlir_fuser import _program
+    from mlir_fuser._runtime import program
 
-    monkeypatch.setattr(_program, "_hash", lambda *_: 0)
+    monkeypatch.setattr(program, "_hash", lambda *_: 0)
 
 
 @pytest.fixture

@@ -8,7 +8,8 @@ import mlir_fuser
 import pytest
 import reference
 import torch
-from mlir_fuser import _backend, _native
+from mlir_fuser import _native
+from mlir_fuser._backend import compiling
 from modules import Chain, assert_contract, mlp
 from torch import nn
 
@@ -49,7 +50,7 @@ def test_inductor_runs_the_rest(mode, device, runs):
 
 
 def test_gradients_go_to_inductor_with_one_warning(device, runs, eager_rest):
-    _backend._warn_of_obstacle.cache_clear()
+    compiling._warn_of_obstacle.cache_clear()
     x = torch.randn(4, 24, device=device)
     with torch.enable_grad(), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")

@@ -62,14 +62,14 @@ def test_a_refusal_says_which_op_and_why(built, op, keys, reason):
 
 PRINT_KEY = """
 import torch
-from mlir_fuser import _backend
+from mlir_fuser._backend import compiling
 
 def inductor(module, *_):
     calls = module.graph.find_nodes(op="call_function", target=torch.ops.fuser.run.default)
     print(*(call.args[0] for call in calls))
     return module.forward
 
-_backend._compile_with_inductor = inductor
+compiling._compile_with_inductor = inductor
 model = torch.nn.Sequential(torch.nn.Linear(8, 8), torch.nn.LayerNorm(8), torch.nn.Softsign())
 with torch.no_grad():
     torch.compile(lambda x: model(x).cumsum(0), backend="fuser", dynamic=True)(torch.ones(3, 5, 8))

@@ -97,7 +97,8 @@ class Chains(nn.Module):
 @torch.no_grad()
 def test_long_chains(device, tmp_path, runs, monkeypatch):
     """Tracing a chain past the real limit takes long, so the limit is lowered while we work."""
-    from mlir_fuser import _calls, _model_file
+    from mlir_fuser._export import model_file
+    from mlir_fuser._partition import calls
 
     def with_short_stack(function):
         def call(*args):
@@ -110,8 +111,8 @@ def test_long_chains(device, tmp_path, runs, monkeypatch):
 
         return call
 
-    monkeypatch.setattr(_calls, "Partition", with_short_stack(_calls.Partition))
-    monkeypatch.setattr(_model_file, "_translate", with_short_stack(_model_file._translate))
+    monkeypatch.setattr(calls, "Partition", with_short_stack(calls.Partition))
+    monkeypatch.setattr(model_file, "_translate", with_short_stack(model_file._translate))
     model, x = Chains(100).to(device), torch.randn(3, 4, device=device)
     for run in compile_and_load(model, x, tmp_path):
         torch.testing.assert_close(run(x), model(x), rtol=1e-4, atol=1e-4)

@@ -14,8 +14,8 @@ import sys
 import pytest
 import reference
 import torch
-from mlir_fuser import _export_command, _model_new
-from mlir_fuser._program import resolve_sizes as resolve
+from mlir_fuser._export import command, model_new
+from mlir_fuser._runtime.program import resolve_sizes as resolve
 from modules import EXAMPLES, assert_contract
 from torch.autograd import forward_ad
 
@@ -107,13 +107,13 @@ def execute(text):
 def export(tmp_path, device, monkeypatch):
     """Returns a function that gives the names of a problem, and those of its export."""
     programs = {}
-    write_call = _model_new.Writer._write_call
+    write_call = model_new.Writer._write_call
 
     def record(self, node, call):
         write_call(self, node, call)
         programs[self.kernels[-1]] = call.program
 
-    monkeypatch.setattr(_model_new.Writer, "_write_call", record)
+    monkeypatch.setattr(model_new.Writer, "_write_call", record)
 
     def interpret(kernels, module, sizes, inputs, params):
         kernels.check_tensors(kernels.inputs, inputs, sizes, inputs[0].device)
@@ -125,7 +125,7 @@ def export(tmp_path, device, monkeypatch):
         (tmp_path / "problem.py").write_text(source)
         programs.clear()
         output = tmp_path / "new.py"
-        assert _export_command.run([str(tmp_path / "problem.py"), "-o", str(output), *flags]) == 0
+        assert command.run([str(tmp_path / "problem.py"), "-o", str(output), *flags]) == 0
         new = execute(output.read_text())
         if device == "cpu":
             new["Kernels"].__call__ = interpret
@@ -409,7 +409,7 @@ def test_text_is_clean(source, arch, export, tmp_path):
 def test_a_failure_keeps_the_old_file(source, message, tmp_path, capsys):
     (tmp_path / "problem.py").write_text(source)
     (tmp_path / "new.py").write_text("old")
-    assert _export_command.run([str(tmp_path / "problem.py"), "-o", str(tmp_path / "new.py")]) == 1
+    assert command.run([str(tmp_path / "problem.py"), "-o", str(tmp_path / "new.py")]) == 1
     assert message in capsys.readouterr().err
     assert (tmp_path / "new.py").read_text() == "old"
 
@@ -430,7 +430,7 @@ def test_usage_that_would_lose_something(flags, message, tmp_path, monkeypatch, 
     (tmp_path / "dump").mkdir()
     (tmp_path / "dump/00-input.mlir").symlink_to("../problem.py")
     with pytest.raises(SystemExit, match="2"):
-        _export_command.run(["problem.py", *flags.split()])
+        command.run(["problem.py", *flags.split()])
     assert message in capsys.readouterr().err
     assert (tmp_path / "problem.py").read_text() == "old"
 

@@ -11,7 +11,8 @@ import warnings
 import mlir_fuser
 import pytest
 import torch
-from mlir_fuser import _backend, _program
+from mlir_fuser._backend import compiling
+from mlir_fuser._runtime import program
 from torch import fx
 from torch._subclasses import FakeTensorMode
 
@@ -81,8 +82,8 @@ def cause(request, monkeypatch):
 
 
 def test_the_backend_leaves_the_graph_to_inductor(cause, monkeypatch):
-    monkeypatch.setattr(_backend, "_compile_with_inductor", lambda module, *_: ("left", module))
-    _backend._warn_of_obstacle.cache_clear()
+    monkeypatch.setattr(compiling, "_compile_with_inductor", lambda module, *_: ("left", module))
+    compiling._warn_of_obstacle.cache_clear()
     module = fx.symbolic_trace(lambda x, weight: x @ weight)
     with FakeTensorMode():
         inputs = [torch.empty(64, 64, device="cuda:0") for _ in range(2)]
@@ -91,10 +92,10 @@ def test_the_backend_leaves_the_graph_to_inductor(cause, monkeypatch):
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         for _ in range(2):
-            assert _backend.backend(module, inputs) == ("left", module)
+            assert compiling.backend(module, inputs) == ("left", module)
     assert [cause in str(warning.message) for warning in caught] == [True]
 
 
 def test_a_model_file_names_the_cause(cause):
     with pytest.raises(mlir_fuser.Error, match=cause):
-        _program.get_program(_program.Source(RELU.encode(), "relu"), torch.device("cuda:0"))
+        program.get_program(program.Source(RELU.encode(), "relu"), torch.device("cuda:0"))

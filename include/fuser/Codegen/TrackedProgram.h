@@ -1,7 +1,7 @@
 //===- TrackedProgram.h - Internal: following parameters --------*- C++ -*-===//
 //
 // Under PyTorch the parameters outlive each call, and may change between any
-// two. _tracker.py keeps the memory that is described here.
+// two. tracker.py keeps the memory that is described here.
 //
 //===----------------------------------------------------------------------===//
 

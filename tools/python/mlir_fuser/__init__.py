@@ -1,30 +1,32 @@
 """fuser for PyTorch: `torch.compile(model, backend="fuser")`, and the functions below.
 
-Modules whose names start with an underscore are internal.
+All subpackages are internal, and each uses only those before it: `_runtime`, `_graph`,
+`_translate`, `_partition`, and then `_backend` or `_export`.
 """
 
 import importlib
 from typing import TYPE_CHECKING
 
 from . import _native
-from ._libraries import add_cuda_libraries
 from ._native import Error
+from ._runtime.libraries import add_cuda_libraries
 
 if TYPE_CHECKING:
-    from ._explain import Explanation, explain
-    from ._model_file import export, load
-    from ._weights import prepared_bytes, refresh
+    from ._backend.explaining import Explanation, explain
+    from ._export.model_file import export
+    from ._runtime.loading import load
+    from ._runtime.weights import prepared_bytes, refresh
 
 __all__ = ["Error", "Explanation", "explain", "export", "load", "prepared_bytes", "refresh"]
 __version__ = _native.version
 
 _HOMES = {
-    "Explanation": "_explain",
-    "explain": "_explain",
-    "export": "_model_file",
-    "load": "_model_file",
-    "prepared_bytes": "_weights",
-    "refresh": "_weights",
+    "Explanation": "_backend.explaining",
+    "explain": "_backend.explaining",
+    "export": "_export.model_file",
+    "load": "_runtime.loading",
+    "prepared_bytes": "_runtime.weights",
+    "refresh": "_runtime.weights",
 }
 
 add_cuda_libraries()

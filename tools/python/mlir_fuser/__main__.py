@@ -9,7 +9,7 @@ from . import _native
 
 def main() -> int:
     if sys.argv[1:2] == ["export"]:
-        from ._export_command import run
+        from ._export.command import run
 
         return run(sys.argv[2:])
     # Python's handler would wait for the native command to end.

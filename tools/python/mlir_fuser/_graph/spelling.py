@@ -1,4 +1,4 @@
-"""Brings PyTorch's many spellings of an op down to those that `_ops` knows."""
+"""Brings PyTorch's many spellings of an op down to those that have handlers."""
 
 import math
 import operator
@@ -11,9 +11,8 @@ from torch import Tensor, fx
 from torch._prims_common import suggest_memory_format
 from torch.fx.experimental.symbolic_shapes import statically_known_true, sym_eq
 
-from ._graph import is_view, op_name, operands_of, value_of
-from ._layout import shape_of
-from ._ops import ELEMENTWISE
+from .nodes import ELEMENTWISE, is_view, op_name, operands_of, value_of
+from .shapes import shape_of
 
 aten = torch.ops.aten
 

@@ -4,7 +4,7 @@ import importlib.util
 import sys
 from importlib.machinery import PathFinder
 
-from . import _native
+from .. import _native
 
 
 def _find_folders(package: str) -> list[str]:

@@ -8,9 +8,9 @@ from typing import Any
 import torch
 from torch import fx
 
-from . import _native
-from ._builder import Builder, MixesRows, Tensor, Unsupported, Value
-from ._graph import (
+from .. import _native
+from .._graph.nodes import (
+    RESHAPES,
     arguments_of,
     is_tensor,
     number_of,
@@ -19,8 +19,9 @@ from ._graph import (
     repeated_matrix,
     value_of,
 )
-from ._layout import shape_of, size_of, stored_order
-from ._ops import HANDLERS, RESHAPES, Op, permute
+from .._graph.shapes import shape_of, size_of, stored_order
+from .builder import Builder, MixesRows, Tensor, Unsupported, Value
+from .handlers import HANDLERS, Op, permute
 
 
 class Refusal(Exception):

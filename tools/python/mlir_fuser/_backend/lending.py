@@ -12,9 +12,9 @@ from typing import Any
 import torch
 from torch import Tensor, fx
 
-from ._graph import is_tensor, op_name, operands_of, root_of, value_of
-from ._layout import is_static, shape_of, size_of
-from ._tracker import storage_address
+from .._graph.nodes import is_tensor, op_name, operands_of, root_of, value_of
+from .._graph.shapes import is_static, shape_of, size_of
+from .._runtime.tracker import storage_address
 
 #: The weights of the graph that is running, by the ids of their stand-ins.
 _originals: contextvars.ContextVar[dict[int, Tensor]] = contextvars.ContextVar("originals")

@@ -14,9 +14,11 @@ from typing import Any
 import sympy
 import torch
 
-from . import _native
-from ._attributes import watching_attributes
-from ._capture import (
+from .. import _native
+from .._graph.nodes import op_name
+from .._runtime.program import Options
+from .attributes import watching_attributes
+from .capture import (
     BATCH,
     TOKENS,
     Capture,
@@ -26,9 +28,7 @@ from ._capture import (
     capture_with_tokens,
     rehearse,
 )
-from ._graph import op_name
-from ._model_new import Writer, check_argument, check_attribute
-from ._program import Options
+from .model_new import Writer, check_argument, check_attribute
 
 _IMPORTS = (ast.Import, ast.ImportFrom)
 

@@ -13,11 +13,10 @@ from typing import Any
 import sympy
 import torch
 
-from . import _native
-from ._layout import ROWS, Layout, Shape, Size, Span, count_ahead, find_span, is_static, merge
-
-DTYPE_NAMES = {torch.float32: "f32", torch.float16: "f16", torch.bfloat16: "bf16"}
-DTYPES = {name: dtype for dtype, name in DTYPE_NAMES.items()}
+from .. import _native
+from .._graph.shapes import Shape, Size, is_static
+from .._runtime.dtypes import DTYPE_NAMES, DTYPES
+from .rows import ROWS, Layout, Span, count_ahead, find_span, merge
 
 
 class Unsupported(Exception):

@@ -21,12 +21,13 @@ from torch.nn.utils.stateless import _reparametrize_module
 from torch.overrides import TorchFunctionMode
 from torch.utils import _pytree as pytree
 
-from ._attributes import restoring_attributes
-from ._layout import size_of
-from ._spelling import DECOMPOSITIONS, SUBSTITUTES
-from ._transcript import Transcript
+from .._graph.shapes import size_of
+from .._graph.spelling import DECOMPOSITIONS, SUBSTITUTES
+from .._runtime.loading import OPEN_SIZES
+from .attributes import restoring_attributes
+from .transcript import Transcript
 
-BATCH, TOKENS = (sympy.Symbol(name, integer=True) for name in ("batch", "tokens"))
+BATCH, TOKENS = (sympy.Symbol(name, integer=True) for name in OPEN_SIZES)
 #: Values for some of those two.
 Sizes = dict[sympy.Symbol, int]
 

@@ -8,9 +8,10 @@ from typing import Any
 
 import torch
 
-from . import _native
-from ._builder import Builder, MixesRows, Tensor, Unsupported, Value
-from ._layout import ROWS, Shape, Span, is_static
+from .._graph.nodes import ELEMENTWISE, RESHAPES
+from .._graph.shapes import Shape, is_static
+from .builder import Builder, MixesRows, Tensor, Unsupported, Value
+from .rows import ROWS, Span
 
 
 @dataclass(frozen=True)
@@ -27,15 +28,6 @@ class Op:
 
 Handler = Callable[[Op], Value]
 HANDLERS: dict[str, Handler] = {}
-
-#: Ops that keep their operand's elements in order.
-RESHAPES = frozenset(
-    ["view", "_unsafe_view", "reshape", "squeeze", "unsqueeze", "alias", "detach", "clone"]
-)
-#: Ops that only select or rearrange elements.
-VIEWS = RESHAPES | {"t", "transpose", "permute", "slice", "select", "expand"}
-PRODUCTS = frozenset(["mm", "addmm", "bmm"])
-ELEMENTWISE = _native.elementwise_ops()
 
 
 def handles(*names: str) -> Callable[[Handler], Handler]:

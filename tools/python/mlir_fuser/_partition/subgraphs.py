@@ -9,10 +9,10 @@ import sympy
 import torch
 from torch import fx
 
-from . import _native
-from ._builder import DTYPE_NAMES, Builder
-from ._devices import find_gpu_obstacle
-from ._graph import (
+from .. import _native
+from .._graph.nodes import (
+    ELEMENTWISE,
+    PRODUCTS,
     is_tensor,
     is_view,
     number_of,
@@ -22,11 +22,14 @@ from ._graph import (
     root_of,
     value_of,
 )
-from ._layout import Size, is_polynomial, shape_of, size_of
-from ._ops import ELEMENTWISE, HANDLERS, PRODUCTS, permute
-from ._program import BuiltSource, Options, Program, get_program
-from ._record import record
-from ._translation import Refusal, Translation, blaming
+from .._graph.shapes import Size, is_polynomial, shape_of, size_of
+from .._runtime.devices import find_gpu_obstacle
+from .._runtime.dtypes import DTYPE_NAMES
+from .._runtime.program import BuiltSource, Options, Program, get_program
+from .._translate.builder import Builder
+from .._translate.handlers import HANDLERS, permute
+from .._translate.record import record
+from .._translate.translation import Refusal, Translation, blaming
 
 
 @dataclass(frozen=True)

@@ -9,46 +9,15 @@ import math
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import takewhile
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import sympy
-import torch
 
-Size: TypeAlias = Any  # An int, or a SymPy expression of sizes that vary.
-Shape: TypeAlias = tuple[Size, ...]
+from .._graph.shapes import Shape, Size, is_static
+
 Layout: TypeAlias = tuple[Size, ...]
 
 ROWS = sympy.Symbol("rows")
-
-
-def size_of(size: int | torch.SymInt) -> Size:
-    if isinstance(size, int):
-        return size
-    expression = size.node.expr
-    return int(expression) if expression.is_Integer else expression
-
-
-def shape_of(tensor: torch.Tensor) -> Shape:
-    return tuple(map(size_of, tensor.shape))
-
-
-def is_static(shape: Shape) -> bool:
-    return all(isinstance(size, int) for size in shape)
-
-
-def stored_order(param: torch.Tensor) -> list[int]:
-    """A parameter's dimensions as memory holds them. In that order it needs no copy."""
-    dims, strides = list(range(param.ndim)), tuple(map(size_of, param.stride()))
-    if not is_static(strides) or param.is_contiguous():
-        return dims
-    return sorted(dims, key=lambda dim: -strides[dim])
-
-
-def is_polynomial(size: Size) -> bool:
-    return isinstance(size, int) or all(
-        part.is_Add or part.is_Mul or part.is_Pow or part.is_Symbol or part.is_Integer
-        for part in sympy.preorder_traversal(size)
-    )
 
 
 def divide(size: Size, rows: Size) -> int | None:

@@ -6,7 +6,17 @@ import torch
 from torch import fx
 from torch.fx.experimental.symbolic_shapes import statically_known_true, sym_eq
 
-from ._ops import VIEWS
+from .. import _native
+
+#: Ops that keep their operand's elements in order.
+RESHAPES = frozenset(
+    ["view", "_unsafe_view", "reshape", "squeeze", "unsqueeze", "alias", "detach", "clone"]
+)
+#: Ops that only select or rearrange elements.
+VIEWS = RESHAPES | {"t", "transpose", "permute", "slice", "select", "expand"}
+PRODUCTS = frozenset(["mm", "addmm", "bmm"])
+#: For each elementwise op of the compiler, its operands.
+ELEMENTWISE = _native.elementwise_ops()
 
 
 def op_name(node: fx.Node) -> str:

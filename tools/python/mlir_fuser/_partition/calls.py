@@ -9,11 +9,11 @@ import sympy
 import torch
 from torch import Tensor, fx
 
-from ._graph import arguments_of, is_tensor, op_name, operands_of, root_of, value_of
-from ._layout import is_static, shape_of, stored_order
-from ._partition import Partition, Subgraph, find_symbols
-from ._program import Options
-from ._spelling import respell
+from .._graph.nodes import arguments_of, is_tensor, op_name, operands_of, root_of, value_of
+from .._graph.shapes import is_static, shape_of, stored_order
+from .._graph.spelling import respell
+from .._runtime.program import Options
+from .subgraphs import Partition, Subgraph, find_symbols
 
 aten = torch.ops.aten
 

@@ -11,10 +11,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from . import _native
-from ._builder import DTYPES
-from ._devices import find_gpu_obstacle
-from ._tracker import PreparedSet, WeightTracker, dense_addresses
+from .. import _native
+from .devices import find_gpu_obstacle
+from .dtypes import DTYPES
+from .tracker import PreparedSet, WeightTracker, dense_addresses
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ import traceback
 from collections.abc import Sequence
 from pathlib import Path
 
-from . import _native
-from ._output import overwrites, replacing
+from .. import _native
+from .output import overwrites, replacing
 
 
 class _Single(argparse.Action):
@@ -64,10 +64,10 @@ def run(arguments: Sequence[str]) -> int:
         parser.error(str(error))
 
     # These import PyTorch, which wrong usage need not wait for.
-    from ._builder import DTYPES
-    from ._capture import ExportError
-    from ._problem import export_problem
-    from ._program import Options
+    from .._runtime.dtypes import DTYPES
+    from .._runtime.program import Options
+    from .capture import ExportError
+    from .problem_file import export_problem
 
     options = Options(flags.precision, rules, flags.dump_dir, flags.arch)
     try:

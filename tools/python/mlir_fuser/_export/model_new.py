@@ -15,12 +15,12 @@ from torch import fx
 from torch.utils import _pytree as pytree
 from torch.utils._sympy.printers import PythonPrinter
 
-from ._calls import Call, partition, replace_subgraphs
-from ._capture import Capture, ExportError, Limits
-from ._graph import is_tensor, op_name, operands_of, root_of, value_of
-from ._layout import Size, shape_of, size_of
-from ._partition import find_symbols
-from ._program import Options, resolve_sizes
+from .._graph.nodes import is_tensor, op_name, operands_of, root_of, value_of
+from .._graph.shapes import Size, shape_of, size_of
+from .._partition.calls import Call, partition, replace_subgraphs
+from .._partition.subgraphs import find_symbols
+from .._runtime.program import Options, resolve_sizes
+from .capture import Capture, ExportError, Limits
 
 aten = torch.ops.aten
 

@@ -1,8 +1,7 @@
-"""The backend of `torch.compile(model, backend="fuser")`."""
+"""Compiles one of Dynamo's graphs: its subgraphs with fuser, and the rest with Inductor."""
 
 import functools
 import operator
-import types
 import warnings
 import weakref
 from collections.abc import Callable, Mapping, Sequence
@@ -16,23 +15,12 @@ from torch._dynamo.source import AttrSource
 from torch._functorch._aot_autograd.descriptors import PlainAOTInput
 from torch._functorch._aot_autograd.utils import make_boxed_func
 
-from ._calls import Call, partition, replace_subgraphs
-from ._devices import find_gpu_obstacle
-from ._graph import is_view, op_name
-from ._lending import Lender, find_originals
-from ._program import Options, default_precision
-from ._spelling import DECOMPOSITIONS, SUBSTITUTES
-
-
-def _warn(message: str, category: type[Warning] | None = None, stacklevel: int = 1) -> None:
-    if not torch.compiler.is_dynamo_compiling():
-        warnings.warn(message, category, stacklevel + 1)
-
-
-# InstanceNorm warns if its unused number of features is wrong, and that would break the graph.
-# `reorderable_logging_functions` refuses its `stacklevel` in newer versions, so that module
-# gets a `warn` that is silent under Dynamo. Eager calls still warn.
-vars(torch.nn.modules.instancenorm)["warnings"] = types.SimpleNamespace(warn=_warn)
+from .._graph.nodes import is_view, op_name
+from .._graph.spelling import DECOMPOSITIONS, SUBSTITUTES
+from .._partition.calls import Call, partition, replace_subgraphs
+from .._runtime.devices import find_gpu_obstacle
+from .._runtime.program import Options, default_precision
+from .lending import Lender, find_originals
 
 NEEDS_GRADIENTS = (
     "it needs gradients; call the model under torch.no_grad() or torch.inference_mode(), "

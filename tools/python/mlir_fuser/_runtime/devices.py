@@ -2,7 +2,7 @@
 
 import torch
 
-from . import _native
+from .. import _native
 
 
 def find_gpu_obstacle(device: torch.device) -> str | None:

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from ._builder import DTYPE_NAMES, Builder, Tensor, replace_tensors, spell
+from .._runtime.dtypes import DTYPE_NAMES
+from .builder import Builder, Tensor, replace_tensors, spell
 
 
 def _declare(tensors: list[Tensor]) -> dict[str, Any]:

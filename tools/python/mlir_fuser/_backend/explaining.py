@@ -12,9 +12,10 @@ import torch
 from torch import fx
 from torch._functorch._aot_autograd.utils import make_boxed_func
 
-from ._backend import Settings, trace
-from ._calls import partition
-from ._graph import is_tensor, is_view, number_of, op_name
+from .._graph.examples import as_tuple
+from .._graph.nodes import is_tensor, is_view, number_of, op_name
+from .._partition.calls import partition
+from .compiling import Settings, trace
 
 
 @dataclass(frozen=True)
@@ -54,10 +55,6 @@ class Explanation:
         lines += ["", f"Ops left to Inductor: {len(self.left)}"]
         lines += [f"{count:5} x {op.op}: {op.reason}" for op, count in Counter(self.left).items()]
         return "\n".join(lines)
-
-
-def as_tuple(args: Any) -> tuple[Any, ...]:
-    return (args,) if isinstance(args, torch.Tensor) else tuple(args)
 
 
 def explain(

@@ -2,7 +2,7 @@
 
 import torch
 
-from ._tracker import TRACKER_LOCK, PreparedBuffer, find_prepared
+from .tracker import TRACKER_LOCK, PreparedBuffer, find_prepared
 
 
 def _find_prepared(model: torch.nn.Module | None) -> list[PreparedBuffer]:

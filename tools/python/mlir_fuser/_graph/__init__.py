@@ -1,0 +1,1 @@
+"""Reads and respells functional ATen graphs."""

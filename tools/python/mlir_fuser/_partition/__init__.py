@@ -1,0 +1,1 @@
+"""Finds the subgraphs that the compiler takes, and puts calls in their place."""

@@ -1,0 +1,1 @@
+"""Runs compiled models on PyTorch's tensors, and keeps their prepared weights."""

@@ -1,0 +1,152 @@
+"""A model file as a module."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import safe_open
+from torch import Tensor
+from torch.autograd import forward_ad
+
+from .. import _native
+from .dtypes import DTYPES
+from .program import Options, Source, default_precision, get_program, resolve_sizes
+
+#: The sizes that `export` leaves open, and so `load` by default.
+OPEN_SIZES = "batch", "tokens"
+
+
+class _ForwardOnly(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, run: Callable[[], list[Tensor]], *tensors: Tensor) -> tuple[Tensor, ...]:
+        return tuple(run())
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> None:
+        raise RuntimeError("a model that fuser has loaded has no backward")
+
+
+class LoadedModel(torch.nn.Module):
+    """A model file as a module, whose `state_dict` has the file's parameters."""
+
+    def __init__(self, source: Source, weights: Path | None) -> None:
+        super().__init__()
+        self._source = source
+        model = get_program(source, torch.device("cpu")).model
+        self._inputs = [(x.name, DTYPES[x.dtype], x.layout) for x in model.inputs]
+        self._params = [(x.name, DTYPES[x.dtype], x.layout) for x in model.params]
+        self._outputs = [x.layout for x in model.outputs]
+        self._size_count = model.size_count
+        self._paths = [param.name.split(".") for param in model.params]
+        for param in model.params:
+            value = torch.empty(resolve_sizes(param.layout, ()), dtype=DTYPES[param.dtype])
+            if weights is None:
+                value.uniform_(*param.range)
+            else:
+                value.copy_(_read_weight(weights, param))
+            # Unlike `register_parameter`, this takes any name.
+            *path, leaf = param.name.split(".")
+            owner: Any = self
+            for part in path:
+                owner = owner._modules.setdefault(part, torch.nn.Module())
+            owner._parameters[leaf] = torch.nn.Parameter(value)
+
+    def _get_param(self, path: list[str]) -> Any:
+        owner: Any = self
+        for part in path[:-1]:
+            owner = owner._modules[part]
+        return owner._parameters[path[-1]]
+
+    def _find_sizes(self, inputs: Sequence[Tensor]) -> list[int]:
+        """Takes each open size from the first dimension that is a multiple of it."""
+        found: dict[int, int] = {}
+        for (_, _, layout), tensor in zip(self._inputs, inputs, strict=True):
+            for size, actual in zip(layout, tensor.shape, strict=False):
+                if not isinstance(size, int) and len(size) == 2:
+                    found.setdefault(size[1], actual // size[0])
+        return [found.get(index, 0) for index in range(self._size_count)]
+
+    @torch.compiler.disable  # type: ignore[untyped-decorator]
+    def forward(self, *inputs: Tensor) -> Tensor | tuple[Tensor, ...]:
+        if len(inputs) != len(self._inputs):
+            raise TypeError(f"the model takes {len(self._inputs)} inputs, not {len(inputs)}")
+        params = [self._get_param(path) for path in self._paths]
+        sizes, device = self._find_sizes(inputs), inputs[0].device
+        if device.type not in ("cpu", "cuda"):
+            raise ValueError(f"the inputs must be on the CPU or a CUDA device, not on {device}")
+        tensors = [*inputs, *params]
+        for (name, dtype, layout), tensor in zip(self._inputs + self._params, tensors, strict=True):
+            wanted = dtype, resolve_sizes(layout, sizes), device
+            if (found := (tensor.dtype, tuple(tensor.shape), tensor.device)) != wanted:
+                raise ValueError(
+                    f"{name!r} is {_describe(*found)}, but must be {_describe(*wanted)}"
+                )
+
+        def run() -> list[Tensor]:
+            shapes = [resolve_sizes(layout, sizes) for layout in self._outputs]
+            program = get_program(self._source, device)
+            return program.run(self, inputs, params, sizes, shapes, live=False)
+
+        # Forward-mode differentiation goes on under `no_grad`.
+        differentiates = torch.is_grad_enabled() or forward_ad._current_level >= 0
+        outputs = _ForwardOnly.apply(run, *tensors) if differentiates else run()
+        return outputs[0] if len(outputs) == 1 else tuple(outputs)
+
+
+def _describe(dtype: torch.dtype, shape: Sequence[int], device: torch.device) -> str:
+    return f"{dtype} {list(shape)} on {device}"
+
+
+def _read_weight(path: Path, param: _native.ArgumentSpec) -> Tensor:
+    if not path.exists():
+        raise FileNotFoundError(
+            f"the model has parameters, but there is no {path}; "
+            "name their file with weights=, or pass random_weights=True"
+        )
+    with safe_open(path, "pt") as file:
+        if param.name not in file.keys():  # noqa: SIM118 (it is no dictionary)
+            raise ValueError(f"{path} has no tensor {param.name!r}")
+        tensor: Tensor = file.get_tensor(param.name)
+    if (tensor.dtype, list(tensor.shape)) != (DTYPES[param.dtype], param.layout):
+        raise ValueError(
+            f"{path}: {param.name!r} is {tensor.dtype} {list(tensor.shape)}, "
+            f"but the model has {DTYPES[param.dtype]} {param.layout}"
+        )
+    return tensor
+
+
+def load(
+    path: str | os.PathLike[str],
+    weights: str | os.PathLike[str] | None = None,
+    *,
+    sizes: Mapping[str, int] | None = None,
+    dynamic: str | Sequence[str] | None = None,
+    precision: str | None = None,
+    random_weights: bool = False,
+) -> torch.nn.Module:
+    """Returns a module that runs a JSON model file.
+
+    Its parameters come from `weights`, or else from the safetensors file beside the model.
+    With `random_weights` they are drawn from their ranges, and no file is read.
+    `dynamic` names the size or sizes that stay open: by default "batch" and "tokens", if they can.
+    """
+    path = Path(path)
+    if random_weights and weights is not None:
+        raise ValueError("give either weights or random_weights=True")
+    file = None if random_weights else Path(weights or path.with_suffix(".safetensors"))
+    options = Options(precision or default_precision())
+
+    def build(*dynamic: str) -> LoadedModel:
+        source = Source(
+            path.read_bytes(), str(path), tuple((sizes or {}).items()), dynamic, options
+        )
+        return LoadedModel(source, file)
+
+    if dynamic is None:
+        for names in (OPEN_SIZES, OPEN_SIZES[:1], OPEN_SIZES[1:]):
+            with suppress(_native.Error):
+                return build(*names)
+    return build(*filter(None, [dynamic] if isinstance(dynamic, str) else dynamic or ()))

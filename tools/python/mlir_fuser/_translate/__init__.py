@@ -1,0 +1,1 @@
+"""Turns ATen ops into a model of the compiler's."""
