@@ -149,6 +149,9 @@ Value fuser::buildUnflatten(ImplicitLocOpBuilder &builder, Value matrix,
   groups.push_back({std::ssize(leadingSizes)});
   leadingSizes.push_back(buildSizes(builder, matrix).back());
   Type type = typeOf(matrix).clone(decomposeMixedValues(leadingSizes).first);
+  if (llvm::count_if(ArrayRef(leadingSizes).drop_back(), llvm::IsaPred<Value>) >
+      1)
+    return buildCopyInOrder(builder, matrix, leadingSizes);
   return tensor::ExpandShapeOp::create(builder, type, matrix, groups,
                                        leadingSizes);
 }

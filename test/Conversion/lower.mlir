@@ -17,7 +17,8 @@ func.func @plain_matmul(%x: tensor<?x4xf32>, %w: tensor<4x5xf32>) -> tensor<?x5x
 // CHECK-DAG: %[[B:.*]] = tensor.dim %arg0, %c0
 // CHECK-DAG: %[[T:.*]] = tensor.dim %arg0, %c1
 // CHECK: linalg.matmul {{.*}} -> tensor<?x5xf32>
-// CHECK: tensor.expand_shape {{.*}} output_shape [%{{.*}}, %{{.*}}, 5]
+// CHECK: tensor.empty(%[[B]], %[[T]]) : tensor<?x?x5xf32>
+// CHECK: tensor.extract
 func.func @two_dynamic_sizes(%x: tensor<?x?x4xf32>, %w: tensor<5x4xf32>) -> tensor<?x?x5xf32> {
   %y = fuser.linear %x, %w : (tensor<?x?x4xf32>, tensor<5x4xf32>) -> tensor<?x?x5xf32>
   return %y : tensor<?x?x5xf32>

@@ -72,6 +72,20 @@ def test_reshapes_of_several_open_sizes(check_model, shape):
     check_model(model, ["--dynamic", "batch", "--dynamic", "tokens"])
 
 
+def test_products_over_several_open_sizes(check_model):
+    model = {
+        "sizes": {"batch": 4, "tokens": 5},
+        "inputs": {"x": ["batch", "tokens", 6]},
+        "params": {"w": [6, 6], "b": [6]},
+        "ops": [
+            {"op": "linear", "weight": "w", "bias": "b"},
+            {"op": "transpose", "dim0": 1, "dim1": 2},
+            {"op": "matmul", "other": "x"},
+        ],
+    }
+    check_model(model, ["--dynamic", "batch", "--dynamic", "tokens"])
+
+
 @pytest.mark.parametrize("name", MODELS)
 def test_ops_with_static_and_open_rows(check_model, name):
     check_model(MODELS[name], AS_WRITTEN, [*AS_WRITTEN, "--dynamic", "batch"])
