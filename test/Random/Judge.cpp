@@ -8,6 +8,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Judge.h"
+#include "fuser/Dialect/Extents.h"
 #include "fuser/Dialect/Ops.h"
 #include "fuser/Dialect/Shapes.h"
 #include "fuser/Dialect/Types.h"
@@ -20,6 +21,16 @@
 using namespace mlir;
 using namespace fuser;
 using namespace fuser::test;
+
+/// On its own, a `regroup` does not know the values of the open sizes.
+static Tensor evaluateOp(const Case &model, Operation &op,
+                         ArrayRef<Tensor> operands, Rounding rounding) {
+  if (!isa<RegroupOp>(op))
+    return evaluate(&op, operands, rounding)->front();
+  auto extents = ExtentAnalysis::guess(op.getParentOfType<func::FuncOp>());
+  return operands.front().reshape(
+      getShapeAt(extents.getShape(op.getResult(0)), model.getOpenValues()));
+}
 
 static constexpr int kNoisyRuns = 32;
 /// How much further a result may be than the furthest noisy run.
@@ -145,7 +156,7 @@ private:
         return std::isnan(value) ? value : 1;
       });
     });
-    Tensor other = evaluate(&op, tame, Rounding::None)->front();
+    Tensor other = evaluateOp(model, op, tame, Rounding::None);
     return map(result, [&](double value, int64_t index) {
       return std::isnan(value) && !std::isnan(other.get(index))
                  ? std::ldexp(random.getSigned(), run)
@@ -165,7 +176,7 @@ private:
       operands.push_back(getOperandError(op) > 0
                              ? perturb(values[operand], getOperandError(op))
                              : values[operand]);
-    Tensor result = evaluate(&op, operands, Rounding::None)->front();
+    Tensor result = evaluateOp(model, op, operands, Rounding::None);
     if (isa<ConstantOp>(op))
       return map(result, [](double value, int64_t) {
         return roundTo(DType::F32, value);
@@ -239,7 +250,8 @@ SmallVector<Tensor> Judge::runAsWritten(Precision precision) {
       for (Tensor &factor : MutableArrayRef(operands).take_front(2))
         factor =
             llvm::cantFail(map(factor, roundToTf32).convert(factor.getType()));
-    values.insert({op.getResult(0), evaluate(&op, operands)->front()});
+    values.insert({op.getResult(0),
+                   evaluateOp(model, op, operands, Rounding::ToResultType)});
   }
   return getOperands(*function.front().getTerminator());
 }
