@@ -24,6 +24,8 @@ add_fuser_unittest(InterpreterTest Unit/InterpreterTest.cpp USES FuserInterprete
 add_subdirectory(Long)
 add_subdirectory(Transforms)
 add_fuser_unittest(RegisteredRuleTest Unit/RegisteredRuleTest.cpp USES FuserTransforms)
+add_fuser_unittest(NewViewTest Unit/NewViewTest.cpp
+  USES FuserCodegen FuserConversion FuserTransforms)
 add_subdirectory(Random)
 add_fuser_unittest(KernelCacheTest Unit/KernelCacheTest.cpp USES FuserRuntime)
 add_subdirectory(Gpu)

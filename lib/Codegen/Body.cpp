@@ -127,7 +127,7 @@ unsigned Body::build(Value value, const Index &offset, bool isReduced) {
     return add(Node::Number, true, printNumber(*number, interface.isWide()));
 
   Operation *op = value.getDefiningOp();
-  if (op->hasTrait<View>())
+  if (isa<ViewOpInterface>(op))
     return evaluate(op->getOperand(0), lookThrough(op, offset, extents),
                     isReduced);
   if (op == plan.product) {

@@ -8,10 +8,9 @@ using namespace fuser;
 /// Whether `op` computes in f32, whatever types of up to 32 bits it is given.
 /// The factors of a product are exempt, as their type is what is multiplied.
 static bool computesInF32(Operation *op) {
-  auto isF64 = [](Value value) { return elementTypeOf(value).isF64(); };
-  return isa_and_present<ElementwiseOpInterface, LinearOp, LogSoftmaxOp,
-                         NormalizeOp, ReduceOp, SoftmaxOp, VarOp>(op) &&
-         !isF64(op->getResult(0)) && llvm::none_of(op->getOperands(), isF64);
+  return isa_and_present<ElementwiseOpInterface, ReductionOpInterface,
+                         LinearOp>(op) &&
+         getComputeType(op).isF32();
 }
 
 /// op(widen(x)) -> op(x)

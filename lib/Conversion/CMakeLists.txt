@@ -1,8 +1,8 @@
 add_fuser_library(FuserConversion
   AbsorbCasts.cpp
-  Contraction.cpp
   FoldConstants.cpp
   Formula.cpp
+  FormulaBuilder.cpp
   LowerScalars.cpp
   LowerShapes.cpp
   LowerStructured.cpp
@@ -16,7 +16,6 @@ add_fuser_library(FuserConversion
   ReassembleProducts.cpp
   Sizes.cpp
   Spellings.cpp
-  TensorBuilder.cpp
   USES FuserDialect FuserInterpreter)
 fuser_needs_mlir(MLIRAffineDialect MLIRControlFlowDialect MLIRLinalgDialect
   MLIRMathDialect MLIRPass MLIRSCFDialect MLIRTensorDialect MLIRTransformUtils)

@@ -1,10 +1,11 @@
 //===- FoldConstants.cpp - Work on constants, at compile time -------------===//
 
-#include "DeadCode.h"
 #include "fuser/Conversion/Passes.h"
+#include "fuser/Dialect/DeadCode.h"
 #include "fuser/Dialect/Ops.h"
 #include "fuser/Dialect/Shapes.h"
 #include "fuser/Dialect/Types.h"
+#include "fuser/Dialect/Views.h"
 #include "fuser/Interpreter/Interpreter.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/AsmState.h"
@@ -55,8 +56,7 @@ static std::optional<Origin> classify(Operation *op, const Origins &origins) {
       op->getNumResults() != 1 || op->getNumRegions() != 0 ||
       !typeOf(op->getResult(0)).hasStaticShape())
     return std::nullopt;
-  Origin origin{.computes = !op->hasTrait<View>() && !isa<ConstantOp>(op),
-                .isSpread = isa<BroadcastOp, UnfoldOp>(op)};
+  Origin origin{.computes = !isFree(op), .isSpread = isSpreading(op)};
   for (Value operand : op->getOperands()) {
     const auto *source = origins.find(operand.getDefiningOp());
     if (source == origins.end())

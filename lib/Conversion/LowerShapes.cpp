@@ -2,7 +2,6 @@
 
 #include "LowerShapes.h"
 #include "Sizes.h"
-#include "TensorBuilder.h"
 #include "fuser/Dialect/Extents.h"
 #include "fuser/Support/Spelling.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -203,16 +202,19 @@ Value fuser::lowerRegroup(ImplicitLocOpBuilder &builder, RegroupOp op,
   return buildCopyInOrder(builder, input, sizes);
 }
 
-Value fuser::lowerNarrow(ImplicitLocOpBuilder &builder, NarrowOp op,
-                         Value input) {
-  MixedSizes sizes = buildSizes(builder, input);
-  MixedSizes offsets(sizes.size(), builder.getIndexAttr(0));
-  MixedSizes strides(sizes.size(), builder.getIndexAttr(1));
-  offsets[op.getDim()] = builder.getIndexAttr(op.getStartAttr().getInt());
-  sizes[op.getDim()] = builder.getIndexAttr(shapeOf(op)[op.getDim()]);
+Value fuser::buildSlice(ImplicitLocOpBuilder &builder, Value tensor,
+                        ArrayRef<int64_t> shape, ArrayRef<int64_t> starts,
+                        ArrayRef<int64_t> steps) {
+  MixedSizes sizes = buildSizes(builder, tensor);
+  for (auto [size, length] : llvm::zip(sizes, shape))
+    if (ShapedType::isStatic(length))
+      size = builder.getIndexAttr(length);
   // A slice may not start at the end, even if it is empty.
-  if (shapeOf(op)[op.getDim()] == 0)
-    return tensor::EmptyOp::create(builder, sizes, elementTypeOf(op));
-  return tensor::ExtractSliceOp::create(builder, op.getType(), input, offsets,
-                                        sizes, strides);
+  if (llvm::is_contained(shape, 0))
+    return tensor::EmptyOp::create(builder, sizes, elementTypeOf(tensor));
+  MLIRContext *context = builder.getContext();
+  return tensor::ExtractSliceOp::create(
+      builder, typeOf(tensor).clone(shape), tensor,
+      getAsIndexOpFoldResult(context, starts), sizes,
+      getAsIndexOpFoldResult(context, steps));
 }

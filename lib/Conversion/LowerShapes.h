@@ -4,6 +4,7 @@
 #define FUSER_LIB_CONVERSION_LOWERSHAPES_H
 
 #include "fuser/Dialect/Ops.h"
+#include "fuser/Dialect/Shapes.h"
 #include "mlir/IR/Builders.h"
 
 namespace fuser {
@@ -25,11 +26,16 @@ mlir::Value buildFlatten(mlir::ImplicitLocOpBuilder &builder,
 mlir::Value buildUnflatten(mlir::ImplicitLocOpBuilder &builder,
                            mlir::Value matrix, MixedSizes leadingSizes);
 
-/// Each lowers `op`, whose input has been lowered to `input`.
+/// Lowers `op`, whose input has been lowered to `input`.
 mlir::Value lowerRegroup(mlir::ImplicitLocOpBuilder &builder, RegroupOp op,
                          mlir::Value input);
-mlir::Value lowerNarrow(mlir::ImplicitLocOpBuilder &builder, NarrowOp op,
-                        mlir::Value input);
+
+/// Takes from `tensor` every `steps[i]`-th element from `starts[i]` on. Its
+/// dynamic sizes stay whole.
+mlir::Value buildSlice(mlir::ImplicitLocOpBuilder &builder, mlir::Value tensor,
+                       llvm::ArrayRef<int64_t> shape,
+                       llvm::ArrayRef<int64_t> starts,
+                       llvm::ArrayRef<int64_t> steps);
 
 } // namespace fuser
 

@@ -3,8 +3,8 @@
 #include "LowerStructured.h"
 #include "LowerScalars.h"
 #include "LowerShapes.h"
-#include "TensorBuilder.h"
 #include "fuser/Dialect/FastMath.h"
+#include "fuser/Dialect/Views.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
@@ -14,16 +14,6 @@
 
 using namespace mlir;
 using namespace fuser;
-
-using Indices = SmallVector<AffineExpr>;
-
-static Type getComputeType(Operation *op) {
-  auto isF64 = [](Value value) { return elementTypeOf(value).isF64(); };
-  Builder builder(op->getContext());
-  return isF64(op->getResult(0)) || llvm::any_of(op->getOperands(), isF64)
-             ? builder.getF64Type()
-             : builder.getF32Type();
-}
 
 namespace {
 
@@ -41,45 +31,34 @@ struct Access {
 
 } // namespace
 
-/// The indices into a tensor of `shape` that is broadcast to `whole`.
-static Indices broadcastIndices(ArrayRef<int64_t> shape,
-                                ArrayRef<int64_t> whole,
-                                ArrayRef<AffineExpr> indices) {
-  Indices result(indices.take_back(shape.size()));
-  for (auto [index, size, wholeSize] :
-       llvm::zip(result, shape, whole.take_back(shape.size())))
-    if (size != wholeSize)
-      index = getAffineConstantExpr(0, index.getContext());
-  return result;
+/// The indices into a tensor of the shape `from`, which is the same as `to` but
+/// for dimensions of size 1.
+static Indices matchIndices(ArrayRef<int64_t> from, ArrayRef<int64_t> to,
+                            const Indices &indices, MLIRContext *context) {
+  Indices source(from.size(), getAffineConstantExpr(0, context));
+  size_t next = 0;
+  for (auto [index, size] : llvm::zip(source, from)) {
+    while (size != 1 && to[next] == 1)
+      ++next;
+    if (size != 1)
+      index = indices[next++];
+  }
+  return source;
 }
 
 bool Access::lookThroughView() {
-  Operation *view = tensor.getDefiningOp();
-  if (!isa_and_present<PermuteOp, BroadcastOp, UnfoldOp, ReshapeOp>(view))
+  auto view = tensor.getDefiningOp<ViewOpInterface>();
+  if (!view)
     return false;
-  ArrayRef<int64_t> from = shapeOf(view->getOperand(0)), to = shapeOf(tensor);
-  if (auto permute = dyn_cast<PermuteOp>(view)) {
-    indices =
-        applyPermutation(indices, invertPermutationVector(permute.getDims()));
-  } else if (auto unfold = dyn_cast<UnfoldOp>(view)) {
-    AffineExpr offset = indices.pop_back_val();
-    indices.back() = indices.back() * unfold.getStepAttr().getInt() + offset;
-  } else if (isa<BroadcastOp>(view)) {
-    indices = broadcastIndices(from, to, indices);
-  } else if (isSameButForOnes(from, to)) {
-    Indices source(from.size(), getAffineConstantExpr(0, view->getContext()));
-    size_t next = 0;
-    for (auto [index, size] : llvm::zip(source, from)) {
-      while (size != 1 && to[next] == 1)
-        ++next;
-      if (size != 1)
-        index = indices[next++];
-    }
-    indices = source;
-  } else {
+  ArrayRef<int64_t> from = shapeOf(view.getInput()), to = shapeOf(tensor);
+  std::optional<IndexMap> map = IndexMap::of(view);
+  // A slice has an op of its own, which costs nothing.
+  if (map ? map->isSlice()
+          : isa<RegroupOp>(view) || !isSameButForOnes(from, to))
     return false;
-  }
-  tensor = view->getOperand(0);
+  indices = map ? *view.mapIndices(indices)
+                : matchIndices(from, to, indices, view.getContext());
+  tensor = view.getInput();
   return true;
 }
 
@@ -110,11 +89,13 @@ private:
                      const Access &output, Body body);
   Value buildCopy(Value tensor, const MixedSizes &sizes, Type elementType);
   Value convert(Value tensor, Type elementType);
+  void trimToLoops(Access &input, ArrayRef<int64_t> loopSizes);
 
   Value lowerRegion(Operation *root, ArrayRef<Operation *> fused);
   Value finishReduction(ReduceOp op, Value total, const MixedSizes &loopSizes);
-  Value lowerLinear(LinearOp op);
-  Value lowerMatmul(MatmulOp op);
+  Value lowerView(ViewOpInterface view);
+  Value lowerContraction(ContractionOpInterface op);
+  Value lowerAsOneMatrix(ContractionOpInterface op);
   Value lowerConcat(ConcatOp op);
   Value buildProduct(SmallVector<Access, 2> factors, ArrayRef<int64_t> shape,
                      Value bias);
@@ -198,8 +179,20 @@ Value OpLowering::convert(Value tensor, Type elementType) {
              : buildCopy(tensor, buildSizes(builder, tensor), elementType);
 }
 
+/// A loop that is an index by itself must span its whole dimension.
+void OpLowering::trimToLoops(Access &input, ArrayRef<int64_t> loopSizes) {
+  Shape shape(shapeOf(input.tensor));
+  for (auto [size, index] : llvm::zip(shape, input.indices))
+    if (auto loop = dyn_cast<AffineDimExpr>(index))
+      size = loopSizes[loop.getPosition()];
+  if (ArrayRef(shape) != shapeOf(input.tensor))
+    input.tensor =
+        buildSlice(builder, lowered.lookupOrDefault(input.tensor), shape,
+                   Shape(shape.size(), 0), Shape(shape.size(), 1));
+}
+
 //===----------------------------------------------------------------------===//
-// Elementwise ops, reductions and views that copy
+// Elementwise ops, reductions and views
 //===----------------------------------------------------------------------===//
 
 namespace {
@@ -302,6 +295,7 @@ Value OpLowering::lowerRegion(Operation *root, ArrayRef<Operation *> fused) {
     Access access{value, broadcastIndices(shapeOf(value), shape, loops)};
     while (access.lookThroughView()) {
     }
+    trimToLoops(access, shape);
     positions[value] = llvm::find(inputs, access) - inputs.begin();
     if (positions[value] == inputs.size())
       inputs.push_back(access);
@@ -350,6 +344,26 @@ Value OpLowering::lowerRegion(Operation *root, ArrayRef<Operation *> fused) {
   return result && reduce ? finishReduction(reduce, result, loopSizes) : result;
 }
 
+Value OpLowering::lowerView(ViewOpInterface view) {
+  Value input = lowered.lookupOrDefault(view.getInput());
+  if (auto regroup = dyn_cast<RegroupOp>(*view))
+    return lowerRegroup(builder, regroup, input);
+  std::optional<IndexMap> map = IndexMap::of(view);
+  if (!map)
+    return buildReshape(builder, input, type.getShape());
+  if (map->isSlice())
+    return buildSlice(builder, input, type.getShape(), map->getStarts(),
+                      llvm::map_to_vector(map->getMoves(),
+                                          [](auto move) { return move.step; }));
+  if (std::optional<Dims> order = map->getPermutation()) {
+    MixedSizes sizes = applyPermutation(buildSizes(builder, input), *order);
+    return linalg::TransposeOp::create(
+               builder, input, buildEmpty(sizes, type.getElementType()), *order)
+        ->getResult(0);
+  }
+  return lowerRegion(view, {});
+}
+
 Value OpLowering::lowerConcat(ConcatOp op) {
   Indices loops = getLoops(type.getRank());
   auto accesses = llvm::map_to_vector(
@@ -383,8 +397,9 @@ Value OpLowering::buildProduct(SmallVector<Access, 2> factors,
   SmallVector<AffineMap> maps;
   bool hasPlainBatch = loopCount == 4;
   for (Access &factor : factors) {
-    while (factor.tensor.getDefiningOp<PermuteOp>())
-      factor.lookThroughView();
+    while (factor.tensor.getDefiningOp<PermuteOp>() &&
+           factor.lookThroughView()) {
+    }
     inputs.push_back(lowered.lookupOrDefault(factor.tensor));
     maps.push_back(getMap(loopCount, factor.indices));
     hasPlainBatch &= factor.indices.size() == 3 && factor.indices[0] == kept[0];
@@ -416,15 +431,16 @@ Value OpLowering::buildProduct(SmallVector<Access, 2> factors,
   return convert(product, type.getElementType());
 }
 
-Value OpLowering::lowerLinear(LinearOp op) {
-  Value input = op.getInput();
+/// All dimensions of the left factor but its last become one of rows.
+Value OpLowering::lowerAsOneMatrix(ContractionOpInterface op) {
+  Value input = op.getLhs();
   ArrayRef<int64_t> leading = shapeOf(input).drop_back();
   MixedSizes sizes = buildSizes(builder, lowered.lookupOrDefault(input));
   if (leading.size() != 1)
     input = buildFlatten(builder, lowered.lookupOrDefault(input));
   Indices loops = getLoops(3);
   Value product = buildProduct(
-      {{input, {loops[0], loops[2]}}, {op.getWeight(), {loops[1], loops[2]}}},
+      {{input, {loops[0], loops[2]}}, {op.getRhs(), {loops[1], loops[2]}}},
       {shapeOf(input).front(), type.getShape().back()}, op.getBias());
   if (leading.size() < 2)
     return buildReshape(builder, product, type.getShape());
@@ -432,7 +448,9 @@ Value OpLowering::lowerLinear(LinearOp op) {
   return buildUnflatten(builder, product, sizes);
 }
 
-Value OpLowering::lowerMatmul(MatmulOp op) {
+Value OpLowering::lowerContraction(ContractionOpInterface op) {
+  if (op.isRhsTransposed() && !op.isBatched())
+    return lowerAsOneMatrix(op);
   ArrayRef<int64_t> batch = type.getShape().drop_back(2);
   Indices loops = getLoops(batch.size() + 3);
   auto access = [&](Value factor, size_t row, size_t column) {
@@ -441,37 +459,24 @@ Value OpLowering::lowerMatmul(MatmulOp op) {
     indices.append({loops[batch.size() + row], loops[batch.size() + column]});
     return Access{factor, indices};
   };
-  return buildProduct(
-      {access(op.getInput(), 0, 2), access(op.getOther(), 2, 1)},
-      type.getShape(), {});
+  return buildProduct({access(op.getLhs(), 0, 2),
+                       op.isRhsTransposed() ? access(op.getRhs(), 1, 2)
+                                            : access(op.getRhs(), 2, 1)},
+                      type.getShape(), op.getBias());
 }
 
 Value OpLowering::lower(Operation *op, ArrayRef<Operation *> fused) {
-  auto input = [&] { return lowered.lookupOrDefault(op->getOperand(0)); };
   return TypeSwitch<Operation *, Value>(op)
-      .Case<ElementwiseOpInterface, ReduceOp, BroadcastOp, UnfoldOp>(
+      .Case<ElementwiseOpInterface, ReduceOp>(
           [&](auto) { return lowerRegion(op, fused); })
       .Case([&](ConstantOp constant) {
         return buildFill(
             getAsIndexOpFoldResult(op->getContext(), type.getShape()),
             constant.getValue().convertToDouble(), type.getElementType());
       })
-      .Case([&](PermuteOp permute) {
-        MixedSizes sizes =
-            applyPermutation(buildSizes(builder, input()), permute.getDims());
-        return linalg::TransposeOp::create(
-                   builder, input(), buildEmpty(sizes, type.getElementType()),
-                   permute.getDims())
-            ->getResult(0);
-      })
-      .Case([&](ReshapeOp) {
-        return buildReshape(builder, input(), type.getShape());
-      })
-      .Case([&](RegroupOp op) { return lowerRegroup(builder, op, input()); })
-      .Case([&](NarrowOp op) { return lowerNarrow(builder, op, input()); })
+      .Case([&](ViewOpInterface view) { return lowerView(view); })
       .Case([&](ConcatOp op) { return lowerConcat(op); })
-      .Case([&](LinearOp op) { return lowerLinear(op); })
-      .Case([&](MatmulOp op) { return lowerMatmul(op); })
+      .Case([&](ContractionOpInterface op) { return lowerContraction(op); })
       .Default([](Operation *op) {
         op->emitOpError("belongs to CUDA kernels; lower before they are made");
         return Value();

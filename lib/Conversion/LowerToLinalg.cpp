@@ -1,9 +1,9 @@
 //===- LowerToLinalg.cpp - From fuser to upstream's dialects --------------===//
 
-#include "DeadCode.h"
+#include "FormulaBuilder.h"
 #include "LowerStructured.h"
-#include "TensorBuilder.h"
 #include "fuser/Conversion/Passes.h"
+#include "fuser/Dialect/DeadCode.h"
 #include "fuser/Dialect/Decompose.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
@@ -32,15 +32,12 @@ static LogicalResult decomposeLogSumExp(ReduceOp op,
                                         PatternRewriter &rewriter) {
   if (op.getKind() != ReductionKind::LogSumExp)
     return rewriter.notifyMatchFailure(op, "linalg can reduce this way");
-  TensorBuilder builder(op.getLoc(), rewriter);
-  bool isF64 =
-      elementTypeOf(op).isF64() || elementTypeOf(op.getInput()).isF64();
-  Value result = builder.formula(
-      "T top = amax(x);"
-      "T shift = abs(top) == INFINITY ? 0 : top;"
-      "return log(sum(exp(x - shift))) + shift;",
-      {{"x", op.getInput()}},
-      isF64 ? builder.getF64Type() : builder.getF32Type(), op.getDims());
+  FormulaBuilder builder(op, rewriter.getListener());
+  Value result = builder.formula("T top = amax(x);"
+                                 "T shift = abs(top) == INFINITY ? 0 : top;"
+                                 "return log(sum(exp(x - shift))) + shift;",
+                                 {{"x", op.getInput()}},
+                                 builder.getComputeType(), op.getDims());
   rewriter.replaceOp(op, castTo(rewriter, result, elementTypeOf(op)));
   return success();
 }

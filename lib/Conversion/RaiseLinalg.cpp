@@ -1,8 +1,8 @@
 //===- RaiseLinalg.cpp - From upstream's dialects to fuser ----------------===//
 
-#include "DeadCode.h"
 #include "Raising.h"
 #include "fuser/Conversion/Passes.h"
+#include "fuser/Dialect/DeadCode.h"
 #include "fuser/Dialect/RemarkLock.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"

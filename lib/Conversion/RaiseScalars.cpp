@@ -47,7 +47,7 @@ static StringRef getFormula(arith::CmpFPredicate predicate) {
 
 /// Takes away a cast that only widens `value` to be compared with `other`, a
 /// number that the narrow type holds too.
-static void compareInOwnType(TensorBuilder &builder, Value &value,
+static void compareInOwnType(FormulaBuilder &builder, Value &value,
                              Value &other) {
   Value narrow = getWidened(value);
   std::optional<double> number = getScalarNumber(other);
@@ -58,7 +58,7 @@ static void compareInOwnType(TensorBuilder &builder, Value &value,
   other = builder.number(*number, elementTypeOf(narrow));
 }
 
-static Value raiseComparison(TensorBuilder &builder, arith::CmpFOp op,
+static Value raiseComparison(FormulaBuilder &builder, arith::CmpFOp op,
                              Reader read) {
   Value a = read(op.getLhs()), b = read(op.getRhs());
   if (!a || !b)
@@ -70,7 +70,7 @@ static Value raiseComparison(TensorBuilder &builder, arith::CmpFOp op,
 }
 
 /// Makes the choices that `condition` makes between 1 and 0.
-static Value choose(TensorBuilder &builder, Value condition, Value chosen,
+static Value choose(FormulaBuilder &builder, Value condition, Value chosen,
                     Value otherwise, Type type) {
   if (std::optional<double> number = getScalarNumber(condition))
     return *number != 0 ? chosen : otherwise;
@@ -80,7 +80,7 @@ static Value choose(TensorBuilder &builder, Value condition, Value chosen,
       !getScalarNumber(op->getOperand(3)))
     return builder.formula(
         "a ? b : c", {{"a", condition}, {"b", chosen}, {"c", otherwise}}, type);
-  Value choice = builder.elementwise(
+  Value choice = builder.call(
       op->getName().stripDialect(),
       {op->getOperand(0), op->getOperand(1),
        choose(builder, op->getOperand(2), chosen, otherwise, type),
@@ -107,10 +107,10 @@ static Value raisePower(Raiser &raiser, Operation *op, Reader read, Type type) {
     exponent = getScalarNumber(read(op->getOperand(1)));
   if (!exponent)
     return raiser.refuse("an exponent is not a constant");
-  TensorBuilder &builder = raiser.builder;
+  FormulaBuilder &builder = raiser.builder;
   Value base = read(op->getOperand(0));
   if (*exponent == 2)
-    return builder.elementwise("square", base, type);
+    return builder.call("square", base, type);
   if (*exponent == -0.5)
     base = builder.formula("a == 0 ? 0 : a", {{"a", base}}, type);
   return builder.formula(
@@ -141,7 +141,7 @@ static Value raiseMeanOfDynamicCount(Raiser &raiser, arith::DivFOp op,
 }
 
 static Value raiseElementwise(Raiser &raiser, Operation *op, Reader read) {
-  TensorBuilder &builder = raiser.builder;
+  FormulaBuilder &builder = raiser.builder;
   StringRef name = op->getName().getStringRef();
   auto refuse = [&] { return raiser.refuse("fuser has no " + name); };
   Type type = op->getNumResults() == 1
@@ -167,7 +167,7 @@ static Value raiseElementwise(Raiser &raiser, Operation *op, Reader read) {
   if (auto truncation = dyn_cast<arith::TruncFOp>(op))
     return truncation.getRoundingmode()
                ? raiser.refuse("it names a rounding mode")
-               : builder.elementwise("cast", operands, type);
+               : builder.call("cast", operands, type);
   if (StringRef formula = getFormula(op); !formula.empty()) {
     Variables variables;
     for (auto [key, operand] :
@@ -178,10 +178,10 @@ static Value raiseElementwise(Raiser &raiser, Operation *op, Reader read) {
 
   for (auto [ours, theirs] : kUpstreamNames)
     if (name == theirs)
-      return builder.elementwise(ours, operands, type);
+      return builder.call(ours, operands, type);
   Value result;
   if (StringRef function = name; function.consume_front("math."))
-    result = builder.elementwise(function, operands, type);
+    result = builder.call(function, operands, type);
   return result ? result : refuse();
 }
 

@@ -1,6 +1,5 @@
 //===- RaiseStructured.cpp - The meanings of linalg's ops -----------------===//
 
-#include "Contraction.h"
 #include "Raising.h"
 #include "fuser/Support/Check.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -52,7 +51,7 @@ private:
   Value reduce(StringRef formula, Value x, Value y = {});
 
   Raiser &raiser;
-  TensorBuilder &builder;
+  FormulaBuilder &builder;
   linalg::LinalgOp op;
   OpOperand *init;
   SmallVector<int64_t> extents;
@@ -294,7 +293,7 @@ Value BodyReader::read(Value scalar) {
 }
 
 Value BodyReader::spanReducedDims(Value value) {
-  value = builder.withRank(value, std::ssize(frame));
+  value = builder.raiseRank(value, std::ssize(frame));
   if (!value)
     return {};
   Shape shape(shapeOf(value));
@@ -309,9 +308,26 @@ Value BodyReader::reduce(StringRef formula, Value x, Value y) {
                          elementTypeOf(init->get()), reducedDims);
 }
 
+static Value raiseContraction(Raiser &raiser, Contraction product, Type type) {
+  // The weight goes on the right: a parameter, else what has static sizes.
+  auto suitsWeight = [&](Value factor) {
+    return std::pair(raiser.parameters.isParameter(factor),
+                     typeOf(factor).hasStaticShape());
+  };
+  if (product.batch.empty() &&
+      suitsWeight(product.lhs) > suitsWeight(product.rhs))
+    product.swapFactors();
+  // Rows of size 1 stay rows.
+  for (int64_t dim : product.ones)
+    if (dim <
+        (product.columns.empty() ? product.inner : product.columns).front())
+      product.rows.insert(llvm::lower_bound(product.rows, dim), dim);
+  return raiser.builder.multiply(product, type);
+}
+
 Value BodyReader::readSum(Value term, FastMath flags) {
   auto contract = [&](Operation *product, Value lhs, Value rhs,
-                      Contraction::Kind least) -> Value {
+                      int fewestMatrices) -> Value {
     if (!lhs || !rhs || getScalarNumber(lhs) || getScalarNumber(rhs))
       return {};
     Value narrowLhs = builder.unwiden(lhs), narrowRhs = builder.unwiden(rhs);
@@ -321,17 +337,19 @@ Value BodyReader::readSum(Value term, FastMath flags) {
     if (!a || !b || hasWindows)
       return {};
     Contraction contraction(a, b, reducedDims);
-    if (contraction.getKind() < least)
+    if (int{!contraction.rows.empty()} + int{!contraction.columns.empty()} <
+        fewestMatrices)
       return {};
-    return withFastMath(contraction.build(raiser, elementTypeOf(init->get())),
-                        flags & getFastMath(product));
+    return withFastMath(
+        raiseContraction(raiser, contraction, elementTypeOf(init->get())),
+        flags & getFastMath(product));
   };
 
   if (auto product = term.getDefiningOp<arith::MulFOp>();
       product && product->getBlock() == op.getBlock()) {
     Value lhs = read(product.getLhs());
     if (Value result = contract(product, lhs, read(product.getRhs()),
-                                Contraction::MatrixByVector))
+                                /*fewestMatrices=*/1))
       return result;
     if (hasWindows)
       return raiser.refuse("it is a convolution");
@@ -342,7 +360,7 @@ Value BodyReader::readSum(Value term, FastMath flags) {
   // An earlier op may have done the multiplying.
   if (auto product = value.getDefiningOp<MulOp>())
     if (Value result = contract(product, product.getInput(), product.getOther(),
-                                Contraction::MatrixByMatrix))
+                                /*fewestMatrices=*/2))
       return result;
 
   Value sum = withFastMath(reduce("sum(x)", value), flags);
@@ -364,9 +382,8 @@ Value BodyReader::readReduction(Operation *combiner, Value term) {
     result = builder.rearrange(result, frame, resultAxes);
     return number == identity
                ? result
-               : withFastMath(
-                     builder.elementwise(combine, {result, start}, type),
-                     flags);
+               : withFastMath(builder.call(combine, {result, start}, type),
+                              flags);
   };
   auto readExtreme = [&](StringRef formula) {
     // Lowered, it starts from an infinity.

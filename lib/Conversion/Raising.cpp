@@ -1,6 +1,7 @@
 //===- Raising.cpp - The meanings of upstream values ----------------------===//
 
 #include "Raising.h"
+#include "fuser/Dialect/Views.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Matchers.h"
 
@@ -8,7 +9,7 @@ using namespace mlir;
 using namespace fuser;
 
 Raiser::Raiser(Operation *function, bool equalRows)
-    : builder(function->getLoc(), function->getContext()),
+    : builder(function->getLoc(), OpBuilder(function->getContext())),
       sizes(function, equalRows), parameters(function) {
   builder.setListener(this);
 }
@@ -27,10 +28,9 @@ Type fuser::getMeaningType(Type type) {
 Value fuser::withFastMath(Value meaning, FastMath flags) {
   if (!meaning || flags == FastMath::none)
     return meaning;
-  Operation *op = meaning.getDefiningOp();
-  while (op && op->hasTrait<View>())
-    op = op->getOperand(0).getDefiningOp();
-  if (isa_and_present<ElementwiseOpInterface, ReduceOp, LinearOp, MatmulOp>(op))
+  Operation *op = skipViews(meaning).getDefiningOp();
+  if (isa_and_present<ElementwiseOpInterface, ContractionOpInterface, ReduceOp>(
+          op))
     setFastMath(op, flags);
   return meaning;
 }

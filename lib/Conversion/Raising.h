@@ -3,12 +3,15 @@
 #ifndef FUSER_LIB_CONVERSION_RAISING_H
 #define FUSER_LIB_CONVERSION_RAISING_H
 
+#include "FormulaBuilder.h"
 #include "Sizes.h"
-#include "TensorBuilder.h"
 #include "fuser/Dialect/FastMath.h"
 #include "fuser/Dialect/Parameters.h"
 
 namespace fuser {
+
+/// Labels each dimension of a tensor with the loop that runs over it.
+using Axes = llvm::SmallVector<int64_t, 6>;
 
 /// Reads upstream ops into fuser ops, which it builds beside them.
 ///
@@ -35,7 +38,7 @@ public:
 
   std::string takeReason() { return std::exchange(reason, {}); }
 
-  TensorBuilder builder;
+  FormulaBuilder builder;
   SizeAnalysis sizes;
   ParameterAnalysis parameters;
   /// How many terms each raised sum adds up.

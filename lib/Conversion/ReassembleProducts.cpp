@@ -11,8 +11,8 @@ namespace {
 class Reassembler {
 public:
   Reassembler(LinearOp product, Operation *user)
-      : builder(product.getLoc(), user), product(product), user(user),
-        type(typeOf(user->getResult(0))) {}
+      : builder(product.getLoc(), OpBuilder(user)), product(product),
+        user(user), type(typeOf(user->getResult(0))) {}
 
   /// linear(x, w) + b -> linear(x, w, b)
   Value takeBias() {
@@ -55,7 +55,7 @@ private:
         getFastMath(product));
   }
 
-  TensorBuilder builder;
+  FormulaBuilder builder;
   LinearOp product;
   Operation *user;
   RankedTensorType type;

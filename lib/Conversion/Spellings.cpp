@@ -250,7 +250,7 @@ static Value recognize(Value value) {
     std::optional<Bindings> bindings = Matcher(value).match(formula);
     if (!bindings)
       continue;
-    TensorBuilder builder(value.getLoc(), value.getDefiningOp());
+    FormulaBuilder builder(value.getDefiningOp());
     Type type = elementTypeOf(value);
     Variables variables = {{"x", bindings->x}};
     for (auto [name, number] : bindings->numbers)

@@ -1,25 +1,24 @@
 //===- Builders.cpp - Builders that infer their result's type -------------===//
 
-#include "mlir/IR/Builders.h"
-#include "fuser/Dialect/Ops.h"
-#include "fuser/Dialect/Shapes.h"
+#include "fuser/Dialect/TensorBuilder.h"
+#include "fuser/Support/Check.h"
 
 using namespace mlir;
 using namespace fuser;
 
 /// Builders require operands that fit.
 static Shape expectShape(std::optional<Shape> shape) {
-  if (!shape)
-    llvm::reportFatalInternalError("built an op on shapes that do not fit");
+  FUSER_CHECK(shape, "built an op on shapes that do not fit");
   return *shape;
 }
 
 Value fuser::createElementwise(OpBuilder &builder, Location loc,
                                StringRef opName, ValueRange operands) {
-  Type type = RankedTensorType::get(expectShape(broadcastShapes(operands)),
-                                    promoteTypes(operands));
-  return builder.create(loc, builder.getStringAttr(opName), operands, type)
-      ->getResult(0);
+  Value result = TensorBuilder(loc, builder)
+                     .elementwise(opName, llvm::to_vector(operands),
+                                  promoteTypes(operands));
+  FUSER_CHECK(result, "built an op on shapes that do not fit");
+  return result;
 }
 
 Value fuser::castTo(OpBuilder &builder, Value value, Type elementType) {
@@ -67,10 +66,8 @@ void ReshapeOp::build(OpBuilder &builder, OperationState &state, Value input,
 
 void PermuteOp::build(OpBuilder &builder, OperationState &state, Value input,
                       ArrayRef<int64_t> dims) {
-  Shape shape;
-  for (int64_t dim : dims)
-    shape.push_back(shapeOf(input)[dim]);
-  build(builder, state, typeOf(input).clone(shape), input, dims);
+  build(builder, state, typeOf(input).clone(select(shapeOf(input), dims)),
+        input, dims);
 }
 
 void NarrowOp::build(OpBuilder &builder, OperationState &state, Value input,

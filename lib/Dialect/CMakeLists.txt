@@ -8,6 +8,8 @@ add_fuser_library(FuserDialect
   Parameters.cpp
   Shapes.cpp
   SizeInference.cpp
+  TensorBuilder.cpp
   Verifiers.cpp
+  Views.cpp
   USES FuserSupport)
 fuser_needs_mlir(MLIRArithDialect MLIRFuncDialect MLIRIR)

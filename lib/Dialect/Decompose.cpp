@@ -1,8 +1,7 @@
 //===- Decompose.cpp - Named ops in terms of plain ones -------------------===//
 
 #include "fuser/Dialect/Decompose.h"
-#include "fuser/Dialect/Ops.h"
-#include "fuser/Dialect/Shapes.h"
+#include "fuser/Dialect/TensorBuilder.h"
 
 using namespace mlir;
 using namespace fuser;
@@ -19,38 +18,22 @@ static bool endsIn16Bits(Value value, int steps = 3) {
 namespace {
 
 /// Builds the steps of an op that reduces its input over `dims`.
-class Steps {
+class Steps : public TensorBuilder {
 public:
-  template <typename Op>
-  Steps(Op op, PatternRewriter &rewriter)
-      : rewriter(rewriter), op(op), dims(op.getDims()),
-        type(elementTypeOf(op.getInput()).isF64() || elementTypeOf(op).isF64()
-                 ? rewriter.getF64Type()
-                 : rewriter.getF32Type()) {}
+  Steps(ReductionOpInterface op, PatternRewriter &rewriter)
+      : TensorBuilder(op, rewriter.getListener()), rewriter(rewriter), op(op),
+        dims(op.getDims()) {}
 
-  Value number(double value) {
-    return ConstantOp::create(rewriter, op->getLoc(), value, type);
-  }
-
-  template <typename Op, typename... Operands>
-  Value apply(Operands... operands) {
-    Value result = createElementwise<Op>(rewriter, op->getLoc(), {operands...});
-    result.setType(typeOf(result).clone(type));
-    return result;
-  }
-
-  Value reduce(ReductionKind kind, Value input) {
-    Value result = ReduceOp::create(rewriter, op->getLoc(), kind, input, dims);
-    result.setType(typeOf(result).clone(type));
-    return result;
+  Value along(ReductionKind kind, Value input) {
+    return reduce(kind, input, dims);
   }
 
   Value subtract(ReductionKind kind, Value input) {
-    return apply<SubOp>(input, reduce(kind, input));
+    return apply<SubOp>(input, along(kind, input));
   }
 
   Value meanOfSquares(Value input) {
-    return reduce(ReductionKind::Mean, apply<SquareOp>(input));
+    return along(ReductionKind::Mean, apply<SquareOp>(input));
   }
 
   /// The number of elements that are reduced together, or 0 if that is open.
@@ -83,7 +66,6 @@ private:
   PatternRewriter &rewriter;
   Operation *op;
   ArrayRef<int64_t> dims;
-  Type type;
 };
 
 } // namespace
@@ -92,7 +74,7 @@ static LogicalResult decomposeSoftmax(SoftmaxOp op, PatternRewriter &rewriter) {
   Steps steps(op, rewriter);
   Value terms =
       steps.apply<ExpOp>(steps.subtract(ReductionKind::Max, op.getInput()));
-  Value total = steps.reduce(ReductionKind::Sum, terms);
+  Value total = steps.along(ReductionKind::Sum, terms);
   return steps.replaceWith(
       steps.apply<MulOp>(terms, steps.apply<DivOp>(steps.number(1), total)));
 }
@@ -101,7 +83,7 @@ static LogicalResult decomposeLogSoftmax(LogSoftmaxOp op,
                                          PatternRewriter &rewriter) {
   Steps steps(op, rewriter);
   Value shifted = steps.subtract(ReductionKind::Max, op.getInput());
-  Value total = steps.reduce(ReductionKind::Sum, steps.apply<ExpOp>(shifted));
+  Value total = steps.along(ReductionKind::Sum, steps.apply<ExpOp>(shifted));
   return steps.replaceWith(
       steps.apply<SubOp>(shifted, steps.apply<LogOp>(total)));
 }
@@ -109,10 +91,10 @@ static LogicalResult decomposeLogSoftmax(LogSoftmaxOp op,
 static LogicalResult decomposeNormalize(NormalizeOp op,
                                         PatternRewriter &rewriter) {
   Steps steps(op, rewriter);
-  Value mean = steps.reduce(ReductionKind::Mean, op.getInput());
+  Value mean = steps.along(ReductionKind::Mean, op.getInput());
   Value centered = steps.apply<SubOp>(op.getInput(), mean);
   Value error = steps.needsSecondMean()
-                    ? steps.reduce(ReductionKind::Mean, centered)
+                    ? steps.along(ReductionKind::Mean, centered)
                     : nullptr;
   Value variance = steps.meanOfSquares(
       error ? steps.apply<SubOp>(centered, error) : centered);

@@ -3,6 +3,7 @@
 #include "fuser/Dialect/Ops.h"
 #include "fuser/Dialect/Shapes.h"
 #include "fuser/Dialect/SizeInference.h"
+#include "fuser/Dialect/Views.h"
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/OpImplementation.h"
 
@@ -39,6 +40,13 @@ void FuserDialect::initialize() {
 #define GET_OP_LIST
 #include "fuser/Dialect/Ops.cpp.inc"
       >();
+}
+
+bool fuser::isKernelOp(Operation *op) {
+  return isa<
+#define GET_OP_LIST
+#include "fuser/Dialect/KernelOps.cpp.inc"
+      >(op);
 }
 
 Operation *FuserDialect::materializeConstant(OpBuilder &builder,

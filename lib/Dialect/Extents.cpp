@@ -240,3 +240,8 @@ Value ExtentAnalysis::reshape(OpBuilder &builder, Location loc, Value input,
   return RegroupOp::create(builder, loc, typeOf(input).clone(shape), input,
                            writeExtents(builder.getContext(), to, openSizes));
 }
+
+Size fuser::getByteCount(Value value, const ExtentAnalysis &extents) {
+  return extents.getElementCount(value) *
+         (typeOf(value).getElementTypeBitWidth() / 8);
+}

@@ -8,48 +8,36 @@ using namespace fuser;
 
 OpFoldResult ConstantOp::fold(FoldAdaptor) { return getValueAttr(); }
 
-/// A view of a number is that number, and a view of everything is its input.
-static OpFoldResult foldView(Operation *view, bool keepsOrder = true) {
-  Value input = view->getOperand(0);
-  if (keepsOrder && input.getType() == view->getResult(0).getType())
-    return input;
-  if (auto constant = input.getDefiningOp<ConstantOp>())
-    return constant.getValueAttr();
-  return {};
-}
+// These join two views in one. Every view has the folds of `foldView` besides.
 
 OpFoldResult ReshapeOp::fold(FoldAdaptor) {
   auto inner = getInput().getDefiningOp<ReshapeOp>();
-  if (!inner || !isReshapable(shapeOf(inner.getInput()), getType().getShape()))
-    return foldView(*this);
-  getInputMutable().assign(inner.getInput());
-  OpFoldResult folded = foldView(*this);
-  return folded ? folded : getResult();
+  bool joins =
+      inner && isReshapable(shapeOf(inner.getInput()), getType().getShape());
+  if (joins)
+    getInputMutable().assign(inner.getInput());
+  if (getInput().getType() == getType())
+    return getInput();
+  return joins ? getResult() : OpFoldResult();
 }
 
 OpFoldResult PermuteOp::fold(FoldAdaptor) {
   auto inner = getInput().getDefiningOp<PermuteOp>();
-  if (inner) {
-    setDims(llvm::map_to_vector(
-        getDims(), [&](int64_t dim) { return inner.getDims()[dim]; }));
-    getInputMutable().assign(inner.getInput());
-  }
-  OpFoldResult folded = foldView(*this, llvm::is_sorted(getDims()));
-  return folded || !inner ? folded : getResult();
+  if (!inner)
+    return {};
+  setDims(select(inner.getDims(), getDims()));
+  getInputMutable().assign(inner.getInput());
+  return getResult();
 }
 
 OpFoldResult NarrowOp::fold(FoldAdaptor) {
   auto inner = getInput().getDefiningOp<NarrowOp>();
   if (!inner || inner.getDim() != getDim())
-    return foldView(*this);
+    return {};
   setStart(inner.getStart() + getStart());
   getInputMutable().assign(inner.getInput());
   return getResult();
 }
-
-OpFoldResult UnfoldOp::fold(FoldAdaptor) { return foldView(*this); }
-
-OpFoldResult BroadcastOp::fold(FoldAdaptor) { return foldView(*this); }
 
 /// matmul(x, w) -> linear(x, transpose(w)), for a matrix w.
 LogicalResult MatmulOp::canonicalize(MatmulOp op, PatternRewriter &rewriter) {

@@ -7,6 +7,37 @@
 using namespace mlir;
 using namespace fuser;
 
+Type fuser::getComputeType(Operation *op) {
+  auto isF64 = [](Value value) { return elementTypeOf(value).isF64(); };
+  Builder builder(op->getContext());
+  return llvm::any_of(op->getOperands(), isF64) ||
+                 llvm::any_of(op->getResults(), isF64)
+             ? builder.getF64Type()
+             : builder.getF32Type();
+}
+
+Shape fuser::select(ArrayRef<int64_t> shape, ArrayRef<int64_t> dims) {
+  return llvm::map_to_vector<4>(dims, [&](int64_t dim) { return shape[dim]; });
+}
+
+int64_t fuser::multiplySizes(ArrayRef<int64_t> sizes) {
+  return ShapedType::isStaticShape(sizes) ? ShapedType::getNumElements(sizes)
+                                          : ShapedType::kDynamic;
+}
+
+Shape fuser::dropOnes(ArrayRef<int64_t> shape) {
+  return llvm::filter_to_vector<4>(shape,
+                                   [](int64_t size) { return size != 1; });
+}
+
+ArrayRef<int64_t> fuser::dropLeadingOnes(ArrayRef<int64_t> shape) {
+  return shape.drop_while([](int64_t size) { return size == 1; });
+}
+
+bool fuser::isSameButForOnes(ArrayRef<int64_t> lhs, ArrayRef<int64_t> rhs) {
+  return dropOnes(lhs) == dropOnes(rhs);
+}
+
 std::optional<Shape> fuser::broadcastShapes(ArrayRef<int64_t> lhs,
                                             ArrayRef<int64_t> rhs) {
   if (lhs.size() < rhs.size())

@@ -186,20 +186,12 @@ void RegroupOp::inferSizes(SizeInference &sizes) {
     sizes.refuse("these sizes do not always keep the number of elements");
 }
 
-void PermuteOp::inferSizes(SizeInference &sizes) {
-  for (auto [dim, source] : llvm::enumerate(getDims()))
-    sizes.set(dim, sizes.getOperand(0)[source]);
-}
-
 void ConstantOp::inferSizes(SizeInference &) {}
 void ReduceOp::inferSizes(SizeInference &sizes) { sizes.broadcast(0); }
 void VarOp::inferSizes(SizeInference &sizes) { sizes.broadcast(0); }
 void SoftmaxOp::inferSizes(SizeInference &sizes) { sizes.broadcast(0); }
 void LogSoftmaxOp::inferSizes(SizeInference &sizes) { sizes.broadcast(0); }
 void NormalizeOp::inferSizes(SizeInference &sizes) { sizes.broadcast(0); }
-void NarrowOp::inferSizes(SizeInference &sizes) { sizes.broadcast(0); }
-void UnfoldOp::inferSizes(SizeInference &sizes) { keepRows(sizes); }
-void BroadcastOp::inferSizes(SizeInference &sizes) { sizes.broadcast(0); }
 void ConcatOp::inferSizes(SizeInference &sizes) { sizes.broadcastAll(); }
 
 void PartialReduceOp::inferSizes(SizeInference &sizes) { sizes.broadcast(0); }

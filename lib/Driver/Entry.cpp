@@ -3,6 +3,7 @@
 #include "Entry.h"
 
 #include "MlirFile.h"
+#include "fuser/Dialect/DeadCode.h"
 #include "fuser/Dialect/Extents.h"
 #include "fuser/Dialect/Ops.h"
 #include "fuser/Dialect/Parameters.h"
@@ -48,11 +49,9 @@ static FailureOr<func::FuncOp> findEntryFunction(ModuleOp module) {
 }
 
 static void eraseDeadUpstreamOps(func::FuncOp function) {
-  for (Operation &op :
-       llvm::make_early_inc_range(llvm::reverse(function.front())))
-    if (!isa_and_present<FuserDialect>(op.getDialect()) &&
-        isOpTriviallyDead(&op))
-      op.erase();
+  eraseDeadOps(function, [](Operation *op) {
+    return !isa_and_present<FuserDialect>(op->getDialect());
+  });
 }
 
 static LogicalResult verifySupported(func::FuncOp function) {
@@ -73,9 +72,7 @@ static LogicalResult verifySupported(func::FuncOp function) {
     if (isa<arith::ConstantOp>(op))
       return isFloatTensor(op.getResult(0).getType());
     return isa<func::ReturnOp>(op) ||
-           (isa_and_present<FuserDialect>(op.getDialect()) &&
-            !isa<GroupOp, PackOp, PackWeightOp, PackedProductOp,
-                 PartialReduceOp, SpillOp>(op));
+           (isa_and_present<FuserDialect>(op.getDialect()) && !isKernelOp(&op));
   };
   // The last such op is the cause: those before it may only serve it.
   for (Operation &op : llvm::reverse(function.front()))
@@ -276,7 +273,7 @@ void Entry::widenToF64() {
 
 void Entry::roundEachOp() {
   for (Operation &op : llvm::make_early_inc_range(function.front()))
-    if (!op.hasTrait<View>() && !isa<ConstantOp, CastOp>(op))
+    if (!isa<ViewOpInterface>(op) && !isa<ConstantOp, CastOp>(op))
       for (Value result : op.getResults())
         if (elementTypeOf(result).getIntOrFloatBitWidth() == 16)
           castUses(result, elementTypeOf(result));

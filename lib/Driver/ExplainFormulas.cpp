@@ -35,10 +35,9 @@ static std::string formatNumber(double number) {
 /// What follows the operands of a call.
 static std::string formatAttributes(Operation *op) {
   return TypeSwitch<Operation *, std::string>(op)
-      .Case<ReduceOp, VarOp, SoftmaxOp, LogSoftmaxOp, NormalizeOp>(
-          [](auto reduction) { return formatDims(reduction.getDims()); })
-      .Case<ReshapeOp, RegroupOp, BroadcastOp>(
-          [](auto view) { return formatList(shapeOf(view)); })
+      .Case([](ReductionOpInterface reduction) {
+        return formatDims(reduction.getDims());
+      })
       .Case([](PermuteOp permute) { return formatList(permute.getDims()); })
       .Case([](ConcatOp concat) {
         return formatDims(concat.getDimAttr().getInt());
@@ -46,6 +45,9 @@ static std::string formatAttributes(Operation *op) {
       .Case([](UnfoldOp unfold) {
         return "size=" + std::to_string(shapeOf(unfold).back()) +
                ", step=" + std::to_string(unfold.getStep());
+      })
+      .Case([](ViewOpInterface view) {
+        return formatList(shapeOf(view->getResult(0)));
       })
       .Case([](CastOp cast) {
         std::string text;
@@ -204,12 +206,12 @@ private:
                      writtenNames.contains(expression.text) ||
                      takenNames.contains(expression.text);
     bool endsLine = !name.empty() || leavesPrepare || !value.hasOneUse() ||
-                    isa<LinearOp, MatmulOp>(op) ||
+                    isa<ContractionOpInterface>(op) ||
                     expression.text.size() > kMaxInlineLength;
     // A reshape that is not shown takes over its operand's line.
     if (value.hasOneUse() && name.empty() && !leavesPrepare &&
         isSilentReshape(*op->user_begin()))
-      endsLine = isa<LinearOp, MatmulOp>(op) &&
+      endsLine = isa<ContractionOpInterface>(op) &&
                  !outputNames.contains(op->user_begin()->getResult(0));
     if (isTrivial || !endsLine) {
       expressions[value] = expression;

@@ -258,7 +258,7 @@ Expected<double> Model::getProductSeconds(const Device &device) {
   WorkCounter counter(state->forward);
   double seconds = 0;
   for (Operation &op : state->forward.front())
-    if (isa<LinearOp, MatmulOp>(op))
+    if (isa<ContractionOpInterface>(op))
       seconds += getPeakProductSeconds(
           counter.countFlops(&op), getDType(op.getOperand(1).getType()),
           state->pipeline.getOptions().target, device);

@@ -85,6 +85,12 @@ LogicalResult Pipeline::simplify(ModuleOp module) {
     SimplifyPassOptions simplifyOptions;
     llvm::append_range(simplifyOptions.disabledRules, options.disabledRules);
     simplifyOptions.allowsTf32 = options.target.precision == Precision::Tf32;
+    const ProductRates &rates = options.target.rates;
+    simplifyOptions.halfRate = rates.half;
+    simplifyOptions.preparedRate = rates.prepared;
+    simplifyOptions.twoInputRate = rates.twoInputs;
+    simplifyOptions.f64Rate = rates.f64;
+    simplifyOptions.fewColumns = rates.fewColumns;
     passes.addNestedPass<func::FuncOp>(createSimplifyPass(simplifyOptions));
   });
 }

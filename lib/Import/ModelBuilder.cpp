@@ -275,7 +275,7 @@ OwningOpRef<ModuleOp> ModelBuilder::finish(StringRef name, Location loc,
   for (Operation &op :
        llvm::make_early_inc_range(llvm::drop_begin(llvm::reverse(body))))
     if (op.use_empty() && (unusedWork == UnusedWork::Erase ||
-                           op.hasTrait<View>() || isa<ConstantOp>(op)))
+                           isa<ViewOpInterface>(op) || isa<ConstantOp>(op)))
       op.erase();
   return std::move(module);
 }

@@ -6,6 +6,7 @@
 #include "fuser/Dialect/Ops.h"
 #include "fuser/Dialect/Shapes.h"
 #include "fuser/Dialect/Types.h"
+#include "fuser/Dialect/Views.h"
 #include "fuser/Support/Check.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
@@ -102,7 +103,7 @@ public:
       SmallVector<int64_t> shape = getShapeAt(extents, {});
       // A number keeps its digits until an op takes it.
       DType type = isa<ConstantOp>(op) ? DType::F64 : getStoredType(value);
-      if (isa<ReshapeOp, RegroupOp>(op))
+      if (isReshaping(op))
         return operands[0].reshape(shape).convert(type).moveInto(
             results.emplace_back());
       if (Error error =
@@ -110,11 +111,10 @@ public:
         return error;
     }
     return llvm::TypeSwitch<Operation *, Error>(op)
-        .Case<ElementwiseOpInterface, ConstantOp, LinearOp, MatmulOp, ReduceOp,
-              VarOp, SoftmaxOp, LogSoftmaxOp, NormalizeOp, PermuteOp, NarrowOp,
-              UnfoldOp, BroadcastOp, ConcatOp, PartialReduceOp, PackOp,
-              PackWeightOp, SpillOp, PackedProductOp>(
-            [&](auto typed) { return run(typed); })
+        .Case<ElementwiseOpInterface, ViewOpInterface, ContractionOpInterface,
+              ConstantOp, ReduceOp, VarOp, SoftmaxOp, LogSoftmaxOp, NormalizeOp,
+              ConcatOp, PartialReduceOp, PackOp, PackWeightOp, SpillOp,
+              PackedProductOp>([&](auto typed) { return run(typed); })
         .Default([](Operation *) {
           return createStringError("the interpreter does not know this op");
         });
@@ -200,24 +200,29 @@ private:
     return {tensor, 0, llvm::product_of(shape.drop_back()), shape.back()};
   }
 
-  Error run(LinearOp linear) {
-    Matrix weight = asMatrix(operands[1]);
-    multiplyMatrices(asMatrix(operands[0]), weight, weight.pitch,
-                     linear.getBias() ? &operands[2] : nullptr, results[0], 0,
-                     advance);
-    return Error::success();
-  }
-
-  Error run(MatmulOp) {
-    Shape shape(operands[1].getShape());
+  static Expected<Tensor> transposeMatrices(const Tensor &tensor) {
+    Shape shape(tensor.getShape());
     Strides strides = getStrides(shape);
     std::iter_swap(shape.end() - 1, shape.end() - 2);
     std::iter_swap(strides.end() - 1, strides.end() - 2);
-    Expected<Tensor> transposed =
-        Tensor::allocate(operands[1].getType(), shape);
-    if (!transposed)
-      return transposed.takeError();
-    gather(operands[1], strides, 0, *transposed);
+    Expected<Tensor> transposed = Tensor::allocate(tensor.getType(), shape);
+    if (transposed)
+      gather(tensor, strides, 0, *transposed);
+    return transposed;
+  }
+
+  Error run(ContractionOpInterface product) {
+    const Tensor *bias = product.getBias() ? &operands[2] : nullptr;
+    Tensor weight = operands[1];
+    if (!product.isRhsTransposed())
+      if (Error error = transposeMatrices(operands[1]).moveInto(weight))
+        return error;
+    ArrayRef<int64_t> shape = weight.getShape();
+    if (!product.isBatched()) {
+      multiplyMatrices(asMatrix(operands[0]), asMatrix(weight), shape.back(),
+                       bias, results[0], 0, advance);
+      return Error::success();
+    }
 
     ArrayRef<int64_t> sizes = results[0].getShape();
     int64_t m = sizes[sizes.size() - 2], n = sizes.back(), k = shape.back();
@@ -226,8 +231,8 @@ private:
     Walk rhs(sizes.drop_back(2), getStrides(shape, sizes.size()));
     for (int64_t at = 0; at < results[0].getElementCount(); at += m * n)
       multiplyMatrices({operands[0], lhs.next(), m, k},
-                       {*transposed, rhs.next(), n, k}, k, nullptr, results[0],
-                       at, advance);
+                       {weight, rhs.next(), n, k}, k, bias, results[0], at,
+                       advance);
     return Error::success();
   }
 
@@ -293,33 +298,12 @@ private:
                  Walk(count, 1), count);
   }
 
-  Error view(ArrayRef<int64_t> strides, int64_t offset = 0) {
+  Error run(ViewOpInterface view) {
+    Strides inputStrides = getStrides(operands[0].getShape());
+    auto [strides, offset] =
+        IndexMap::of(view)->restride(ArrayRef(inputStrides));
     gather(operands[0], strides, offset, results[0]);
     return Error::success();
-  }
-
-  Error run(PermuteOp permute) {
-    Strides strides = getStrides(operands[0].getShape());
-    return view(llvm::map_to_vector(permute.getDims(),
-                                    [&](int64_t dim) { return strides[dim]; }));
-  }
-
-  Error run(NarrowOp narrow) {
-    Strides strides = getStrides(operands[0].getShape());
-    return view(strides,
-                narrow.getStartAttr().getInt() * strides[narrow.getDim()]);
-  }
-
-  Error run(UnfoldOp unfold) {
-    Strides strides = getStrides(operands[0].getShape());
-    strides.back() = unfold.getStepAttr().getInt();
-    strides.push_back(1);
-    return view(strides);
-  }
-
-  Error run(BroadcastOp) {
-    return view(
-        getStrides(operands[0].getShape(), results[0].getShape().size()));
   }
 
   Error run(ConcatOp concat) {

@@ -127,7 +127,7 @@ private:
     double work = 0;
     for (Value result : op->getResults())
       work += count(extents.getElementCount(result));
-    if (isa<LinearOp, MatmulOp, PackedProductOp>(op))
+    if (isa<ContractionOpInterface, PackedProductOp>(op))
       work *=
           count(extents.getShape(op->getOperand(0)).back()) / kTermsPerElement;
     return work;

@@ -3,6 +3,7 @@
 #include "fuser/Schedule/Flops.h"
 #include "fuser/Dialect/Ops.h"
 #include "fuser/Dialect/Shapes.h"
+#include "fuser/Dialect/Views.h"
 
 #include <cmath>
 
@@ -11,7 +12,7 @@ using namespace fuser;
 
 static bool isFuserOp(Operation *op) {
   return isa_and_present<FuserDialect>(op->getDialect()) &&
-         op->getNumResults() == 1;
+         op->getNumResults() == 1 && !isKernelOp(op);
 }
 
 double WorkCounter::countElements(Value value) const {
@@ -28,13 +29,15 @@ double WorkCounter::countBytes(Value value) const {
 }
 
 double WorkCounter::countFlops(Operation *op) const {
-  if (!isFuserOp(op) || op->hasTrait<View>() || isa<ConstantOp, ConcatOp>(op))
+  if (!isFuserOp(op) || isFree(op) || isa<ConcatOp>(op))
     return 0;
   double written = countElements(op->getResult(0));
-  if (isa<LinearOp, MatmulOp>(op)) {
-    Size inner = extents.getShape(op->getOperand(0)).back();
+  if (auto product = dyn_cast<ContractionOpInterface>(op)) {
+    Size inner = extents.getShape(product.getLhs()).back();
     return 2 * static_cast<double>(extents.estimate(inner)) * written;
   }
+  FUSER_CHECK((isa<ElementwiseOpInterface, ReductionOpInterface>(op)),
+              "an op has no interface that tells its work");
   double flops = written;
   for (Value operand : op->getOperands())
     flops = std::max(flops, countElements(operand));
@@ -42,7 +45,7 @@ double WorkCounter::countFlops(Operation *op) const {
 }
 
 double WorkCounter::countMovedBytes(Operation *op) const {
-  if (!isFuserOp(op) || op->hasTrait<View>())
+  if (!isFuserOp(op) || isa<ViewOpInterface>(op))
     return 0;
   double bytes = countBytes(op->getResult(0));
   for (Value operand : op->getOperands())

@@ -40,12 +40,8 @@ int64_t Reduction::getRunCount() const {
   return run ? llvm::divideCeilSigned(length.constant, run) : 1;
 }
 
-bool fuser::isFree(Operation *op) {
-  return op->hasTrait<View>() || isa<ConstantOp>(op);
-}
-
 bool fuser::isProduct(Operation *op) {
-  return isa<PackedProductOp, LinearOp, MatmulOp>(op);
+  return isa<ContractionOpInterface, PackedProductOp>(op);
 }
 
 bool fuser::writesOperand(Operation *op) {
@@ -60,42 +56,6 @@ bool fuser::libraryTakesBias(Value weight, Value bias, Type resultType) {
   return !resultType.isF64() && shapeOf(weight).back() > 0 &&
          elementTypeOf(weight) == resultType &&
          elementTypeOf(bias) == resultType;
-}
-
-Value fuser::skipViews(Value value) {
-  while (value.getDefiningOp() && value.getDefiningOp()->hasTrait<View>())
-    value = value.getDefiningOp()->getOperand(0);
-  return value;
-}
-
-Value fuser::skipReshapes(Value value) {
-  while (isa_and_present<ReshapeOp, RegroupOp>(value.getDefiningOp()))
-    value = value.getDefiningOp()->getOperand(0);
-  return value;
-}
-
-int fuser::countRearrangements(Value value) {
-  Operation *op = skipReshapes(value).getDefiningOp();
-  return op && op->hasTrait<View>() ? 1 + countRearrangements(op->getOperand(0))
-                                    : 0;
-}
-
-bool fuser::visitUsers(Value value, function_ref<bool(Operation *)> visit) {
-  SmallVector<Value> pending = {value};
-  while (!pending.empty()) {
-    for (Operation *user : pending.pop_back_val().getUsers()) {
-      if (user->hasTrait<View>())
-        pending.push_back(user->getResult(0));
-      else if (!visit(user))
-        return false;
-    }
-  }
-  return true;
-}
-
-Size fuser::getByteCount(Value value, const ExtentAnalysis &extents) {
-  return extents.getElementCount(value) *
-         (typeOf(value).getElementTypeBitWidth() / 8);
 }
 
 int64_t fuser::estimateMovedBytes(Value value, const ExtentAnalysis &extents) {

@@ -10,14 +10,16 @@ add_fuser_library(FuserTransforms
   Rules/AffineMaps.cpp
   Rules/AffineRegion.cpp
   Rules/AffineToOps.cpp
+  Rules/AlgebraBuilder.cpp
   Rules/Collapse.cpp
+  Rules/Digits.cpp
   Rules/Dims.cpp
   Rules/Drop.cpp
   Rules/Facts.cpp
   Rules/Fold.cpp
   Rules/Merge.cpp
   Rules/Rule.cpp
-  Rules/TensorBuilder.cpp
+  Rules/TrialBuilder.cpp
   Simplify.cpp
   SplitPrepare.cpp
   WidenPrepare.cpp

@@ -1,6 +1,7 @@
 //===- Fuse.cpp - Gathers ops into groups, one for each kernel ------------===//
 
 #include "Recompute.h"
+#include "fuser/Dialect/DeadCode.h"
 #include "fuser/Dialect/RemarkLock.h"
 #include "fuser/Dialect/Shapes.h"
 #include "fuser/Transforms/KernelPipeline.h"
@@ -23,12 +24,6 @@ static bool hasKernel(Operation *op) {
                              elementTypeOf(linear)));
   return isFree(op) || isProduct(op) || needsWholeLines(op) ||
          isa<ElementwiseOpInterface, ConcatOp, func::ReturnOp>(op);
-}
-
-static void eraseDeadOps(Block &block) {
-  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(block)))
-    if (isOpTriviallyDead(&op))
-      op.erase();
 }
 
 /// Whether a library can read `operand` as the transpose of what is in memory.
@@ -66,7 +61,7 @@ static void copyViews(Block &block) {
 /// Puts a copy into each run of views that is too long to look through.
 static void cutViews(Block &block) {
   for (Operation &op : block) {
-    if (!op.hasTrait<View>() ||
+    if (!isa<ViewOpInterface>(op) ||
         countRearrangements(op.getResult(0)) <= kMaxRearrangements)
       continue;
     Value input = op.getOperand(0);
@@ -147,7 +142,7 @@ struct FusePass : fuser::impl::FusePassBase<FusePass> {
     }
 
     Block &block = function.front();
-    eraseDeadOps(block);
+    eraseDeadOps(getOperation());
     cutViews(block);
     copyViews(block);
     FailureOr<ExtentAnalysis> extents = ExtentAnalysis::create(function);
@@ -162,7 +157,7 @@ struct FusePass : fuser::impl::FusePassBase<FusePass> {
       outline(group, block);
     IRMapping repeated;
     useOwnFreeOps(block.getTerminator(), repeated);
-    eraseDeadOps(block);
+    eraseDeadOps(getOperation());
   }
 };
 

@@ -23,7 +23,7 @@ static Addend findSource(Value value, double sign) {
     bool widens = isa<CastOp>(op) &&
                   typeOf(value).getElementTypeBitWidth() >
                       typeOf(op->getOperand(0)).getElementTypeBitWidth();
-    if (!widens && !op->hasTrait<View>() && !isa<NegOp>(op))
+    if (!widens && !isa<ViewOpInterface>(op) && !isa<NegOp>(op))
       break;
     sign *= isa<NegOp>(op) ? -1 : 1;
     value = op->getOperand(0);

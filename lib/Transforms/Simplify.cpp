@@ -72,9 +72,9 @@ namespace {
 /// Runs the rules on the dialect's ops in one function, and on no others.
 class Simplifier : RewriterBase::Listener {
 public:
-  Simplifier(func::FuncOp function, bool allowsTf32,
+  Simplifier(func::FuncOp function, const ProductRates &rates, bool allowsTf32,
              function_ref<bool(StringRef)> isEnabled)
-      : function(function), session(function, allowsTf32),
+      : function(function), session(function, rates, allowsTf32),
         sharesOps(isEnabled(kShareRepeatedOps)) {
     MLIRContext *context = function.getContext();
     for (Stage stage : {Stage::Local, Stage::Joint, Stage::Final}) {
@@ -200,14 +200,22 @@ struct SimplifyPass : fuser::impl::SimplifyPassBase<SimplifyPass> {
 
   void runOnOperation() override {
     keepRoundings(getOperation());
-    Simplifier simplifier(getOperation(), allowsTf32, [&](StringRef name) {
-      auto names = [&](ArrayRef<std::string> list) {
-        return llvm::is_contained(list, name) ||
-               llvm::is_contained(list, "all");
-      };
-      return !names(*disabledRules) &&
-             (enabledRules.empty() || names(*enabledRules));
-    });
+    ProductRates rates{halfRate, preparedRate, twoInputRate, f64Rate,
+                       fewColumns};
+    if (!(rates.half > 0 && rates.prepared > 0 && rates.twoInputs > 0 &&
+          rates.f64 > 0)) {
+      getOperation().emitError("the rates of fuser-simplify must be above 0");
+      return signalPassFailure();
+    }
+    Simplifier simplifier(
+        getOperation(), rates, allowsTf32, [&](StringRef name) {
+          auto names = [&](ArrayRef<std::string> list) {
+            return llvm::is_contained(list, name) ||
+                   llvm::is_contained(list, "all");
+          };
+          return !names(*disabledRules) &&
+                 (enabledRules.empty() || names(*enabledRules));
+        });
     if (failed(simplifier.run()))
       return signalPassFailure();
     report(simplifier.getSession());

@@ -2,6 +2,7 @@
 
 #include "fuser/Dialect/Ops.h"
 #include "fuser/Dialect/Parameters.h"
+#include "fuser/Dialect/Views.h"
 #include "fuser/Transforms/Passes.h"
 #include "mlir/Analysis/CallGraph.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -23,7 +24,7 @@ static bool isFreeToRepeat(Operation *op) {
   if (isa<func::CallOp>(op))
     return false;
   Type type = op->getResult(0).getType();
-  return isa<ConstantOp, ReshapeOp, BroadcastOp, UnfoldOp>(op) ||
+  return isa<ConstantOp>(op) || isReshaping(op) || isSpreading(op) ||
          !isa<RankedTensorType>(type) ||
          !isa<FloatType>(getElementTypeOrSelf(type));
 }

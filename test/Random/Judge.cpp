@@ -136,7 +136,7 @@ private:
     auto reduction = dyn_cast<ReduceOp>(op);
     bool isLinear =
         isa<AddOp, SubOp, MulOp, DivOp, NegOp, CastOp, ConcatOp>(op) ||
-        op.hasTrait<View>() ||
+        isa<ViewOpInterface>(op) ||
         (reduction && reduction.getKind() <= ReductionKind::Mean);
     bool followsProduct = llvm::any_of(op.getOperands(), [&](Value operand) {
       return products.contains(operand);
@@ -189,7 +189,7 @@ private:
       result = forgetNewNaNs(op, operands, result);
     if (isa<LinearOp, MatmulOp>(op))
       result = roundTerms(op, operands, result);
-    if (op.hasTrait<View>() || isa<ConcatOp>(op))
+    if (isa<ViewOpInterface>(op) || isa<ConcatOp>(op))
       return result;
 
     // A kernel may keep more digits than the result's type, or not.

@@ -1,8 +1,9 @@
-//===- Base.td - The dialect, its types and interfaces -----*- tablegen -*-===//
+//===- Base.td - The dialect and its types -----------------*- tablegen -*-===//
 
 #ifndef FUSER_DIALECT_BASE_TD
 #define FUSER_DIALECT_BASE_TD
 
+include "fuser/Dialect/Interfaces.td"
 include "mlir/IR/EnumAttr.td"
 include "mlir/IR/OpBase.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
@@ -50,17 +51,6 @@ def Fuser_Dialect : Dialect {
 
 def Fuser_Tensor : RankedTensorOf<[F16, BF16, F32, F64]>;
 
-def Fuser_SizeOpInterface : OpInterface<"SizeOpInterface"> {
-  let cppNamespace = "::fuser";
-  let description = [{
-    An op that tells the open sizes of its results from those of its operands.
-  }];
-  let methods = [
-    InterfaceMethod<"States each dynamic dimension of the results.",
-                    "void", "inferSizes", (ins "::fuser::SizeInference &":$sizes)>
-  ];
-}
-
 class Fuser_Op<string mnemonic, list<Trait> traits = []>
     : Op<Fuser_Dialect, mnemonic,
          [Pure, DeclareOpInterfaceMethods<Fuser_SizeOpInterface>] # traits> {
@@ -85,20 +75,5 @@ def Fuser_GroupKind : I32EnumAttr<"GroupKind", "what runs a group", [
     I32EnumAttrCase<"LibraryProduct", 5, "library_product">]> {
   let cppNamespace = "::fuser";
 }
-
-def Fuser_ElementwiseOpInterface : OpInterface<"ElementwiseOpInterface"> {
-  let cppNamespace = "::fuser";
-  let description = [{
-    An op that applies one scalar function to its operands, which broadcast as
-    in PyTorch.
-  }];
-  let methods = [
-    StaticInterfaceMethod<"Returns the scalar function.",
-                          "const ::fuser::ScalarFunction &", "getFunction">
-  ];
-}
-
-// An op whose result only selects or rearranges elements of its one operand.
-def Fuser_View : NativeOpTrait<"View"> { let cppNamespace = "::fuser"; }
 
 #endif // FUSER_DIALECT_BASE_TD

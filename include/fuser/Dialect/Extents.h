@@ -63,6 +63,8 @@ private:
   bool guesses = false;
 };
 
+Size getByteCount(mlir::Value value, const ExtentAnalysis &extents);
+
 /// Returns the shape of a type: `?` where a size is open.
 llvm::SmallVector<int64_t, 4> toTypeShape(llvm::ArrayRef<Size> shape);
 

@@ -5,6 +5,7 @@
 
 #include "fuser/Dialect/ScalarFunction.h"
 #include "mlir/Bytecode/BytecodeOpInterface.h"
+#include "mlir/IR/AffineExpr.h"
 #include "mlir/IR/BuiltinTypes.h"
 #include "mlir/IR/Dialect.h"
 #include "mlir/IR/OpDefinition.h"
@@ -16,10 +17,14 @@ namespace fuser {
 
 class SizeInference;
 
-/// Marks an op whose result only selects or rearranges elements of its one
-/// operand.
-template <typename ConcreteType>
-class View : public mlir::OpTrait::TraitBase<ConcreteType, View> {};
+/// An index for each dimension of a tensor.
+using Indices = llvm::SmallVector<mlir::AffineExpr>;
+
+namespace detail {
+mlir::LogicalResult verifyView(mlir::Operation *op);
+mlir::OpFoldResult foldView(mlir::Operation *op);
+void inferViewSizes(mlir::Operation *op, SizeInference &sizes);
+} // namespace detail
 
 } // namespace fuser
 
@@ -46,6 +51,9 @@ mlir::Value createElementwise(mlir::OpBuilder &builder, mlir::Location loc,
 /// Returns `value` with the given element type, through a cast if needed.
 mlir::Value castTo(mlir::OpBuilder &builder, mlir::Value value,
                    mlir::Type elementType);
+
+/// Whether `op` is one of KernelOps.td, which stored IR does not hold.
+bool isKernelOp(mlir::Operation *op);
 
 /// Returns the number that fills `value`, if it is a `fuser.constant`.
 std::optional<double> getNumber(mlir::Value value);

@@ -24,7 +24,7 @@ def Fuser_ConstantOp : Fuser_Op<"constant", [ConstantLike]> {
 // Products
 //===----------------------------------------------------------------------===//
 
-def Fuser_LinearOp : Fuser_Op<"linear"> {
+def Fuser_LinearOp : Fuser_Op<"linear", [Fuser_ContractionOpInterface]> {
   let summary = "A product with a transposed matrix, plus a bias";
   let description = [{
     `input` is `[..., K]`, `weight` is `[N, K]`, `bias` is `[N]`, and the result
@@ -35,10 +35,11 @@ def Fuser_LinearOp : Fuser_Op<"linear"> {
   let assemblyFormat = "operands attr-dict `:` functional-type(operands, results)";
   let builders = [OpBuilder<(ins "::mlir::Value":$input, "::mlir::Value":$weight,
                                  CArg<"::mlir::Value", "{}">:$bias)>];
+  let extraClassDeclaration = [{ bool isRhsTransposed() { return true; } }];
   let hasVerifier = 1;
 }
 
-def Fuser_MatmulOp : Fuser_Op<"matmul"> {
+def Fuser_MatmulOp : Fuser_Op<"matmul", [Fuser_ContractionOpInterface]> {
   let summary = "A batch of matrix products";
   let description = [{
     `input` is `[..., M, K]`, `other` is `[..., K, N]`, and the result is
@@ -48,6 +49,10 @@ def Fuser_MatmulOp : Fuser_Op<"matmul"> {
   let arguments = (ins Fuser_Tensor:$input, Fuser_Tensor:$other);
   let assemblyFormat = "operands attr-dict `:` functional-type(operands, results)";
   let builders = [OpBuilder<(ins "::mlir::Value":$input, "::mlir::Value":$other)>];
+  let extraClassDeclaration = [{
+    ::mlir::Value getBias() { return {}; }
+    bool isRhsTransposed() { return false; }
+  }];
   let hasVerifier = 1;
   let hasCanonicalizeMethod = 1;
 }
@@ -56,7 +61,7 @@ def Fuser_MatmulOp : Fuser_Op<"matmul"> {
 // Reductions and normalisations. `dims` is ascending.
 //===----------------------------------------------------------------------===//
 
-def Fuser_ReduceOp : Fuser_Op<"reduce"> {
+def Fuser_ReduceOp : Fuser_Op<"reduce", [Fuser_ReductionOpInterface]> {
   let summary = "A reduction that keeps its dimensions, with size 1";
   let description = [{
     NaN propagates. Over no elements `sum` is 0, `mean` is NaN, `amin` is
@@ -72,7 +77,7 @@ def Fuser_ReduceOp : Fuser_Op<"reduce"> {
   let hasVerifier = 1;
 }
 
-def Fuser_VarOp : Fuser_Op<"var"> {
+def Fuser_VarOp : Fuser_Op<"var", [Fuser_ReductionOpInterface]> {
   let summary = "The variance, which keeps its dimensions, with size 1";
   let description = [{
     The squares about the mean, summed and divided by
@@ -88,7 +93,8 @@ def Fuser_VarOp : Fuser_Op<"var"> {
 }
 
 class Fuser_NormalizingOp<string mnemonic, dag extra = (ins), string syntax = "">
-    : Fuser_Op<mnemonic, [SameOperandsAndResultShape]> {
+    : Fuser_Op<mnemonic,
+               [Fuser_ReductionOpInterface, SameOperandsAndResultShape]> {
   let arguments = !con((ins Fuser_Tensor:$input, DenseI64ArrayAttr:$dims), extra);
   let assemblyFormat = "$input `over` $dims " # syntax #
                        " attr-dict `:` type($input) `->` type($result)";
@@ -116,16 +122,37 @@ def Fuser_NormalizeOp
 // Shapes
 //===----------------------------------------------------------------------===//
 
+// A record is all that a view needs. `indexMap` is the body of `mapIndices`.
 class Fuser_ViewOp<string mnemonic, dag extra = (ins), string syntax = "">
-    : Fuser_Op<mnemonic, [Fuser_View, SameOperandsAndResultElementType]> {
+    : Fuser_Op<mnemonic, [DeclareOpInterfaceMethods<Fuser_ViewOpInterface>,
+                          SameOperandsAndResultElementType]> {
+  code indexMap = ?;
+
   let arguments = !con((ins Fuser_Tensor:$input), extra);
   let assemblyFormat = "$input " # syntax #
                        " attr-dict `:` type($input) `->` type($result)";
-  let hasVerifier = 1;
-  let hasFolder = 1;
+  let extraClassDefinition = [{
+    std::optional<Indices> $cppClass::mapIndices([[maybe_unused]] Indices at) {
+      }] # indexMap # [{
+    }
+
+    void $cppClass::inferSizes(SizeInference &sizes) {
+      detail::inferViewSizes(*this, sizes);
+    }
+  }];
 }
 
-def Fuser_ReshapeOp : Fuser_ViewOp<"reshape"> {
+// A view that keeps all elements in their order, and so has no map.
+class Fuser_ReshapingOp<string mnemonic, dag extra = (ins), string syntax = "">
+    : Fuser_ViewOp<mnemonic, extra, syntax> {
+  let indexMap = "";
+  let extraClassDefinition = [{
+    std::optional<Indices> $cppClass::mapIndices(Indices) { return {}; }
+  }];
+  let hasVerifier = 1;
+}
+
+def Fuser_ReshapeOp : Fuser_ReshapingOp<"reshape"> {
   let summary = "The same elements in the same order, in another shape";
   let description = [{
     One dynamic dimension of the result takes what the others leave. Several
@@ -133,16 +160,16 @@ def Fuser_ReshapeOp : Fuser_ViewOp<"reshape"> {
   }];
   let builders = [OpBuilder<(ins "::mlir::Value":$input,
                                  "::llvm::ArrayRef<int64_t>":$shape)>];
+  let hasFolder = 1;
 }
 
 def Fuser_RegroupOp
-    : Fuser_ViewOp<"regroup", (ins ArrayAttr:$open), "`open` $open"> {
+    : Fuser_ReshapingOp<"regroup", (ins ArrayAttr:$open), "`open` $open"> {
   let summary = "A `reshape` that names the result's dynamic dimensions";
   let description = [{
     `open` is as an argument's `fuser.open`. It can split one open size off
     another, as from `[batch * tokens, 64]` to `[batch, tokens, 64]`.
   }];
-  let hasFolder = 0;
 }
 
 def Fuser_PermuteOp
@@ -150,6 +177,14 @@ def Fuser_PermuteOp
   let summary = "Dimension `i` of the result is dimension `dims[i]` of the input";
   let builders = [OpBuilder<(ins "::mlir::Value":$input,
                                  "::llvm::ArrayRef<int64_t>":$dims)>];
+  let indexMap = [{
+    Indices source(at.size());
+    for (auto [index, dim] : llvm::zip(at, getDims()))
+      source[dim] = index;
+    return source;
+  }];
+  let hasVerifier = 1;
+  let hasFolder = 1;
 }
 
 def Fuser_NarrowOp : Fuser_ViewOp<"narrow", (ins I64Attr:$dim, I64Attr:$start),
@@ -157,6 +192,12 @@ def Fuser_NarrowOp : Fuser_ViewOp<"narrow", (ins I64Attr:$dim, I64Attr:$start),
   let summary = "A slice of one static dimension, as long as the result's";
   let builders = [OpBuilder<(ins "::mlir::Value":$input, "int64_t":$dim,
                                  "int64_t":$start, "int64_t":$length)>];
+  let indexMap = [{
+    at[getDim()] = at[getDim()] + getStartAttr().getInt();
+    return at;
+  }];
+  let hasVerifier = 1;
+  let hasFolder = 1;
 }
 
 def Fuser_UnfoldOp : Fuser_ViewOp<"unfold", (ins I64Attr:$step), "`step` $step"> {
@@ -167,12 +208,22 @@ def Fuser_UnfoldOp : Fuser_ViewOp<"unfold", (ins I64Attr:$step), "`step` $step">
   }];
   let builders = [OpBuilder<(ins "::mlir::Value":$input, "int64_t":$size,
                                  "int64_t":$step)>];
+  let indexMap = [{
+    AffineExpr withinWindow = at.pop_back_val();
+    at.back() = at.back() * getStepAttr().getInt() + withinWindow;
+    return at;
+  }];
+  let hasVerifier = 1;
 }
 
 def Fuser_BroadcastOp : Fuser_ViewOp<"broadcast"> {
   let summary = "Repeats the input along new and size-1 dimensions, to static sizes";
   let builders = [OpBuilder<(ins "::mlir::Value":$input,
                                  "::llvm::ArrayRef<int64_t>":$shape)>];
+  let indexMap = [{
+    return broadcastIndices(shapeOf(getInput()), getType().getShape(), at);
+  }];
+  let hasVerifier = 1;
 }
 
 def Fuser_ConcatOp : Fuser_Op<"concat"> {

@@ -11,6 +11,8 @@
 namespace fuser {
 
 using Shape = llvm::SmallVector<int64_t, 4>;
+/// Dimensions, by their positions.
+using Dims = llvm::SmallVector<int64_t, 4>;
 
 inline mlir::RankedTensorType typeOf(mlir::Value value) {
   return llvm::cast<mlir::RankedTensorType>(value.getType());
@@ -23,6 +25,21 @@ inline llvm::ArrayRef<int64_t> shapeOf(mlir::Value value) {
 inline mlir::Type elementTypeOf(mlir::Value value) {
   return typeOf(value).getElementType();
 }
+
+/// The type that `op` computes in: f64 if one of its tensors is, and else f32.
+mlir::Type getComputeType(mlir::Operation *op);
+
+/// The sizes at `dims`.
+Shape select(llvm::ArrayRef<int64_t> shape, llvm::ArrayRef<int64_t> dims);
+
+/// It is dynamic if one of the sizes is.
+int64_t multiplySizes(llvm::ArrayRef<int64_t> sizes);
+
+Shape dropOnes(llvm::ArrayRef<int64_t> shape);
+llvm::ArrayRef<int64_t> dropLeadingOnes(llvm::ArrayRef<int64_t> shape);
+
+/// Whether the shapes differ only by dimensions of size 1.
+bool isSameButForOnes(llvm::ArrayRef<int64_t> lhs, llvm::ArrayRef<int64_t> rhs);
 
 /// Broadcasts as PyTorch does. A dynamic size fits only 1 and a dynamic size.
 std::optional<Shape> broadcastShapes(llvm::ArrayRef<int64_t> lhs,

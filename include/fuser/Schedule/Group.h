@@ -9,7 +9,7 @@
 #define FUSER_SCHEDULE_GROUP_H
 
 #include "fuser/Dialect/Extents.h"
-#include "fuser/Dialect/Ops.h"
+#include "fuser/Dialect/Views.h"
 
 #include <variant>
 
@@ -24,9 +24,6 @@ inline constexpr int64_t kEpilogueRows = 16;
 /// The expression for an offset may double with each view that it goes through,
 /// so this many in a row are the most that a kernel looks through at once.
 inline constexpr int kMaxRearrangements = 4;
-
-/// The views other than reshapes that `value` is made by.
-int countRearrangements(mlir::Value value);
 
 /// Marks an op that only scales a product's operands or undoes that. Reports of
 /// the model's kernels leave it out.
@@ -72,9 +69,6 @@ struct Refusal {
   llvm::StringRef reason;
 };
 
-/// Whether `op` is a view or a number.
-bool isFree(mlir::Operation *op);
-
 bool isProduct(mlir::Operation *op);
 
 /// Whether `op` lays out an operand of a product, which only memory can hold.
@@ -87,17 +81,6 @@ bool needsWholeLines(mlir::Operation *op);
 /// to `resultType`, if the input has the weight's type.
 bool libraryTakesBias(mlir::Value weight, mlir::Value bias,
                       mlir::Type resultType);
-
-/// The value that a chain of views starts from.
-mlir::Value skipViews(mlir::Value value);
-mlir::Value skipReshapes(mlir::Value value);
-
-/// Calls `visit` with each op that uses `value`, directly or through views,
-/// until it returns false. Returns whether it never did.
-bool visitUsers(mlir::Value value,
-                llvm::function_ref<bool(mlir::Operation *)> visit);
-
-Size getByteCount(mlir::Value value, const ExtentAnalysis &extents);
 
 /// The bytes that writing or reading `value` usually moves: none for a spill.
 int64_t estimateMovedBytes(mlir::Value value, const ExtentAnalysis &extents);

@@ -3,6 +3,7 @@
 #ifndef FUSER_TRANSFORMS_PASSES_H
 #define FUSER_TRANSFORMS_PASSES_H
 
+#include "fuser/Support/Target.h"
 #include "mlir/IR/PatternMatch.h"
 #include "mlir/Pass/Pass.h"
 

@@ -22,7 +22,17 @@ def SimplifyPass : Pass<"fuser-simplify", "::mlir::func::FuncOp"> {
     ListOption<"enabledRules", "enable-rules", "std::string",
                "If given, the only rules that may fire">,
     Option<"allowsTf32", "tf32", "bool", "false",
-           "Whether the back end may round f32 products to TF32">
+           "Whether the back end may round f32 products to TF32">,
+    Option<"halfRate", "half-rate", "double", "ProductRates().half",
+           "Flops of a 16-bit product in the time to move a byte">,
+    Option<"preparedRate", "prepared-rate", "double", "ProductRates().prepared",
+           "The same for an f32 product whose weight is a parameter">,
+    Option<"twoInputRate", "two-input-rate", "double",
+           "ProductRates().twoInputs", "The same for any other f32 product">,
+    Option<"f64Rate", "f64-rate", "double", "ProductRates().f64",
+           "The same for an f64 product">,
+    Option<"fewColumns", "few-columns", "int64_t", "ProductRates().fewColumns",
+           "The widest product that the back end runs as plain sums">
   ];
   let statistics = [
     Statistic<"rewriteCount", "rewrites", "Times that a rule fired">,

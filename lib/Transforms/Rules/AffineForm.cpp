@@ -33,17 +33,16 @@ void Term::forEachValue(function_ref<void(Value &)> visit) {
   }
 }
 
-bool Term::hasFewColumns() const {
-  ArrayRef<int64_t> columns = shapeOf(weight).drop_back();
-  return ShapedType::isStaticShape(columns) &&
-         ShapedType::getNumElements(columns) <= kMaxRowKernelColumns;
+bool AffineForm::hasFewColumns(const Term &term) const {
+  return builder->getFacts().areFewColumns(
+      multiplySizes(shapeOf(term.weight).drop_back()));
 }
 
 //===----------------------------------------------------------------------===//
 // Leaves
 //===----------------------------------------------------------------------===//
 
-AffineForm AffineForm::getOpaque(TensorBuilder &builder, Value value) {
+AffineForm AffineForm::getOpaque(AlgebraBuilder &builder, Value value) {
   AffineForm form(builder, shapeOf(value));
   form.multiply(form.terms.emplace_back(), value);
   return form;
@@ -62,28 +61,28 @@ static std::pair<Value, double> peelScale(Value weight) {
   return {scaled.getInput(), *scale};
 }
 
-AffineForm AffineForm::getProduct(TensorBuilder &builder, Operation *op) {
+AffineForm AffineForm::getProduct(AlgebraBuilder &builder,
+                                  ContractionOpInterface op) {
   AffineForm form(builder, shapeOf(op->getResult(0)));
   size_t rank = form.shape.size();
-  Value input = op->getOperand(0), weight = op->getOperand(1);
-  auto linear = dyn_cast<LinearOp>(op);
+  Value input = op.getLhs(), weight = op.getRhs();
 
   Term term;
-  if (linear && form.isParameter(weight))
+  if (op.isRhsTransposed() && form.isParameter(weight))
     std::tie(weight, term.coefficient) = peelScale(weight);
-  if (!linear) {
-    weight = builder.raiseRank(weight, rank);
-    weight = builder.unsqueeze(
-        builder.transpose(weight, form.getRank() - 2, form.getRank() - 1),
-        rank - 2);
-  }
+  if (!op.isRhsTransposed())
+    weight = builder.transpose(builder.raiseRank(weight, rank),
+                               form.getRank() - 2, form.getRank() - 1);
+  // The rows lie between the batch and the matrix.
+  if (shapeOf(weight).size() > 2)
+    weight = builder.unsqueeze(weight, shapeOf(weight).size() - 2);
   term.input = builder.unsqueeze(builder.raiseRank(input, rank), rank - 1);
   term.weight = builder.raiseRank(weight, rank + 1);
   term.type = elementTypeOf(weight);
-  if (computesInF64(op)) {
+  if (getComputeType(op).isF64()) {
     term.type = Float64Type::get(op->getContext());
   } else if (isHalf(elementTypeOf(input)) && !isHalf(term.type) &&
-             term.hasFewColumns()) {
+             form.hasFewColumns(term)) {
     term.type = elementTypeOf(input);
     term.change = Change::Computed;
   }
@@ -91,8 +90,8 @@ AffineForm AffineForm::getProduct(TensorBuilder &builder, Operation *op) {
     std::swap(term.input, term.weight);
   form.terms.push_back(term);
 
-  if (linear && linear.getBias())
-    form.multiply(form.terms.emplace_back(), linear.getBias());
+  if (op.getBias())
+    form.multiply(form.terms.emplace_back(), op.getBias());
   return form;
 }
 
@@ -115,7 +114,7 @@ void AffineForm::forEachValue(function_ref<void(Value &)> visit) {
 Value AffineForm::makeFinite(Value factor, Term &term) {
   term.note(Change::Computed);
   term.mayBeHuge = true;
-  return builder->makeFinite(factor);
+  return clampToHuge(*builder, factor);
 }
 
 void AffineForm::multiply(Term &term, Value factor, unsigned depth) {

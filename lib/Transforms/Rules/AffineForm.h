@@ -15,7 +15,7 @@
 #ifndef FUSER_TRANSFORMS_RULES_AFFINEFORM_H
 #define FUSER_TRANSFORMS_RULES_AFFINEFORM_H
 
-#include "TensorBuilder.h"
+#include "AlgebraBuilder.h"
 
 namespace fuser::rules {
 
@@ -50,8 +50,6 @@ struct Term {
 
   void note(Change next) { change = std::max(change, next); }
   bool isProduct() const { return input != nullptr; }
-  /// Whether the weight is so narrow that the row kernel takes it.
-  bool hasFewColumns() const;
   void forEachValue(llvm::function_ref<void(mlir::Value &)> visit);
 };
 
@@ -59,10 +57,11 @@ struct Term {
 class AffineForm {
 public:
   /// A form that is just `value`.
-  static AffineForm getOpaque(TensorBuilder &builder, mlir::Value value);
+  static AffineForm getOpaque(AlgebraBuilder &builder, mlir::Value value);
 
-  /// The form of a `linear` or a `matmul`. Its first term is the product.
-  static AffineForm getProduct(TensorBuilder &builder, mlir::Operation *op);
+  /// Its first term is the product.
+  static AffineForm getProduct(AlgebraBuilder &builder,
+                               ContractionOpInterface op);
 
   llvm::ArrayRef<int64_t> getShape() const { return shape; }
   llvm::ArrayRef<Term> getTerms() const { return terms; }
@@ -82,11 +81,10 @@ public:
   mlir::LogicalResult add(AffineForm other);
   void broadcast(llvm::ArrayRef<int64_t> target);
   mlir::LogicalResult reshape(llvm::ArrayRef<int64_t> target);
-  void permute(llvm::ArrayRef<int64_t> dims);
-  void narrow(int64_t dim, int64_t start, int64_t length);
+  /// Any view that has no diagonal.
+  mlir::LogicalResult view(ViewOpInterface op);
   /// Adds zeros to the last dim.
   mlir::LogicalResult pad(int64_t before, int64_t after);
-  void unfold(int64_t size, int64_t step);
   /// A sum or a mean. After a sum over an open size, only reshapes may follow.
   mlir::LogicalResult reduce(ReductionKind kind, llvm::ArrayRef<int64_t> dims);
   /// `sum(form * other, dims)`, which the model multiplies in `type`.
@@ -97,12 +95,14 @@ public:
   mlir::Value build(mlir::Type elementType);
 
 private:
-  AffineForm(TensorBuilder &builder, llvm::ArrayRef<int64_t> shape)
+  AffineForm(AlgebraBuilder &builder, llvm::ArrayRef<int64_t> shape)
       : builder(&builder), shape(shape) {}
 
   bool isParameter(mlir::Value value) const {
     return builder->getFacts().isParameter(value);
   }
+  /// Whether the weight is so narrow that the product runs as plain sums.
+  bool hasFewColumns(const Term &term) const;
   int64_t getRank() const { return std::ssize(shape); }
 
   void forEachValue(llvm::function_ref<void(mlir::Value &)> visit);
@@ -111,6 +111,10 @@ private:
   void multiply(Term &term, mlir::Value factor, unsigned depth = 0);
   mlir::Value makeFinite(mlir::Value factor, Term &term);
   mlir::LogicalResult gather(Term &term, llvm::ArrayRef<int64_t> dims);
+  void permute(llvm::ArrayRef<int64_t> dims);
+  void narrow(int64_t dim, int64_t start, int64_t length);
+  void unfold(int64_t size, int64_t step);
+  void takeAlong(const IndexMap &map, int64_t inputDim, Dims &labels);
   void mapLastDim(llvm::function_ref<mlir::Value(mlir::Value)> map);
   mlir::Value countAlong(int64_t dim);
   const Term *findProductOfResidual(const Term &term,
@@ -135,7 +139,7 @@ private:
   mlir::Value buildTerm(const Term &term, mlir::Value bias = {});
   mlir::Value buildSum();
 
-  TensorBuilder *builder;
+  AlgebraBuilder *builder;
   Shape shape;
   llvm::SmallVector<Term, 2> terms;
   /// The open sizes that were summed over. If one is 0, so is the result.

@@ -52,7 +52,7 @@ void AffineForm::permute(ArrayRef<int64_t> dims) {
     order.resize(shapeOf(value).size(), getRank());
     value = builder->permute(value, order);
   });
-  shape = llvm::map_to_vector<4>(dims, [&](int64_t dim) { return shape[dim]; });
+  shape = select(shape, dims);
 }
 
 void AffineForm::narrow(int64_t dim, int64_t start, int64_t length) {
@@ -107,9 +107,10 @@ LogicalResult AffineForm::pad(int64_t before, int64_t after) {
     auto insertZeros = [&](int64_t count, Value *position) {
       edge.back() = count;
       if (count > 0)
-        pieces.insert(position, builder->convert(builder->broadcast(
-                                                     builder->number(0), edge),
-                                                 elementTypeOf(value)));
+        pieces.insert(position,
+                      convert(*builder,
+                              builder->broadcast(builder->number(0), edge),
+                              elementTypeOf(value)));
     };
     insertZeros(before, pieces.begin());
     insertZeros(after, pieces.end());
@@ -131,6 +132,72 @@ void AffineForm::unfold(int64_t size, int64_t step) {
     *value = builder->unsqueeze(*value, last);
   shape.back() = (shape.back() - size) / step + 1;
   shape.push_back(size);
+}
+
+/// Marks a dim that the view's result does not have, and one of its input that
+/// is yet to be taken.
+static constexpr int64_t kDropped = -1;
+static int64_t labelInputDim(int64_t dim) { return -2 - dim; }
+
+/// Turns one dim of a view's input into those of its result that run along it:
+/// a slice, and then windows within windows. `labels` says what each dim of the
+/// form is.
+void AffineForm::takeAlong(const IndexMap &map, int64_t inputDim,
+                           Dims &labels) {
+  int64_t dim = llvm::find(labels, labelInputDim(inputDim)) - labels.begin();
+  ArrayRef<IndexMap::Move> moves = map.getMovesAlong(inputDim);
+  auto getSpan = [&](ArrayRef<IndexMap::Move> moves) {
+    int64_t span = 1;
+    for (IndexMap::Move move : moves)
+      span += (map.getResultShape()[move.resultDim] - 1) * move.step;
+    return span;
+  };
+  // Windows leave out a rest that is shorter than their step.
+  int64_t start = map.getStarts()[inputDim];
+  if (ShapedType::isStatic(shape[dim]) &&
+      (start != 0 ||
+       shape[dim] - getSpan(moves) >= (moves.empty() ? 1 : moves[0].step)))
+    narrow(dim, start, getSpan(moves));
+
+  while (moves.size() > 1 || (moves.size() == 1 && moves[0].step != 1)) {
+    if (dim != getRank() - 1) {
+      Dims order = llvm::to_vector<4>(llvm::seq(getRank()));
+      std::swap(order[dim], order.back());
+      std::swap(labels[dim], labels.back());
+      permute(order);
+    }
+    IndexMap::Move outer = moves.consume_front();
+    unfold(getSpan(moves), outer.step);
+    labels.back() = outer.resultDim;
+    labels.push_back(kDropped);
+    dim = getRank() - 1;
+  }
+  labels[dim] = moves.empty() ? kDropped : moves[0].resultDim;
+}
+
+LogicalResult AffineForm::view(ViewOpInterface op) {
+  ArrayRef<int64_t> target = shapeOf(op->getResult(0));
+  std::optional<IndexMap> map = IndexMap::of(op);
+  if (!map)
+    return reshape(target);
+  Dims labels = llvm::map_to_vector<4>(llvm::seq(getRank()), labelInputDim);
+  for (int64_t dim : llvm::seq(getRank()))
+    takeAlong(*map, dim, labels);
+
+  Dims order = llvm::to_vector<4>(llvm::seq(getRank()));
+  llvm::sort(order, [&](int64_t lhs, int64_t rhs) {
+    return std::pair(labels[lhs], lhs) < std::pair(labels[rhs], rhs);
+  });
+  auto isKept = [](int64_t label) { return label != kDropped; };
+  if (!llvm::is_sorted(llvm::make_filter_range(labels, isKept)))
+    permute(order);
+  Shape unrepeated(target.size(), 1);
+  for (int64_t label : labels)
+    if (label != kDropped)
+      unrepeated[label] = target[label];
+  LogicalResult result = shape == unrepeated ? success() : reshape(unrepeated);
+  broadcast(target);
+  return result;
 }
 
 //===----------------------------------------------------------------------===//

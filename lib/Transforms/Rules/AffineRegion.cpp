@@ -1,7 +1,7 @@
 //===- AffineRegion.cpp - The linear maps between products and a root -----===//
 
 #include "AffineRegion.h"
-#include "fuser/Dialect/Ops.h"
+#include "fuser/Support/Check.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 #include <cmath>
@@ -83,10 +83,16 @@ SmallVector<Value, 2> rules::getAffineOperands(Operation *op,
     return condition ? Values{value} : Values{};
   };
   return TypeSwitch<Operation *, Values>(op)
-      .Case<AddOp, SubOp, NegOp, ReshapeOp, PermuteOp, NarrowOp, UnfoldOp,
-            BroadcastOp>([&](auto) { return Values(op->getOperands()); })
-      .Case<LinearOp, MatmulOp>(
-          [&](auto) { return Values(op->getOperands().take_front(2)); })
+      .Case<AddOp, SubOp, NegOp>(
+          [&](auto) { return Values(op->getOperands()); })
+      .Case([&](ViewOpInterface view) {
+        std::optional<IndexMap> map = IndexMap::of(view);
+        return keepIf(map ? !map->hasDiagonal() : isa<ReshapeOp>(view),
+                      view.getInput());
+      })
+      .Case([&](ContractionOpInterface product) {
+        return Values{product.getLhs(), product.getRhs()};
+      })
       .Case([&](MulOp mul) {
         // The scale is the fixed side, or else the smaller.
         auto weigh = [&](Value value) {
@@ -130,7 +136,7 @@ SmallVector<Value, 2> AffineRegion::findSources(Operation *op) const {
   if (!options.takesTensorScales && scalesByTensor(op))
     return {};
   SmallVector<Value, 2> found = getAffineOperands(op, facts);
-  if (isProduct(op) && !llvm::is_contained(roots, op))
+  if (isa<ContractionOpInterface>(op) && !llvm::is_contained(roots, op))
     llvm::erase_if(found, [&](Value source) {
       return options.depth == Depth::Stop ||
              (options.depth == Depth::ThroughUnsharedInputs &&
@@ -164,12 +170,13 @@ AffineRegion::AffineRegion(ArrayRef<Operation *> roots, const Facts &facts,
   for (size_t known = -1; std::exchange(known, ops.size()) != ops.size();)
     for (Operation *op :
          llvm::reverse(reached.getArrayRef().drop_front(roots.size())))
-      if (isProduct(op) || llvm::any_of(sources[op], comesFromProduct))
+      if (isa<ContractionOpInterface>(op) ||
+          llvm::any_of(sources[op], comesFromProduct))
         ops.insert(op);
 }
 
 SmallVector<Operation *> AffineRegion::getProducts() const {
-  return llvm::filter_to_vector(ops, isProduct);
+  return llvm::filter_to_vector(ops, llvm::IsaPred<ContractionOpInterface>);
 }
 
 size_t AffineRegion::countLinks() const {
@@ -196,12 +203,12 @@ OpOperand *AffineRegion::findOutsideUse() const {
 /// Evaluates ops on forms in place of tensors.
 class AffineRegion::Expander {
 public:
-  Expander(const AffineRegion &region, TensorBuilder &builder)
+  Expander(const AffineRegion &region, AlgebraBuilder &builder)
       : region(region), builder(builder) {}
 
   std::optional<AffineForm> expand(Operation *op) {
-    if (isProduct(op))
-      return expandProduct(op);
+    if (auto product = dyn_cast<ContractionOpInterface>(op))
+      return expandProduct(product);
     if (auto reduce = dyn_cast<ReduceOp>(op))
       return expandReduce(reduce);
     Value source = builder.hasBuilt(op) ? op->getOperand(0)
@@ -219,7 +226,7 @@ private:
   /// Also sees through the views that the builder made.
   bool comesFromProduct(Value value) const {
     Operation *op = value.getDefiningOp();
-    return op && builder.hasBuilt(op) && op->hasTrait<View>()
+    return op && builder.hasBuilt(op) && isa<ViewOpInterface>(op)
                ? comesFromProduct(op->getOperand(0))
                : region.comesFromProduct(value);
   }
@@ -258,19 +265,15 @@ private:
           else
             form.scale(builder.apply<DivOp>(builder.number(1), div.getOther()));
         })
-        .Case([&](BroadcastOp) { form.broadcast(shape); })
-        .Case([&](ReshapeOp) { result = form.reshape(shape); })
-        .Case([&](PermuteOp permute) { form.permute(permute.getDims()); })
-        .Case([&](NarrowOp narrow) {
-          form.narrow(narrow.getDimAttr().getInt(),
-                      narrow.getStartAttr().getInt(), shape[narrow.getDim()]);
-        })
-        .Case([&](UnfoldOp unfold) {
-          form.unfold(shape.back(), unfold.getStepAttr().getInt());
-        })
+        .Case([&](ViewOpInterface view) { result = form.view(view); })
+        // Only a cast that widens is affine, and it changes no value.
+        .Case([](CastOp) {})
         .Case([&](ConcatOp concat) {
           Padding padding = matchPadding(concat).value_or(Padding());
           result = form.pad(padding.before, padding.after);
+        })
+        .Default([](Operation *) {
+          FUSER_FAIL("an op has affine operands, but no map on a form");
         });
     return result;
   }
@@ -337,7 +340,7 @@ private:
     return form;
   }
 
-  std::optional<AffineForm> expandProduct(Operation *op) {
+  std::optional<AffineForm> expandProduct(ContractionOpInterface op) {
     AffineForm form = AffineForm::getProduct(builder, op);
     auto isSource = [&](Value value) { return region.comesFromProduct(value); };
     if (llvm::any_of(region.sources.at(op), isSource)) {
@@ -357,12 +360,12 @@ private:
   }
 
   const AffineRegion &region;
-  TensorBuilder &builder;
+  AlgebraBuilder &builder;
   llvm::DenseMap<Value, std::optional<AffineForm>> forms;
 };
 
 std::optional<AffineForm> AffineRegion::expand(Operation *root,
-                                               TensorBuilder &builder) const {
+                                               AlgebraBuilder &builder) const {
   std::optional<AffineForm> form = Expander(*this, builder).expand(root);
   if (!form || !form->needsF64() || builder.getComputeType().isF64())
     return form;

@@ -7,10 +7,6 @@
 
 namespace fuser::rules {
 
-inline bool isProduct(mlir::Operation *op) {
-  return llvm::isa<LinearOp, MatmulOp>(op);
-}
-
 /// The operands in which `op` is an affine map, if any.
 llvm::SmallVector<mlir::Value, 2> getAffineOperands(mlir::Operation *op,
                                                     const Facts &facts);
@@ -55,7 +51,7 @@ public:
 
   /// The form of a root's result. Fails if the root's map cannot be moved.
   std::optional<AffineForm> expand(mlir::Operation *root,
-                                   TensorBuilder &builder) const;
+                                   AlgebraBuilder &builder) const;
 
 private:
   llvm::SmallVector<mlir::Value, 2> findSources(mlir::Operation *op) const;

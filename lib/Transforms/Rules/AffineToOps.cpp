@@ -41,7 +41,7 @@ void AffineForm::foldIntoWeight(Term &term) {
   // A 16-bit weight would have to widen, and the epilogue scales for free.
   bool isFixed = isParameter(term.weight);
   if (isHalf(term.type) && term.change == Change::None &&
-      !(isFixed && term.hasFewColumns()))
+      !(isFixed && hasFewColumns(term)))
     return;
   // A weight that changes is scaled only if it is smaller than the product.
   const Facts &facts = builder->getFacts();
@@ -168,13 +168,13 @@ bool AffineForm::needsF64(const Term &term) const {
   // TF32 would round what the model did not, or did only after it cancelled.
   if ((isHalf(term.type) || term.multipliesBranch) &&
       term.change != Change::None && builder->getFacts().allowsTf32 &&
-      !term.hasFewColumns())
+      !hasFewColumns(term))
     return true;
   // f32 has 16 bits more than bf16, which covers any average. A wide weight in
   // f32 is as good as the model's, unless its rows are all but equal.
   return !term.type.isBF16() &&
          (term.change == Change::Sum ||
-          (term.change == Change::FixedSum && term.hasFewColumns()));
+          (term.change == Change::FixedSum && hasFewColumns(term)));
 }
 
 bool AffineForm::needsF64() const {
@@ -194,8 +194,9 @@ Value AffineForm::measureOverflow() {
     size = builder->reshape(size, shapeOf(size).drop_back());
     largest = largest ? builder->apply<MaximumOp>(largest, size) : size;
   }
-  return builder->apply<IfLessOp>(largest, builder->wideNumber(0x1p128),
-                                  builder->number(1), largest);
+  return builder->apply<IfLessOp>(
+      largest, builder->number(0x1p128, builder->getF64Type()),
+      builder->number(1), largest);
 }
 
 /// Makes the form fit for f32. A feature with huge weights is computed at a
@@ -213,13 +214,14 @@ void AffineForm::factorOutOverflow() {
           term.weight, builder->unsqueeze(unit, shape.size()));
     } else {
       Value offset = builder->apply<DivOp>(buildTerm(term), unit);
-      term = {.factors = {builder->convert(offset, builder->getComputeType())}};
+      term = {
+          .factors = {convert(*builder, offset, builder->getComputeType())}};
     }
     scaled.terms.push_back(term);
   }
   terms.push_back({.factors = {builder->apply<MulOp>(
                        scaled.buildSum(),
-                       builder->round(unit, builder->getComputeType()))}});
+                       roundTo(*builder, unit, builder->getComputeType()))}});
 }
 
 Value AffineForm::build(Type elementType) {
@@ -237,6 +239,6 @@ Value AffineForm::build(Type elementType) {
     sum = builder->apply<IfEqualOp>(size, builder->number(0),
                                     builder->number(0), sum);
   if (mayBeHuge())
-    sum = builder->round(sum, elementType);
-  return builder->convert(builder->broadcast(sum, shape), elementType);
+    sum = roundTo(*builder, sum, elementType);
+  return convert(*builder, builder->broadcast(sum, shape), elementType);
 }

@@ -105,7 +105,8 @@ struct CollapseProduct : CollapseRule {
 
   LogicalResult matchAndRewrite(Operation *op,
                                 PatternRewriter &rewriter) const override {
-    if (!isProduct(op) || getAffineOperands(op, facts).empty())
+    if (!isa<ContractionOpInterface>(op) ||
+        getAffineOperands(op, facts).empty())
       return rewriter.notifyMatchFailure(op, "not a product");
     StringRef subject = "the second product";
     if (succeeded(collapse(op, rewriter, subject)))
@@ -113,7 +114,7 @@ struct CollapseProduct : CollapseRule {
 
     // A product with few columns joins the first one's kernel instead.
     AffineRegion shared(op, facts, {.takesSharedOps = true});
-    if (shapeOf(op->getResult(0)).back() <= kMaxRowKernelColumns ||
+    if (shapeOf(op->getResult(0)).back() <= facts.rates.fewColumns ||
         !shared.findOutsideUse())
       return failure();
     std::string objection;
@@ -146,7 +147,8 @@ struct CollapseEachUser : CollapseRule {
       if (op->getResult(0).hasNUsesOrMore(kMaxVisitedOps) ||
           visited.size() > kMaxVisitedOps)
         return {};
-      bool shrinks = op != product && (isa<ReduceOp>(op) || isProduct(op));
+      bool shrinks = op != product &&
+                     (isa<ReduceOp>(op) || isa<ContractionOpInterface>(op));
       if (!shrinks && llvm::all_of(op->getUsers(), isAffineUser))
         visited.insert_range(op->getUsers());
       else if (op == product)
@@ -159,7 +161,8 @@ struct CollapseEachUser : CollapseRule {
 
   LogicalResult matchAndRewrite(Operation *op,
                                 PatternRewriter &rewriter) const override {
-    if (!isProduct(op) || getAffineOperands(op, facts).empty())
+    if (!isa<ContractionOpInterface>(op) ||
+        getAffineOperands(op, facts).empty())
       return rewriter.notifyMatchFailure(op, "not a product");
     SmallVector<Operation *> roots = findRoots(op);
     if (roots.size() < 2)

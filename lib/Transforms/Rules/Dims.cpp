@@ -1,7 +1,6 @@
 //===- Dims.cpp - Following dims through views ----------------------------===//
 
 #include "Dims.h"
-#include "fuser/Dialect/Ops.h"
 
 using namespace mlir;
 using namespace fuser;
@@ -23,29 +22,10 @@ Dims rules::getVaryingDims(ArrayRef<int64_t> shape) {
       [&](int64_t dim) { return shape[dim] != 1; });
 }
 
-Shape rules::select(ArrayRef<int64_t> shape, ArrayRef<int64_t> dims) {
-  return llvm::map_to_vector<4>(dims, [&](int64_t dim) { return shape[dim]; });
-}
-
-static Shape squeeze(ArrayRef<int64_t> shape) {
-  return select(shape, getVaryingDims(shape));
-}
-
-int64_t rules::multiplySizes(ArrayRef<int64_t> sizes) {
-  return ShapedType::isStaticShape(sizes) ? ShapedType::getNumElements(sizes)
-                                          : ShapedType::kDynamic;
-}
-
-Value rules::stripReshapes(Value value) {
-  while (auto reshape = value.getDefiningOp<ReshapeOp>())
-    value = reshape.getInput();
-  return value;
-}
-
 Value rules::stripPadding(Value value) {
   auto reshape = value.getDefiningOp<ReshapeOp>();
   return reshape &&
-                 squeeze(shapeOf(reshape.getInput())) == squeeze(shapeOf(value))
+                 isSameButForOnes(shapeOf(reshape.getInput()), shapeOf(value))
              ? stripPadding(reshape.getInput())
              : value;
 }
@@ -62,7 +42,7 @@ SmallVector<DimGroup> rules::groupDims(ArrayRef<int64_t> from,
                                        ArrayRef<int64_t> to) {
   Dims fromDims = getVaryingDims(from), toDims = getVaryingDims(to);
   SmallVector<DimGroup> groups;
-  if (squeeze(from) == squeeze(to)) {
+  if (isSameButForOnes(from, to)) {
     for (auto [source, target] : llvm::zip(fromDims, toDims))
       groups.push_back({{source}, {target}});
     return groups;

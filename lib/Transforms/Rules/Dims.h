@@ -3,11 +3,9 @@
 #ifndef FUSER_TRANSFORMS_RULES_DIMS_H
 #define FUSER_TRANSFORMS_RULES_DIMS_H
 
-#include "fuser/Dialect/Shapes.h"
+#include "fuser/Dialect/Views.h"
 
 namespace fuser::rules {
-
-using Dims = llvm::SmallVector<int64_t, 4>;
 
 inline bool variesAlong(mlir::Value value, int64_t dim) {
   return shapeOf(value)[dim] != 1;
@@ -22,20 +20,11 @@ bool fitsWithin(mlir::Value value, mlir::Value frame);
 /// The dims whose size is not 1.
 Dims getVaryingDims(llvm::ArrayRef<int64_t> shape);
 
-/// The sizes at `dims`.
-Shape select(llvm::ArrayRef<int64_t> shape, llvm::ArrayRef<int64_t> dims);
-
-/// It is dynamic if one of the sizes is.
-int64_t multiplySizes(llvm::ArrayRef<int64_t> sizes);
-
 /// The permutation that takes the varying dims of `shape` in the given order,
 /// and leaves the others in place.
 Dims placeDims(llvm::ArrayRef<int64_t> shape, llvm::ArrayRef<int64_t> order);
 
-/// The value that `value` is a reshape of, or itself.
-mlir::Value stripReshapes(mlir::Value value);
-
-/// Strips only the reshapes that add or drop dims of size 1.
+/// Skips only the reshapes that add or drop dims of size 1.
 mlir::Value stripPadding(mlir::Value value);
 
 /// Turns the n-th varying dim of `from` into the n-th varying dim of `to`.

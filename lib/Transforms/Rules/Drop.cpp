@@ -169,10 +169,9 @@ struct HoistSlice : Rule {
           int64_t source = dim + std::ssize(from) - std::ssize(to);
           return source >= 0 && from[source] != 1 ? source : -1;
         })
-        .Case<ReduceOp, VarOp, SoftmaxOp, LogSoftmaxOp, NormalizeOp>(
-            [&](auto reduction) {
-              return llvm::is_contained(reduction.getDims(), dim) ? Dim() : dim;
-            })
+        .Case([&](ReductionOpInterface reduction) {
+          return llvm::is_contained(reduction.getDims(), dim) ? Dim() : dim;
+        })
         .Case([&](PermuteOp permute) { return permute.getDims()[dim]; })
         .Case([&](ReshapeOp) {
           for (const DimGroup &group : groupDims(from, to))

@@ -3,16 +3,12 @@
 #ifndef FUSER_TRANSFORMS_RULES_FACTS_H
 #define FUSER_TRANSFORMS_RULES_FACTS_H
 
+#include "fuser/Dialect/Ops.h"
 #include "fuser/Dialect/Parameters.h"
 #include "fuser/Schedule/Flops.h"
+#include "fuser/Support/Target.h"
 
 namespace fuser::rules {
-
-/// A product with at most this many columns runs in the row kernel, which reads
-/// f32 weights beside an input of any type.
-inline constexpr int64_t kMaxRowKernelColumns = 4;
-
-bool computesInF64(mlir::Operation *op);
 
 /// What some ops add to each call.
 struct Cost {
@@ -36,8 +32,9 @@ struct Cost {
 /// The analyses of one function, kept current as the rules change it.
 class Facts {
 public:
-  Facts(mlir::func::FuncOp function, bool allowsTf32)
-      : allowsTf32(allowsTf32), parameters(function), work(function) {}
+  Facts(mlir::func::FuncOp function, const ProductRates &rates, bool allowsTf32)
+      : allowsTf32(allowsTf32), rates(rates), parameters(function),
+        work(function) {}
 
   /// Takes in an op that was added or changed.
   void update(mlir::Operation *op) {
@@ -55,13 +52,22 @@ public:
     return work.countElements(value);
   }
 
+  /// Whether a product this wide runs as plain sums, which read f32 weights
+  /// beside an input of any type.
+  bool areFewColumns(int64_t columns) const {
+    return mlir::ShapedType::isStatic(columns) && columns <= rates.fewColumns;
+  }
+
   /// The cost model. Work on parameters is free.
   Cost getCost(mlir::Operation *op) const;
 
   /// Whether a large f32 product may round its operands to 11 bits.
   const bool allowsTf32;
+  const ProductRates rates;
 
 private:
+  double getRate(ContractionOpInterface product) const;
+
   ParameterAnalysis parameters;
   WorkCounter work;
 };

@@ -114,9 +114,9 @@ struct FoldInputScale : Rule {
         (!shapeOf(scale).empty() &&
          !getVaryingDims(shapeOf(scale).drop_back()).empty()))
       return rewriter.notifyMatchFailure(op, "not a plain scale of features");
-    if (Operation *source = stripReshapes(input).getDefiningOp();
+    if (Operation *source = skipPlainReshapes(input).getDefiningOp();
         source && isa_and_present<FuserDialect>(source->getDialect()) &&
-        llvm::none_of(input.getUsers(), isProduct))
+        llvm::none_of(input.getUsers(), llvm::IsaPred<ContractionOpInterface>))
       return rewriter.notifyMatchFailure(op, "the scale joins a kernel");
 
     Draft draft(*this, op, rewriter);
@@ -124,8 +124,8 @@ struct FoldInputScale : Rule {
                                        : draft.apply<DivOp>(weight, scale);
     SmallVector<Value> operands = op->getOperands();
     operands[0] = input;
-    operands[1] = draft.convert(draft.reshape(scaled, shapeOf(weight)),
-                                elementTypeOf(weight));
+    operands[1] = convert(draft, draft.reshape(scaled, shapeOf(weight)),
+                          elementTypeOf(weight));
     draft.replace(op, draft.clone(op, operands, linear.getType()));
     return draft.commitIfCheaper("the input's scale joins the weight");
   }
@@ -167,7 +167,8 @@ struct MakeParameterTheWeight : Rule {
 
   LogicalResult matchAndRewrite(Operation *op,
                                 PatternRewriter &rewriter) const override {
-    if (!isProduct(op) || getAffineOperands(op, facts).empty())
+    if (!isa<ContractionOpInterface>(op) ||
+        getAffineOperands(op, facts).empty())
       return rewriter.notifyMatchFailure(op, "not a product");
     Value lhs = op->getOperand(0), rhs = op->getOperand(1);
     if (facts.isParameter(lhs) == facts.isParameter(rhs) ||
@@ -175,7 +176,8 @@ struct MakeParameterTheWeight : Rule {
       return rewriter.notifyMatchFailure(op, "no parameter to move");
 
     Draft draft(*this, op, rewriter);
-    AffineForm form = AffineForm::getProduct(draft, op);
+    AffineForm form =
+        AffineForm::getProduct(draft, cast<ContractionOpInterface>(op));
     const Term &term = form.getTerms().front();
     if (!filterVarying(term.input,
                        getVaryingDims(shapeOf(term.weight).drop_back()))

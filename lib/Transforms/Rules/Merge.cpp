@@ -90,7 +90,7 @@ struct MergeSiblingProducts : Rule {
   bool isCandidate(LinearOp linear) const {
     return !facts.isInPrepare(linear) && session.positions.contains(linear) &&
            typeOf(linear.getWeight()).hasStaticShape() &&
-           shapeOf(linear.getWeight()).front() > kMaxRowKernelColumns &&
+           shapeOf(linear.getWeight()).front() > facts.rates.fewColumns &&
            llvm::all_of(linear->getOperands().drop_front(),
                         [&](Value value) { return facts.isParameter(value); });
   }
@@ -117,7 +117,7 @@ struct MergeSiblingProducts : Rule {
     if (!linear || !isCandidate(linear))
       return rewriter.notifyMatchFailure(op, "no wide product of parameters");
     SmallVector<LinearOp> siblings;
-    findSiblings(linear, stripReshapes(linear.getInput()), siblings);
+    findSiblings(linear, skipPlainReshapes(linear.getInput()), siblings);
     llvm::sort(siblings, [&](LinearOp lhs, LinearOp rhs) {
       return session.positions.at(lhs) < session.positions.at(rhs);
     });

@@ -36,7 +36,7 @@ static std::string describeOutsideUse(OpOperand &use) {
     subject = "`" + named.getName().str() + "`";
 
   Operation *user = use.getOwner();
-  while (user->hasTrait<View>() && !user->use_empty())
+  while (isa<ViewOpInterface>(user) && !user->use_empty())
     user = *user->user_begin();
   if (isa<func::ReturnOp>(user))
     return subject + " is also an output";
@@ -62,7 +62,7 @@ void Draft::replace(Operation *op, Value value) {
   Value result = op->getResult(0);
   replaced.push_back(op);
   replacements.push_back(
-      reshape(convert(value, elementTypeOf(result)), shapeOf(result)));
+      reshape(convert(*this, value, elementTypeOf(result)), shapeOf(result)));
 }
 
 llvm::SetVector<Operation *> Draft::findDyingOps() {
@@ -95,7 +95,7 @@ bool Draft::inflatesPrepare() {
   for (Operation *op : prune(replacements)) {
     if (!getFacts().isInPrepare(op))
       continue;
-    if (!op->hasTrait<View>())
+    if (!isa<ViewOpInterface>(op))
       largest = std::max(largest, getFacts().countElements(op->getResult(0)));
     for (Value operand : op->getOperands())
       if (!hasBuilt(operand.getDefiningOp()))

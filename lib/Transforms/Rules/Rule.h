@@ -17,8 +17,9 @@ struct Note {
 
 /// What the rules share while they work on one function.
 struct Session {
-  Session(mlir::func::FuncOp function, bool allowsTf32)
-      : facts(function, allowsTf32) {}
+  Session(mlir::func::FuncOp function, const ProductRates &rates,
+          bool allowsTf32)
+      : facts(function, rates, allowsTf32) {}
 
   Facts facts;
   std::vector<Note> rewrites;
@@ -66,11 +67,11 @@ protected:
 
 /// A replacement that is built first and priced afterwards. Unless it is
 /// committed, it leaves no trace.
-class Draft : public TensorBuilder {
+class Draft : public AlgebraBuilder {
 public:
   Draft(const Rule &rule, mlir::Operation *root,
         mlir::PatternRewriter &rewriter)
-      : TensorBuilder(root, rule.session.facts), rule(rule), root(root),
+      : AlgebraBuilder(root, rule.session.facts), rule(rule), root(root),
         rewriter(rewriter) {}
 
   /// Plans to replace the result of `op`. The value may differ in its element
