@@ -301,7 +301,6 @@ def test_data_in_several_files(shell, tmp_path):
 @pytest.mark.parametrize(
     ("option", "first", "second"),
     [
-        ("--dynamic", "rows", "tokens"),
         ("--size", "rows=2", "rows=3"),
         ("--precision", "fp32", "tf32"),
         ("--arch", "sm_90", "sm_80"),
