@@ -137,7 +137,7 @@ bool ModelBuilder::expectWithinLimits(Location loc, ArrayRef<Size> shape) {
   return !failed;
 }
 
-int64_t ModelBuilder::getStatic(Location loc, Size size) {
+int64_t ModelBuilder::getStatic(Location loc, const Size &size) {
   if (size.isStatic())
     return size.constant;
   fail(loc,
@@ -168,7 +168,7 @@ Value ModelBuilder::declare(const TensorDeclaration &tensor, Location loc,
   ArrayRef<Size> shape = tensor.shape;
   if (!expectWithinLimits(shapeLoc, shape))
     return nullptr;
-  for (Size size : shape) {
+  for (const Size &size : shape) {
     if (size.constant < 0)
       fail(shapeLoc, "the tensor " + quote(tensor.name) +
                          " has a negative size: " + format(shape));

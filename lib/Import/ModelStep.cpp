@@ -70,9 +70,10 @@ double ModelStep::readNumber(StringRef key, std::optional<double> otherwise) {
 Shape ModelStep::readIntegers(StringRef key) {
   if (!require(key))
     return {};
-  return llvm::map_to_vector<4>(arguments.readSizes(key), [&](Size size) {
-    return model.getStatic(arguments.locate(key), size);
-  });
+  return llvm::map_to_vector<4>(
+      arguments.readSizes(key), [&](const Size &size) {
+        return model.getStatic(arguments.locate(key), size);
+      });
 }
 
 int64_t ModelStep::readInteger(StringRef key,

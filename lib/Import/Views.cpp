@@ -22,7 +22,7 @@ static Value importReshape(ModelStep &step) {
   Size *inferred = llvm::find(shape, Size(-1));
   if (inferred != shape.end())
     *inferred = 1;
-  if (llvm::any_of(shape, [](Size size) { return size.constant < 0; }))
+  if (llvm::any_of(shape, [](const Size &size) { return size.constant < 0; }))
     return refuse("only one size can be -1, and none below it");
 
   Size count = multiply(step.model.getShape(input));
@@ -36,8 +36,8 @@ static Value importReshape(ModelStep &step) {
     return refuse("the numbers of elements differ");
   // Without elements, nothing tells how an open size changes.
   auto getOpenSizes = [](const Extents &sizes) {
-    return llvm::filter_to_vector(sizes,
-                                  [](Size size) { return !size.isStatic(); });
+    return llvm::filter_to_vector(
+        sizes, [](const Size &size) { return !size.isStatic(); });
   };
   if (count == 0 &&
       getOpenSizes(shape) != getOpenSizes(step.model.getShape(input)))

@@ -78,8 +78,10 @@ public:
   }
 
   double readNumber(StringRef key) override {
-    return getKind(key) == Kind::Number ? readOr<double>(key, "a number")
-                                        : (refuse(key, "a number"), 0);
+    if (getKind(key) == Kind::Number)
+      return readOr<double>(key, "a number");
+    refuse(key, "a number");
+    return 0;
   }
 
   bool readFlag(StringRef key) override {

@@ -83,7 +83,7 @@ public:
   /// Fails if a tensor of this shape would be past the limits.
   bool expectWithinLimits(mlir::Location loc, llvm::ArrayRef<Size> shape);
   /// Fails if `size` is open.
-  int64_t getStatic(mlir::Location loc, Size size);
+  int64_t getStatic(mlir::Location loc, const Size &size);
   mlir::Type getElementType(mlir::Location loc, llvm::StringRef name);
 
 private:
