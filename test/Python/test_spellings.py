@@ -177,6 +177,7 @@ PITFALLS = {
     "one row as a batch": lambda m, x: F.batch_norm(
         m.linear(x).view(4, 4), None, None, training=True
     ),
+    "a product with itself": lambda m, x: (y := x.view(4, 4)) @ y,
     "both repeated": lambda m, x: x.expand(3, -1, -1).bmm(m.w.expand(3, -1, -1)),
     "offset of a clone": lambda m, x: m.linear(x)[0, 4:].clone().as_strided((2, 2), (1, 1), 0),
     "type of an expanded number": lambda m, x: half(m, x).sin() + m.b[0].expand(1, SIZE),

@@ -196,7 +196,7 @@ class Partition:
         """What the row count could be, with the most dimensions first, and then None."""
         product = next(node for node in nodes if op_name(node) in PRODUCTS)
         shape = shape_of(value_of(product))
-        lhs = self._operands(product)[-2]
+        lhs = self._operands(product)[-2:][0]
         rows = shape[-1] if lhs in self._constants else math.prod(shape[:-1])
         counts = {rows: None}
         for node in nodes:
