@@ -6,7 +6,7 @@
 // the exact operands.
 #pragma once
 
-#include "product/packed_weight.cuh"
+#include "product/exact_rows.cuh"
 #include "product/tiles.cuh"
 
 namespace fuser {
@@ -15,18 +15,22 @@ namespace fuser {
 template <class L>
 class Doubt {
 public:
+  /// One term has no parts to look at, and nor has a single block.
+  static constexpr bool kIsSurveyed = L::kTerms == 2 && L::kLines > 2;
+
   /// Starts to load the counts of the weight's faint elements. The eight lanes
   /// with the same columns share that.
-  __device__ Doubt(const ProductScaling &scaling, const ProductTask &task) {
-    if constexpr (L::kIsScaled) {
+  __device__ __forceinline__ void loadCounts(const Operand &weight,
+                                             const ProductTask &task) {
 #pragma unroll
-      for (int i = 0; i < kLoads; ++i) {
-        int inTile = i / 2 * 64 + threadIdx.x % 32 * 2 + i % 2;
-        int column = least(task.firstColumn + inTile % L::kPartColumns,
-                           task.slice.columns - 1);
-        weightFaint[i] = scaling.weightFaint[task.getWeightRow(
-            L::kParts == 2 && inTile >= L::kPartColumns, column)];
-      }
+    for (int i = 0; i < kLoads; ++i) {
+      int inTile = i / 2 * 64 + threadIdx.x % 32 * 2 + i % 2;
+      int column = least(task.firstColumn + inTile % L::kPartColumns,
+                         task.slice.columns - 1);
+      int row = task.getWeightRow(L::kParts == 2 && inTile >= L::kPartColumns,
+                                  column);
+      weightFaint[i] =
+          weight.scales[weight.locateRow<typename L::Weight>(task.matrix, row)];
     }
   }
 
@@ -37,15 +41,18 @@ public:
     tops[half] = fmaxf(tops[half], scale);
   }
 
+  /// Looks at the sums ahead of their last terms. A part of a sum that reaches
+  /// the bound shows that its terms do, so the whole is as good as f32's.
+  __device__ __forceinline__ void survey(const float (&parts)[L::kSums]) {
+    joinCounts();
+    leastParts[0] = findLeast(parts, 0);
+    leastParts[1] = findLeast(parts, 1);
+  }
+
   /// The whole warp calls it, after the last run.
   __device__ __forceinline__ void setBounds() {
-    float most = 0;
-#pragma unroll
-    for (float faint : weightFaint)
-      most = fmaxf(most, faint);
-#pragma unroll
-    for (int distance = 4; distance < 32; distance *= 2)
-      most = fmaxf(most, __shfl_xor_sync(~0u, most, distance));
+    if constexpr (!kIsSurveyed)
+      joinCounts();
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
       // Four lanes have each counted a part of the row.
@@ -58,24 +65,25 @@ public:
       bounds[half] = (bounds[half] + most * tops[half]) *
                      (L::kTerms == 2 ? 0x1p10f : 0x1p1f);
     }
-    isCleared = most == 0 && bounds[0] == 0 && bounds[1] == 0;
-  }
-
-  /// A part of a sum that reaches the bound shows that its terms do, so any
-  /// later sum is as good as f32's.
-  __device__ __forceinline__ void clearBy(const float (&parts)[L::kSums]) {
-    if (!isCleared)
-      isCleared = !holdsForAny(parts, 0) && !holdsForAny(parts, 1);
+    isCleared = leastParts[0] >= bounds[0] && leastParts[1] >= bounds[1] &&
+                (kIsSurveyed || most == 0);
   }
 
   /// Whether any sum of the thread's upper or lower row is in doubt.
   __device__ __forceinline__ bool remains(const float (&sums)[L::kSums],
                                           int half) const {
+    if (!isCleared)
+      return holds(2 * half, findLeast(sums, half));
     // One term takes an infinity as it is, unless it meets a faint element.
-    // With two, one in the input turns its whole row to NaN.
-    if (isCleared)
-      return L::kTerms == 2 && sums[2 * half] != sums[2 * half];
-    return holdsForAny(sums, half);
+    // With two, an infinity turns a whole row or column to NaN. A noted weight
+    // has none.
+    float probe = L::kTerms == 2 ? sums[2 * half] : 0;
+    if constexpr (L::kTerms == 2 && !L::kHasNotes) {
+#pragma unroll
+      for (int i = 0; i < L::kSums; i += 4)
+        probe += sums[i + 2 * half] + sums[i + 2 * half + 1];
+    }
+    return probe != probe;
   }
 
   __device__ __forceinline__ float getBound(int i) const {
@@ -90,8 +98,18 @@ public:
 private:
   static constexpr int kLoads = 2 * divideUp(L::kTileColumns, 64);
 
-  __device__ __forceinline__ bool holdsForAny(const float (&sums)[L::kSums],
-                                              int half) const {
+  __device__ __forceinline__ void joinCounts() {
+#pragma unroll
+    for (float faint : weightFaint)
+      most = fmaxf(most, L::kHasNotes ? faint : RunScale{faint}.getFaint());
+#pragma unroll
+    for (int distance = 4; distance < 32; distance *= 2)
+      most = fmaxf(most, __shfl_xor_sync(~0u, most, distance));
+  }
+
+  /// The least magnitude in the thread's upper or lower row, or NaN.
+  static __device__ __forceinline__ float
+  findLeast(const float (&sums)[L::kSums], int half) {
     // Four chains hide each other's latency.
     float nearest[4];
 #pragma unroll
@@ -99,74 +117,40 @@ private:
       float size = -fabsf(sums[i / 2 * 4 + half * 2 + i % 2]);
       nearest[i % 4] = i < 4 ? size : larger(nearest[i % 4], size);
     }
-    return holds(2 * half, larger(larger(nearest[0], nearest[1]),
-                                  larger(nearest[2], nearest[3])));
+    return -larger(larger(nearest[0], nearest[1]),
+                   larger(nearest[2], nearest[3]));
   }
 
-  float weightFaint[kLoads];
-  float bounds[2] = {}, tops[2] = {};
+  float weightFaint[kLoads], most = 0;
+  float bounds[2] = {}, tops[2] = {}, leastParts[2] = {};
   bool isCleared = false;
 };
-
-/// `Count` elements of a row of the input, as they were before their scaling.
-template <class L, int Count>
-__device__ __forceinline__ Vector<float, Count>
-readExactInput(const ProductScaling &scaling, Index row, int first) {
-  if constexpr (!L::kSplitsInput) {
-    RunScale run{scaling.scales[L::locateRun(row, first)]};
-    if (run.getFaint() == 0) {
-      float unit = run.getScale() * kScaledSize;
-      return apply([&](float value) { return value * unit; },
-                   unpack<L::kTerms, Count>(
-                       scaling.inputLines + row * L::kLines * 64, first));
-    }
-  }
-  return generate<Count>([&](int lane) {
-    int place = first + lane;
-    float value =
-        place < L::kInner ? scaling.input[row * L::kInner + place] : 0;
-    return L::kSplitsInput ? value * scaling.scales[place] : value;
-  });
-}
 
 /// The right value of `sum`, which is the task's share of the product of two
 /// rows. Most sums in doubt are small only because they cancel. Those stand as
 /// soon as a part of them reaches `bound`.
 template <class L>
 __device__ __forceinline__ float
-sumCarefully(const ProductScaling &scaling, const ProductTask &task, Index row,
-             Index weightRow, float sum, float bound) {
-  using Row = WeightRow<L::kTerms, L::kInner, L::kNoteWords>;
-  constexpr int kCount = 4 * L::kTerms, kPerLine = 64 / L::kTerms;
-  Row weight(scaling.weightLines, scaling.notes, weightRow);
-  float state = weight.notes[0];
+sumCarefully(const Operand &input, const Operand &weight,
+             const ProductTask &task, Index row, Index weightRow, float sum,
+             float bound) {
+  constexpr int kCount = L::kCarefulTerms, kPerLine = 64 / L::kTerms;
+  ExactRow<L, typename L::Input> left(input, task.matrix, row);
+  auto right = openWeightRow<L>(weight, task.matrix, weightRow);
   bool isNumber = sum == sum;
-  if (isNumber && state == Row::kAllZero)
+  if (isNumber && right.isAllZero())
     return sum;
 
   double total = 0;
-  int note = 1, end = least(task.endLine * kPerLine, L::kInner);
+  int end = least(task.endLine * kPerLine, L::kInner);
 #pragma unroll 1
   for (int first = task.firstLine * kPerLine; first < end && total == total;
        first += kCount) {
-    auto inputs = readExactInput<L, kCount>(scaling, row, first);
-    auto weights = unpack<L::kTerms, kCount>(weight.lines, first);
-    if (state == Row::kPlain)
-      weights = generate<kCount>([&](int lane) {
-        return first + lane < L::kInner ? weight.getPlain(first + lane) : 0.0f;
-      });
-#pragma unroll 1
-    for (; note <= state && weight.notes[2 * note] < first + kCount; ++note)
-      weights = generate<kCount>([&](int lane) {
-        return weight.notes[2 * note] == first + lane
-                   ? weight.notes[2 * note + 1]
-                   : weights.lanes[lane];
-      });
-
+    auto inputs = left.read(first), weights = right.read(first);
     float part = 0;
 #pragma unroll
     for (int lane = 0; lane < kCount; ++lane)
-      part = fmaf(inputs.lanes[lane], weights.lanes[lane] / kScaledSize, part);
+      part = fmaf(inputs.lanes[lane], weights.lanes[lane], part);
     total += part;
     if (isNumber && fabs(total) >= bound)
       return sum;
@@ -177,8 +161,9 @@ sumCarefully(const ProductScaling &scaling, const ProductTask &task, Index row,
 /// Mends one thread's sums in doubt. `row` is the upper of its two.
 template <class L>
 __device__ __forceinline__ void
-mendOwnSums(const ProductScaling &scaling, const ProductTask &task, Index row,
-            Index rows, const Doubt<L> &doubt, float (&sums)[L::kSums]) {
+mendOwnSums(const Operand &input, const Operand &weight,
+            const ProductTask &task, Index row, const Doubt<L> &doubt,
+            float (&sums)[L::kSums]) {
   int firstColumn = task.firstColumn + threadIdx.x % 4 * 2;
   int columns = least(task.slice.columns, task.firstColumn + L::kUsedColumns) -
                 firstColumn;
@@ -191,7 +176,7 @@ mendOwnSums(const ProductScaling &scaling, const ProductTask &task, Index row,
       inDoubt[i / 32] |= 1u << i % 32;
   // Pairs of sums alternate between the rows.
   for (unsigned &word : inDoubt)
-    anyInDoubt |= word &= row + 8 < rows ? ~0u : 0x33333333;
+    anyInDoubt |= word &= row + 8 < input.rows ? ~0u : 0x33333333;
   if (anyInDoubt == 0)
     return;
 
@@ -206,7 +191,7 @@ mendOwnSums(const ProductScaling &scaling, const ProductTask &task, Index row,
       int weightRow = task.getWeightRow(i >= L::kSums / L::kParts,
                                         firstColumn + getColumn(i));
       stored.lanes[i] =
-          sumCarefully<L>(scaling, task, row + i / 2 % 2 * 8, weightRow,
+          sumCarefully<L>(input, weight, task, row + i / 2 % 2 * 8, weightRow,
                           stored.lanes[i], doubt.getBound(i));
     }
   }
@@ -215,15 +200,16 @@ mendOwnSums(const ProductScaling &scaling, const ProductTask &task, Index row,
     sums[i] = stored.lanes[i];
 }
 
-/// Mends the sums in doubt of the warp whose rows start at `firstRow`.
+/// Mends the sums in doubt of the warp whose rows start at `firstRow` of the
+/// task's matrix.
 template <class L>
 __device__ __forceinline__ void
-mendSums(const ProductScaling &scaling, const ProductTask &task, Index firstRow,
-         Index rows, const Doubt<L> &doubt, float (&sums)[L::kSums]) {
+mendSums(const Operand &input, const Operand &weight, const ProductTask &task,
+         Index firstRow, const Doubt<L> &doubt, float (&sums)[L::kSums]) {
   Index row = firstRow + threadIdx.x % 32 / 4;
-  if ((doubt.remains(sums, 0) && row < rows) |
-      (doubt.remains(sums, 1) && row + 8 < rows))
-    mendOwnSums<L>(scaling, task, row, rows, doubt, sums);
+  if ((doubt.remains(sums, 0) && row < input.rows) |
+      (doubt.remains(sums, 1) && row + 8 < input.rows))
+    mendOwnSums<L>(input, weight, task, row, doubt, sums);
   __syncwarp();
 }
 

@@ -41,21 +41,24 @@ __device__ __forceinline__ void
 consume(typename L::Storage &storage,
         const ProductOperands<SliceCount> &operands, int warp,
         Prefetch prefetchInputs, Epilogue epilogue) {
-  Consumer<L> consumer(storage, warp / 4, operands.scaling, operands.rows);
+  Consumer<L> consumer(storage, warp / 4, operands.input, operands.weight);
   typename L::Staging &staging = storage.staging[warp];
   unsigned parity = 0;
   forEachTask<L>(operands, [&](const ProductTask &task) {
-    Index firstRow = Index(task.firstRow) + warp * L::kWarpRows;
-    prefetchTile<L>(task, firstRow, operands.rows, prefetchInputs);
+    Index rowInMatrix = Index(task.firstRow) + warp * L::kWarpRows;
+    Index top = task.matrix * operands.input.rows;
+    Index firstRow = top + rowInMatrix, endRow = top + operands.input.rows;
+    prefetchTile<L>(task, firstRow, endRow, prefetchInputs);
     float sums[L::kSums];
     Doubt<L> doubt = consumer.multiply(task, sums);
     if constexpr (L::kIsScaled)
-      mendSums<L>(operands.scaling, task, firstRow, operands.rows, doubt, sums);
+      mendSums<L>(operands.input, operands.weight, task, rowInMatrix, doubt,
+                  sums);
     if constexpr (L::kFinishers > 0) {
       wait(storage.drained[warp], parity ^= 1);
       stageRows<L>(staging, sums, 0);
       arrive(storage.staged[warp]);
-    } else if (firstRow < operands.rows) {
+    } else if (firstRow < endRow) {
       if constexpr (L::kSplits > 1) {
         if (!combineSplits<L>(sums, task, warp, operands.partials,
                               operands.counters))
@@ -65,7 +68,7 @@ consume(typename L::Storage &storage,
       for (int row = 0; row < L::kWarpRows; row += L::kStagedRows) {
         stageRows<L>(staging, sums, row);
         __syncwarp();
-        drainRows<L>(staging, task, firstRow + row, operands.rows, epilogue);
+        drainRows<L>(staging, task, firstRow + row, endRow, epilogue);
         __syncwarp();
       }
     }
@@ -81,13 +84,14 @@ finish(typename L::Storage &storage,
        Epilogue epilogue) {
   unsigned parity = 0;
   forEachTask<L>(operands, [&](const ProductTask &task) {
+    Index top = task.matrix * operands.input.rows;
 #pragma unroll 1
     for (int warp = firstWarp; warp < L::kConsumerWarps;
          warp += 4 * L::kFinishers) {
       wait(storage.staged[warp], parity);
       drainRows<L>(storage.staging[warp], task,
-                   Index(task.firstRow) + warp * L::kWarpRows, operands.rows,
-                   epilogue);
+                   top + task.firstRow + warp * L::kWarpRows,
+                   top + operands.input.rows, epilogue);
       arrive(storage.drained[warp]);
     }
     parity ^= 1;
@@ -111,8 +115,8 @@ runProduct(const ProductOperands<SliceCount> &operands, Prefetch prefetchInputs,
   using L = ProductLayout<Config>;
   auto &storage = *reinterpret_cast<typename L::Storage *>(getSharedMemory());
   if (threadIdx.x == 0) {
-    prefetch(operands.input);
-    prefetch(operands.weight);
+    prefetch(*operands.input.planes[0]);
+    prefetch(*operands.weight.planes[0]);
     initBarriers<L>(storage);
   }
   if constexpr (L::kClusterSize > 1)

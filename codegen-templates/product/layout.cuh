@@ -1,8 +1,7 @@
 // How the tensor-core product divides its work and its shared memory.
 #pragma once
 
-#include "base/vector.cuh"
-#include "sm90/tma.cuh"
+#include "product/operand.cuh"
 
 namespace fuser {
 
@@ -14,41 +13,12 @@ struct Slice {
   int starts[2];
 };
 
-/// The largest value of a scaled row or block lies in this binade.
-inline constexpr float kScaledSize = 0x1p14f;
-
-/// A power of two, whose mantissa counts the faint elements of its run.
-struct RunScale {
-  float bits;
-
-  __device__ __forceinline__ float getScale() const {
-    return __uint_as_float(__float_as_uint(bits) & 0x7f800000);
-  }
-  __device__ __forceinline__ unsigned getFaint() const {
-    return __float_as_uint(bits) & 0x007fffff;
-  }
-};
-
-/// What makes f16 operands stand for f32 ones, as `fuser.packed_product` says.
-struct ProductScaling {
-  /// The factor of each of the input's columns, with `kSplitsInput`, and else a
-  /// `RunScale` for each run of each of its rows.
-  const float *scales;
-  const Half *weightLines;
-  const float *notes, *weightFaint;
-  /// The input in f32. Unless `kSplitsInput`, it holds only the runs that have
-  /// faint elements.
-  const float *input;
-  const Half *inputLines;
-};
-
 template <int SliceCount>
 struct ProductOperands {
-  /// Both are rows of 128-byte lines.
-  const TensorMap &input, &weight;
-  Index rows;
+  Operand input, weight;
+  /// The matrices of the result.
+  Index batch;
   Slice slices[SliceCount];
-  ProductScaling scaling;
   /// With `kSplits`: room for every tile's sums, and zeroed counters of
   /// arrivals.
   float *partials;
@@ -70,14 +40,14 @@ struct ProductLayout : Config {
   /// Each thread's share of the tile's sums.
   static constexpr int kSums = Config::kTileColumns / 2;
 
-  static constexpr bool kIsScaled =
-      Config::kScalesRows || Config::kScalesBlocks || Config::kSplitsInput;
-
-  /// The index among the scales of the run that holds a place of a row.
-  static __device__ __forceinline__ Index locateRun(Index row, int place) {
-    return Config::kScalesBlocks ? row * (Config::kLines / 2) + place / 64
-                                 : row;
-  }
+  using Input = typename Config::Input;
+  using Weight = typename Config::Weight;
+  static constexpr bool kIsScaled = Input::kFormat != Format::plain;
+  static constexpr bool kSplitsInput = Input::kFormat == Format::split_on_chip;
+  static constexpr bool kHasNotes = Weight::kFormat == Format::noted;
+  static constexpr bool kIsBatched = Input::kIsBatched || Weight::kIsBatched;
+  /// The terms that the careful path takes at a time.
+  static constexpr int kCarefulTerms = 4 * Config::kTerms;
 
   static constexpr int kWarpgroups = 1 + kConsumers + Config::kFinishers;
   // Warpgroups start with equal shares of a lane's 512 registers, and trade
@@ -125,11 +95,13 @@ struct ProductLayout : Config {
   static_assert(Config::kFinishers <= kConsumers);
   static_assert(Config::kFinishers == 0 ||
                 (Config::kStagedRows == kWarpRows && Config::kSplits == 1));
-  static_assert(Config::kTerms == 1
-                    ? !Config::kSplitsInput && !Config::kScalesBlocks
-                    : Config::kScalesRows + Config::kScalesBlocks +
-                              Config::kSplitsInput ==
-                          1);
+  static_assert(Config::kTerms == 2 ? kIsScaled
+                                    : !kSplitsInput && !Input::kScalesBlocks);
+  static_assert(!Input::kIsTransposed ||
+                Config::kLoadedRows == Config::kTileRows);
+  static_assert(!Weight::kIsTransposed ||
+                (Config::kParts == 1 && Config::kTileColumns % 64 == 0 &&
+                 kUsedColumns % 8 == 0));
 };
 
 /// A place in the ring of stages.

@@ -5,6 +5,52 @@
 
 namespace fuser {
 
+/// Loads one operand's part of each stage: a line of `Rows` rows, as two halves
+/// that start at `firstRows`. If it `IsShared` by a cluster, each block loads
+/// one half for both. `Boxes` is 2 where the halves cannot be one box.
+template <class L, class Kind, int Rows, int Boxes, bool IsShared>
+struct Loader {
+  const Operand &operand;
+  unsigned matrix;
+  int firstRows[2];
+
+  __device__ __forceinline__ void load(unsigned char *to, int line,
+                                       Barrier &loaded) const {
+    // A transposed box is one term of 64 rows.
+    constexpr int kBoxes = Kind::kIsTransposed ? Rows / 64 * L::kTerms : Boxes;
+    constexpr int kOwnBoxes = IsShared ? kBoxes / 2 : kBoxes;
+    static_assert(!IsShared || kBoxes % 2 == 0);
+#pragma unroll
+    for (int own = 0; own < kOwnBoxes; ++own) {
+      int box = IsShared ? blockIdx.x % 2 * kOwnBoxes + own : own;
+      unsigned char *place = to + box * (Rows * L::kLineBytes / kBoxes);
+      if constexpr (Kind::kIsTransposed)
+        loadAt(place, box % L::kTerms ? operand.planes[1] : operand.planes[0],
+               firstRows[0] + box / L::kTerms * 64, line * 64 / L::kTerms,
+               loaded);
+      else
+        loadAt(place, operand.planes[0],
+               line * (Kind::kFormat == Format::split_on_chip ? 32 : 64),
+               box ? firstRows[1] : firstRows[0], loaded);
+    }
+  }
+
+private:
+  __device__ __forceinline__ void loadAt(void *to, const TensorMap *map, int x,
+                                         int y, Barrier &loaded) const {
+    auto loadCorner = [&](auto... corner) {
+      if constexpr (IsShared)
+        multicastBox(to, *map, loaded, 0b11, corner...);
+      else
+        loadBox(to, *map, loaded, corner...);
+    };
+    if constexpr (Kind::kIsBatched)
+      loadCorner(x, y, int(matrix));
+    else
+      loadCorner(x, y);
+  }
+};
+
 /// The one thread that starts the block's loads.
 template <class L>
 class Producer {
@@ -12,27 +58,31 @@ public:
   __device__ explicit Producer(typename L::Storage &storage)
       : storage(storage) {}
 
-  __device__ __forceinline__ void load(const TensorMap &input,
-                                       const TensorMap &weight,
-                                       const ProductTask &task) {
-    constexpr int kWeightBoxes = L::kParts == 2 || L::kClusterRows == 2 ? 2 : 1;
-    constexpr int kInputLine = L::kSplitsInput ? 32 : 64;
-    int inputRows[] = {task.firstRow, task.firstRow + L::kTileRows / 2};
-    int weightRows[] = {task.slice.starts[0] + task.firstColumn,
-                        task.firstColumn +
-                            (L::kParts == 2
-                                 ? task.slice.starts[1]
-                                 : task.slice.starts[0] + L::kTileColumns / 2)};
+  __device__ __forceinline__ void
+  load(const Operand &input, const Operand &weight, const ProductTask &task) {
+    Loader<L, typename L::Input, L::kTileRows, L::kClusterColumns,
+           L::kClusterColumns == 2>
+        inputs{input,
+               task.matrix,
+               {task.firstRow, task.firstRow + L::kTileRows / 2}};
+    Loader<L, typename L::Weight, L::kTileColumns,
+           greatest(L::kParts, L::kClusterRows), L::kClusterRows == 2>
+        weights{weight,
+                task.matrix,
+                {task.getWeightRow(false, task.firstColumn),
+                 L::kParts == 2
+                     ? task.getWeightRow(true, task.firstColumn)
+                     : task.getWeightRow(false, task.firstColumn +
+                                                    L::kTileColumns / 2)}};
 #pragma unroll 1
     for (int line = task.firstLine; line < task.endLine; ++line) {
       auto &stage = storage.stages[cursor.stage];
+      Barrier &loaded = storage.loaded[cursor.stage];
       wait(storage.consumed[cursor.stage], cursor.parity ^ 1);
-      arriveAndExpect(storage.loaded[cursor.stage],
+      arriveAndExpect(loaded,
                       (L::kLoadedRows + L::kTileColumns) * L::kLineBytes);
-      loadBoxes<L::kClusterColumns, L::kClusterColumns == 2>(
-          stage.input, input, inputRows, line * kInputLine);
-      loadBoxes<kWeightBoxes, L::kClusterRows == 2>(stage.weight, weight,
-                                                    weightRows, line * 64);
+      inputs.load(stage.input, line, loaded);
+      weights.load(stage.weight, line, loaded);
       cursor.advance();
     }
   }
@@ -46,24 +96,6 @@ public:
   }
 
 private:
-  /// Each block of a cluster loads half of the operand that they share, for
-  /// both.
-  template <int Boxes, bool IsShared, int Bytes>
-  __device__ __forceinline__ void loadBoxes(unsigned char (&to)[Bytes],
-                                            const TensorMap &map,
-                                            const int (&rows)[2], int column) {
-    Barrier &loaded = storage.loaded[cursor.stage];
-    if constexpr (IsShared) {
-      unsigned rank = blockIdx.x % 2;
-      multicastBox(to + rank * (Bytes / 2), map, rank ? rows[1] : rows[0],
-                   column, loaded, 0b11);
-    } else {
-#pragma unroll
-      for (int box = 0; box < Boxes; ++box)
-        loadBox(to + box * (Bytes / Boxes), map, rows[box], column, loaded);
-    }
-  }
-
   typename L::Storage &storage;
   RingCursor<L::kStages> cursor;
 };

@@ -13,8 +13,8 @@ public:
   using Sums = float[L::kSums];
 
   __device__ Consumer(typename L::Storage &storage, int index,
-                      const ProductScaling &scaling, Index rows)
-      : storage(storage), index(index), scaling(scaling), rows(rows) {
+                      const Operand &input, const Operand &weight)
+      : storage(storage), index(index), input(input), weight(weight) {
     if (index == 1)
       passTurn();
   }
@@ -22,7 +22,7 @@ public:
   /// Returns what `mendSums` needs to know of the sums, if they are scaled.
   __device__ __forceinline__ Doubt<L> multiply(const ProductTask &task,
                                                Sums &sums) {
-    Doubt<L> doubt(scaling, task);
+    Doubt<L> doubt;
     // wgmma could ignore their old values, but where those are undefined,
     // ptxas 12 serializes it and ptxas 13.2 spills.
 #pragma unroll
@@ -32,7 +32,8 @@ public:
       multiplyOneTerm(task, sums);
     } else if constexpr (L::kTerms == 1) {
       float runs[2], units[2];
-      loadRuns(task.firstRow, 0, runs);
+      doubt.loadCounts(weight, task);
+      loadRuns(task, 0, runs);
       multiplyOneTerm(task, sums);
       openRuns(runs, true, doubt, units);
       doubt.setBounds();
@@ -43,10 +44,16 @@ public:
 #pragma unroll 1
       for (int line = task.firstLine; line < task.endLine; line += 2) {
         bool isLast = line + 2 == task.endLine;
+        // Ahead of its turn a consumer has time to spare, but not between
+        // tiles.
+        if (line == greatest(task.firstLine, task.endLine - 4))
+          doubt.loadCounts(weight, task);
+        if (Doubt<L>::kIsSurveyed && isLast)
+          doubt.survey(sums);
         if constexpr (L::kSplitsInput)
           splitAndAddLines(line, isLast, doubt, sums);
         else
-          addLines(task.firstRow, line, isLast, doubt, sums);
+          addLines(task, line, isLast, doubt, sums);
       }
     }
     return doubt;
@@ -60,18 +67,19 @@ public:
 private:
   using Descriptor = unsigned long long;
   using Element = typename L::Element;
-  /// What 16 elements add to a descriptor, and where a line's `lo` half starts.
-  static constexpr int kStep = 2, kLo = 2 * kStep;
+  using Left = SharedMatrix<L::Input::kIsTransposed>;
+  using Right = SharedMatrix<L::Weight::kIsTransposed>;
+  /// With two terms, a line has two steps of `hi` and then two of `lo`.
+  static constexpr int kLo = 2;
   /// An element that is split on chip is faint below this many of its units.
   static constexpr float kFaintUnits = 0x1p-4f * kScaledSize;
 
-  /// Lines under the 128-byte swizzle, in groups of eight that are 1024 bytes
-  /// apart.
-  static __device__ __forceinline__ Descriptor
-  describe(const unsigned char *lines) {
-    constexpr Descriptor kFields =
-        1ull << 62 | (1024ull >> 4) << 32 | 1ull << 16;
-    return kFields | (toSharedAddress(lines) & 0x3ffff) >> 4;
+  template <class Fragment>
+  static __device__ __forceinline__ void
+  startStep(Sums &sums, const Fragment &left, Descriptor right, int step,
+            bool accumulates) {
+    wgmma<L::Input::kIsTransposed, L::Weight::kIsTransposed>(
+        Element{}, sums, left, right + step * Right::kStep, accumulates);
   }
 
   /// A thread has two of the warpgroup's rows: this one, and the one 8 below.
@@ -80,13 +88,15 @@ private:
   }
 
   /// Starts to load the `RunScale`s at a place of the thread's two rows.
-  __device__ __forceinline__ void loadRuns(int firstRow, int place,
+  __device__ __forceinline__ void loadRuns(const ProductTask &task, int place,
                                            float (&runs)[2]) const {
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
-      Index row =
-          least<Index>(firstRow + index * 64 + getRow() + half * 8, rows - 1);
-      runs[half] = scaling.scales[L::locateRun(row, place)];
+      Index row = least<Index>(task.firstRow + index * 64 + getRow() + half * 8,
+                               input.rows - 1);
+      runs[half] = ExactRow<L, typename L::Input>(input, task.matrix, row)
+                       .getRun(place)
+                       .bits;
     }
   }
 
@@ -109,7 +119,7 @@ private:
   }
 
   __device__ __forceinline__ Descriptor describeWeight(int stage) const {
-    return describe(storage.stages[stage].weight);
+    return Right::describe(storage.stages[stage].weight);
   }
 
   __device__ __forceinline__ int acquire() {
@@ -149,13 +159,13 @@ private:
 #pragma unroll 1
     for (int line = task.firstLine; line < task.endLine; ++line) {
       int stage = acquire();
-      Descriptor input = describe(getInput(stage)),
-                 weight = describeWeight(stage);
+      Descriptor left = Left::describe(getInput(stage)),
+                 right = describeWeight(stage);
       beginProducts();
 #pragma unroll
       for (int step = 0; step < 4; ++step)
-        wgmma(Element{}, sums, input + step * kStep, weight + step * kStep,
-              step > 0 || line > task.firstLine);
+        startStep(sums, left + step * Left::kStep, right, step,
+                  step > 0 || line > task.firstLine);
       commitProducts();
       waitForProducts<1>();
       if (line > task.firstLine)
@@ -169,42 +179,38 @@ private:
 
   /// Starts lo·hi + hi·lo + hi·hi over one line. The small terms go first,
   /// where the accumulator's truncation costs least.
-  template <class Input>
-  __device__ __forceinline__ void startLine(Sums &block, const Input (&hi)[2],
-                                            const Input (&lo)[2], int stage,
-                                            bool accumulates) {
-    Descriptor weight = describeWeight(stage);
+  template <class Fragment>
+  __device__ __forceinline__ void
+  startLine(Sums &block, const Fragment (&hi)[2], const Fragment (&lo)[2],
+            int stage, bool accumulates) {
+    Descriptor right = describeWeight(stage);
     beginProducts();
 #pragma unroll
     for (int step = 0; step < 2; ++step) {
-      wgmma(Element{}, block, lo[step], weight + step * kStep,
-            accumulates || step > 0);
-      wgmma(Element{}, block, hi[step], weight + step * kStep + kLo, true);
+      startStep(block, lo[step], right, step, accumulates || step > 0);
+      startStep(block, hi[step], right, step + kLo, true);
     }
 #pragma unroll
     for (int step = 0; step < 2; ++step)
-      wgmma(Element{}, block, hi[step], weight + step * kStep, true);
+      startStep(block, hi[step], right, step, true);
     commitProducts();
   }
 
   __device__ __forceinline__ void startLine(Sums &block, int stage,
                                             bool accumulates) {
-    Descriptor input = describe(getInput(stage));
-    Descriptor hi[] = {input, input + kStep},
-               lo[] = {input + kLo, input + kLo + kStep};
+    Descriptor left = Left::describe(getInput(stage));
+    Descriptor hi[] = {left, left + Left::kStep},
+               lo[] = {left + kLo * Left::kStep,
+                       left + (kLo + 1) * Left::kStep};
     startLine(block, hi, lo, stage, accumulates);
   }
 
   /// Adds the block to the sums, each of the thread's two rows times its unit.
-  /// The wait for the last one is time to look at the sums so far.
   __device__ __forceinline__ void
   finishLines(Sums &block, int first, int second, const float (&units)[2],
               bool isLast, Doubt<L> &doubt, Sums &sums) {
-    if (isLast) {
+    if (isLast)
       doubt.setBounds();
-      if constexpr (L::kLines > 2)
-        doubt.clearBy(sums);
-    }
     waitForProducts<1>();
     release(first);
     waitForProducts<0>();
@@ -217,10 +223,11 @@ private:
 
   /// Adds 64 terms. The tensor cores truncate as they accumulate, so each such
   /// block starts from zero and joins the sums in rounded arithmetic.
-  __device__ __forceinline__ void addLines(int firstRow, int line, bool isLast,
-                                           Doubt<L> &doubt, Sums &sums) {
+  __device__ __forceinline__ void addLines(const ProductTask &task, int line,
+                                           bool isLast, Doubt<L> &doubt,
+                                           Sums &sums) {
     float runs[2], units[2];
-    loadRuns(firstRow, line * 32, runs);
+    loadRuns(task, line * 32, runs);
     Sums block;
     int first = acquire();
     awaitTurn();
@@ -228,7 +235,7 @@ private:
     int second = acquire();
     startLine(block, second, true);
     passTurn();
-    openRuns(runs, L::kScalesBlocks || isLast, doubt, units);
+    openRuns(runs, L::Input::kScalesBlocks || isLast, doubt, units);
     finishLines(block, first, second, units, isLast, doubt, sums);
   }
 
@@ -242,7 +249,7 @@ private:
 #pragma unroll
     for (int eighth = 0; eighth < 8; ++eighth)
       pairs[eighth][0] = pairs[eighth][1] =
-          load<float, 2>(scaling.scales + line * 32 + eighth * 8 + column);
+          load<float, 2>(input.scales + line * 32 + eighth * 8 + column);
 
     int stages[2];
     int top[2] = {};
@@ -256,16 +263,16 @@ private:
       for (int half = 0; half < 2; ++half) {
         const unsigned char *from = getInput(stages[eighth / 4]) +
                                     (row + half * 8) * L::kLineBytes + byte;
-        auto input = load<float, 2>(reinterpret_cast<const float *>(from));
+        auto given = load<float, 2>(reinterpret_cast<const float *>(from));
 #pragma unroll
         for (int lane = 0; lane < 2; ++lane) {
           float &value = pairs[eighth][half].lanes[lane];
           // Only 0 turns negative, and so is neither the top nor the bottom.
           unsigned size = __float_as_uint(
-              fmaf(value, fabsf(input.lanes[lane]), -0x1p-149f));
+              fmaf(value, fabsf(given.lanes[lane]), -0x1p-149f));
           top[half] = greatest<int>(top[half], size);
           bottom[half] = least(bottom[half], size);
-          value *= input.lanes[lane];
+          value *= given.lanes[lane];
         }
       }
     }
@@ -317,8 +324,7 @@ private:
 
   typename L::Storage &storage;
   int index;
-  const ProductScaling &scaling;
-  Index rows;
+  const Operand &input, &weight;
   RingCursor<L::kStages> cursor;
 };
 

@@ -11,6 +11,8 @@ struct ProductTask {
   /// The tile's number, and which of its splits this is.
   unsigned tile, split;
   int firstLine, endLine;
+  unsigned matrix;
+  /// Within the matrix.
   int firstRow;
   int sliceIndex;
   Slice slice;
@@ -35,16 +37,18 @@ forEachTask(const ProductOperands<SliceCount> &operands, F f) {
     tilesAcross += divideUp(slice.columns, L::kUsedColumns);
   unsigned across = divideUp<unsigned>(tilesAcross, L::kClusterColumns);
   unsigned down =
-      divideUp<Index>(operands.rows, L::kTileRows * L::kClusterRows);
+      divideUp<Index>(operands.input.rows, L::kTileRows * L::kClusterRows);
   unsigned rank = blockIdx.x % L::kClusterSize;
 
 #pragma unroll 1
   for (unsigned index = blockIdx.x / L::kClusterSize;
-       index < down * across * L::kSplits;
+       index < unsigned(operands.batch) * down * across * L::kSplits;
        index += gridDim.x / L::kClusterSize) {
     unsigned cluster = index / L::kSplits;
-    unsigned bandTop = cluster / (L::kBandRows * across) * L::kBandRows;
-    unsigned inBand = cluster - bandTop * across;
+    unsigned matrix = L::kIsBatched ? cluster / (down * across) : 0;
+    unsigned inMatrix = cluster - matrix * down * across;
+    unsigned bandTop = inMatrix / (L::kBandRows * across) * L::kBandRows;
+    unsigned inBand = inMatrix - bandTop * across;
     unsigned height = least<unsigned>(L::kBandRows, down - bandTop);
     unsigned tileRow =
         (bandTop + inBand % height) * L::kClusterRows + rank % L::kClusterRows;
@@ -58,6 +62,7 @@ forEachTask(const ProductOperands<SliceCount> &operands, F f) {
     constexpr Index kSteps = divideUp(L::kLines, L::kTerms);
     task.firstLine = kSteps * task.split / L::kSplits * L::kTerms;
     task.endLine = kSteps * (task.split + 1) / L::kSplits * L::kTerms;
+    task.matrix = matrix;
     task.firstRow = tileRow * L::kTileRows;
     int column = tileColumn * L::kUsedColumns;
 #pragma unroll

@@ -14,28 +14,52 @@ __device__ __forceinline__ void prefetch(const TensorMap &map) {
   asm volatile("prefetch.tensormap [%0];" ::"l"(&map) : "memory");
 }
 
-/// Starts to copy the map's box at (`row`, `column`) to shared memory.
-__device__ __forceinline__ void loadBox(void *to, const TensorMap &map, int row,
-                                        int column, Barrier &barrier) {
+// loadBox(to, map, barrier, x, y...) starts to copy the map's box at that
+// corner, innermost coordinate first, to shared memory. multicastBox does so to
+// the same place and barrier in each block that `ranks` has a bit for.
+
+#define FUSER_LOAD_BOX(RANK)                                                   \
+  "cp.async.bulk.tensor." RANK ".shared::cluster.global"                       \
+  ".mbarrier::complete_tx::bytes"
+
+__device__ __forceinline__ void loadBox(void *to, const TensorMap &map,
+                                        Barrier &barrier, int x, int y) {
+  asm volatile(FUSER_LOAD_BOX("2d") " [%0], [%1, {%3, %4}], [%2];" ::"r"(
+                   toSharedAddress(to)),
+               "l"(&map), "r"(toSharedAddress(&barrier)), "r"(x), "r"(y)
+               : "memory");
+}
+
+__device__ __forceinline__ void multicastBox(void *to, const TensorMap &map,
+                                             Barrier &barrier,
+                                             unsigned short ranks, int x,
+                                             int y) {
   asm volatile(
-      "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::"
-      "bytes [%0], [%1, {%2, %3}], [%4];" ::"r"(toSharedAddress(to)),
-      "l"(&map), "r"(column), "r"(row), "r"(toSharedAddress(&barrier))
+      FUSER_LOAD_BOX(
+          "2d") ".multicast::cluster [%0], [%1, {%4, %5}], [%2], %3;" ::
+          "r"(toSharedAddress(to)),
+      "l"(&map), "r"(toSharedAddress(&barrier)), "h"(ranks), "r"(x), "r"(y)
       : "memory");
 }
 
-/// Like `loadBox`, to the same place and barrier in each block that `ranks` has
-/// a bit for.
+__device__ __forceinline__ void loadBox(void *to, const TensorMap &map,
+                                        Barrier &barrier, int x, int y, int z) {
+  asm volatile(FUSER_LOAD_BOX("3d") " [%0], [%1, {%3, %4, %5}], [%2];" ::"r"(
+                   toSharedAddress(to)),
+               "l"(&map), "r"(toSharedAddress(&barrier)), "r"(x), "r"(y), "r"(z)
+               : "memory");
+}
+
 __device__ __forceinline__ void multicastBox(void *to, const TensorMap &map,
-                                             int row, int column,
                                              Barrier &barrier,
-                                             unsigned short ranks) {
+                                             unsigned short ranks, int x, int y,
+                                             int z) {
   asm volatile(
-      "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::"
-      "bytes.multicast::cluster [%0], [%1, {%2, %3}], [%4], %5;" ::"r"(
-          toSharedAddress(to)),
-      "l"(&map), "r"(column), "r"(row), "r"(toSharedAddress(&barrier)),
-      "h"(ranks)
+      FUSER_LOAD_BOX(
+          "3d") ".multicast::cluster [%0], [%1, {%4, %5, %6}], [%2], %3;" ::
+          "r"(toSharedAddress(to)),
+      "l"(&map), "r"(toSharedAddress(&barrier)), "h"(ranks), "r"(x), "r"(y),
+      "r"(z)
       : "memory");
 }
 

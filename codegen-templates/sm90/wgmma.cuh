@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/intrinsics.cuh"
+#include "sm90/cluster.cuh"
 
 namespace fuser {
 
@@ -45,9 +46,27 @@ __device__ __forceinline__ void pin(unsigned (&registers)[Count]) {
     asm volatile("" : "+r"(value)::"memory");
 }
 
+/// Matrix descriptors for 16-bit elements in 128-byte lines under the 128-byte
+/// swizzle. A line runs along the inner size, or if `IsTransposed` across 64
+/// rows; 64 lines then follow each other before the next such rows.
+template <bool IsTransposed>
+struct SharedMatrix {
+  /// What 16 further terms add to a descriptor.
+  static constexpr int kStep = (IsTransposed ? 16 * 128 : 16 * 2) >> 4;
+
+  static __device__ __forceinline__ unsigned long long
+  describe(const unsigned char *lines) {
+    constexpr unsigned long long kEightLines = 1024 >> 4,
+                                 kNextRows = IsTransposed ? 8192 >> 4 : 1;
+    return 1ull << 62 | kEightLines << 32 | kNextRows << 16 |
+           (toSharedAddress(lines) & 0x3ffff) >> 4;
+  }
+};
+
 // wgmma(Element, d, a, b, accumulates) starts d = a * transpose(b), plus d if
 // `accumulates`. `a` is 64 x 16, as a matrix descriptor or as a fragment in
 // registers; `b` is the descriptor of N x 16; each thread holds N / 2 of `d`.
+// The template arguments say which descriptors are of transposed matrices.
 // Inline PTX must spell out every register, hence the macros.
 
 // clang-format off
@@ -86,31 +105,37 @@ __device__ __forceinline__ void pin(unsigned (&registers)[Count]) {
   "wgmma.mma_async.sync.aligned.m64n" #N "k16.f32." TYPE "." TYPE \
   " {" FUSER_NAMES_##COUNT "}, " OPERANDS ";\n}"
 
-#define FUSER_WGMMA_SHARED(N, COUNT, ELEMENT, TYPE, FLAG, B, A) \
+#define FUSER_WGMMA_SHARED(N, COUNT, ELEMENT, TYPE, FLAG, B, B_IS, A, A_IS) \
+  template <bool IsATransposed, bool IsBTransposed> \
   __device__ __forceinline__ void wgmma(ELEMENT, float (&d)[COUNT], \
       unsigned long long a, unsigned long long b, bool accumulates) { \
     asm volatile( \
-        FUSER_WGMMA_TEXT(N, COUNT, TYPE, FLAG, A ", " B ", accumulates, 1, 1, 0, 0") \
-        : FUSER_SUMS_##COUNT(0) : "r"(int(accumulates)), "l"(b), "l"(a)); \
+        FUSER_WGMMA_TEXT(N, COUNT, TYPE, FLAG, \
+                         A ", " B ", accumulates, 1, 1, " A_IS ", " B_IS) \
+        : FUSER_SUMS_##COUNT(0) \
+        : "r"(int(accumulates)), "l"(b), "n"(int(IsBTransposed)), "l"(a), \
+          "n"(int(IsATransposed))); \
   }
 
-#define FUSER_WGMMA(N, COUNT, FLAG, B, A, REST_OF_A) \
-  FUSER_WGMMA_SHARED(N, COUNT, Half, "f16", FLAG, B, A) \
-  FUSER_WGMMA_SHARED(N, COUNT, BFloat, "bf16", FLAG, B, A) \
+#define FUSER_WGMMA(N, COUNT, FLAG, B, B_IS, A, NEXT, REST) \
+  FUSER_WGMMA_SHARED(N, COUNT, Half, "f16", FLAG, B, B_IS, A, NEXT) \
+  FUSER_WGMMA_SHARED(N, COUNT, BFloat, "bf16", FLAG, B, B_IS, A, NEXT) \
+  template <bool, bool IsBTransposed> \
   __device__ __forceinline__ void wgmma(Half, float (&d)[COUNT], \
       const unsigned (&a)[4], unsigned long long b, bool accumulates) { \
     asm volatile( \
         FUSER_WGMMA_TEXT(N, COUNT, "f16", FLAG, \
-                         "{" A ", " REST_OF_A "}, " B ", accumulates, 1, 1, 0") \
+                         "{" A ", " NEXT ", " REST "}, " B ", accumulates, 1, 1, " B_IS) \
         : FUSER_SUMS_##COUNT(0) \
-        : "r"(int(accumulates)), "l"(b), "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3])); \
+        : "r"(int(accumulates)), "l"(b), "n"(int(IsBTransposed)), \
+          "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3])); \
   }
 
-FUSER_WGMMA(32, 16, "%16", "%17", "%18", "%19, %20, %21")
-FUSER_WGMMA(64, 32, "%32", "%33", "%34", "%35, %36, %37")
-FUSER_WGMMA(96, 48, "%48", "%49", "%50", "%51, %52, %53")
-FUSER_WGMMA(128, 64, "%64", "%65", "%66", "%67, %68, %69")
-FUSER_WGMMA(256, 128, "%128", "%129", "%130", "%131, %132, %133")
+FUSER_WGMMA(32, 16, "%16", "%17", "%18", "%19", "%20", "%21, %22")
+FUSER_WGMMA(64, 32, "%32", "%33", "%34", "%35", "%36", "%37, %38")
+FUSER_WGMMA(96, 48, "%48", "%49", "%50", "%51", "%52", "%53, %54")
+FUSER_WGMMA(128, 64, "%64", "%65", "%66", "%67", "%68", "%69, %70")
+FUSER_WGMMA(256, 128, "%128", "%129", "%130", "%131", "%132", "%133, %134")
 // clang-format on
 
 } // namespace fuser

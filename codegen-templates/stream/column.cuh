@@ -7,9 +7,9 @@
 namespace fuser {
 
 /// `Lanes` vectors of adjacent columns over a run of rows. The block's threads
-/// stand `Depth` rows deep and stream down the run. Lanes past the last column
-/// repeat its work.
-template <class T, int Width, int Lanes, int Depth>
+/// stand `Depth` rows deep and stream down the run, or each keep `Slots` of its
+/// rows in registers. Lanes past the last column repeat its work.
+template <class T, int Width, int Lanes, int Depth, int Slots = 0>
 struct ColumnTile {
   static_assert((Depth & (Depth - 1)) == 0);
   using Scalar = T;
@@ -20,14 +20,29 @@ struct ColumnTile {
   Index run, first, length;
 
   template <class F>
-  __device__ __forceinline__ F keep(F f) const {
-    return f;
+  __device__ __forceinline__ auto keep(F f) const {
+    if constexpr (Slots == 0)
+      return f;
+    else
+      return keepSlots<Slots>(f, [&](int slot) { return locateSlot(slot); });
   }
 
   template <class Op, class F>
   __device__ __forceinline__ Vector<T, Width> reduce(Op op, F f) const {
-    auto partial = reduceStream<T, Width>(
-        op, countSteps(), [&](Index step) { return f(locate(step)); });
+    auto partial =
+        generate<Width>([](int) { return Op::template identity<T>(); });
+    if constexpr (Slots == 0) {
+      partial = reduceStream<T, Width>(
+          op, countSteps(), [&](Index step) { return f(locate(step)); });
+    } else {
+#pragma unroll
+      for (int slot = 0; slot < Slots; ++slot)
+        partial = apply(
+            [&](T total, T value) {
+              return slot < countSteps() ? op(total, value) : total;
+            },
+            partial, f(locateSlot(slot)));
+    }
     if constexpr (Depth > 1) {
       auto *partials = getSharedArray<Vector<T, Width>, Lanes * Depth>();
       partials[threadIdx.x] = partial;
@@ -47,11 +62,15 @@ struct ColumnTile {
 
   template <class Stored, class F>
   __device__ __forceinline__ void store(Stored *to, F f) const {
-    writeStream(
-        countSteps(), [&](Index step) { return locate(step); }, f,
-        [&](At at, const auto &value) {
-          fuser::store<Width>(to + at.row * columns + column, value);
-        });
+    auto put = [&](At at, const auto &value) {
+      fuser::store<Width>(to + at.row * columns + column, value);
+    };
+    if constexpr (Slots == 0)
+      writeStream(
+          countSteps(), [&](Index step) { return locate(step); }, f, put);
+    else
+      writeSlots<Slots>([&](int slot) { return slot < countSteps(); },
+                        [&](int slot) { return locateSlot(slot); }, f, put);
   }
 
   __device__ __forceinline__ At reducedAt() const { return {run, column, 0}; }
@@ -75,6 +94,12 @@ private:
   __device__ __forceinline__ At locate(Index step) const {
     return {first + step * Depth + getDepth(), column, 0};
   }
+
+  /// A slot past the end repeats the last row.
+  __device__ __forceinline__ At locateSlot(int slot) const {
+    return {first + least<Index>(slot * Depth + getDepth(), length - 1), column,
+            slot};
+  }
 };
 
 /// Calls `body(tile)` for the tiles of a tensor of `outer` x `length` x
@@ -84,8 +109,9 @@ template <class Config, class Body>
 __device__ __forceinline__ void runColumns(Index outer, Index length,
                                            Index columns, Body body,
                                            Share share = getShareOfGrid()) {
-  using Tile = ColumnTile<typename Config::Scalar, Config::kWidth,
-                          Config::kLanes, Config::kThreads / Config::kLanes>;
+  using Tile =
+      ColumnTile<typename Config::Scalar, Config::kWidth, Config::kLanes,
+                 Config::kThreads / Config::kLanes, Config::kSlots>;
   constexpr Index kRun = Config::kRun;
 
   followPreviousKernel();

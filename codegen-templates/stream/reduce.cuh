@@ -123,6 +123,45 @@ __device__ __forceinline__ void writeStream(Index count, Locate locate, F f,
   }
 }
 
+/// Vectors in registers, as a function of `At`.
+template <class Value, int Slots>
+struct Kept {
+  Value slots[Slots];
+
+  __device__ __forceinline__ Value operator()(At at) const {
+    return slots[at.slot];
+  }
+};
+
+template <int Slots, class F, class Locate>
+__device__ __forceinline__ auto keepSlots(F f, Locate locate) {
+  Kept<decltype(f(At{})), Slots> kept;
+#pragma unroll
+  for (int slot = 0; slot < Slots; ++slot)
+    kept.slots[slot] = f(locate(slot));
+  return kept;
+}
+
+/// Like `writeStream`, for each slot that `holds` an element.
+template <int Slots, class Holds, class Locate, class F, class Write>
+__device__ __forceinline__ void writeSlots(Holds holds, Locate locate, F f,
+                                           Write write) {
+  // No load overtakes a store, so a batch is computed before it is written.
+  constexpr int kBatch = Slots < 8 ? Slots : 8;
+#pragma unroll
+  for (int done = 0; done < Slots; done += kBatch) {
+    decltype(f(At{})) batch[kBatch];
+#pragma unroll
+    for (int step = 0; step < kBatch; ++step)
+      if (done + step < Slots)
+        batch[step] = f(locate(done + step));
+#pragma unroll
+    for (int step = 0; step < kBatch; ++step)
+      if (done + step < Slots && holds(done + step))
+        write(locate(done + step), batch[step]);
+  }
+}
+
 template <class Tile, class F>
 __device__ __forceinline__ auto sum(const Tile &tile, F f) {
   return tile.reduce(Sum{}, f);

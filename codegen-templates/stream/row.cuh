@@ -27,15 +27,10 @@ struct RowTile {
 
   template <class F>
   __device__ __forceinline__ auto keep(F f) const {
-    if constexpr (Slots == 0) {
+    if constexpr (Slots == 0)
       return f;
-    } else {
-      Kept<decltype(f(At{}))> kept;
-#pragma unroll
-      for (int slot = 0; slot < Slots; ++slot)
-        kept.slots[slot] = f(locate(slot));
-      return kept;
-    }
+    else
+      return keepSlots<Slots>(f, [&](int slot) { return locate(slot); });
   }
 
   template <class Op, class F>
@@ -66,25 +61,12 @@ struct RowTile {
   /// Calls `put(at, f(at))` for each of this thread's vectors.
   template <class F, class Write>
   __device__ __forceinline__ void forEach(F f, Write put) const {
-    if constexpr (Slots == 0) {
-      writeStream(
-          countSteps(), [&](Index step) { return locate(step); }, f, put);
-    } else {
-      // No load overtakes a store, so a batch is computed before it is written.
-      constexpr int kBatch = Slots < 8 ? Slots : 8;
-#pragma unroll
-      for (int done = 0; done < Slots; done += kBatch) {
-        decltype(f(At{})) batch[kBatch];
-#pragma unroll
-        for (int step = 0; step < kBatch; ++step)
-          if (done + step < Slots)
-            batch[step] = f(locate(done + step));
-#pragma unroll
-        for (int step = 0; step < kBatch; ++step)
-          if (done + step < Slots && holds(done + step))
-            put(locate(done + step), batch[step]);
-      }
-    }
+    auto locateStep = [&](Index step) { return locate(step); };
+    if constexpr (Slots == 0)
+      writeStream(countSteps(), locateStep, f, put);
+    else
+      writeSlots<Slots>([&](int slot) { return holds(slot); }, locateStep, f,
+                        put);
   }
 
   template <class Stored, class F>
@@ -125,14 +107,6 @@ struct RowTile {
 
   /// True in one of the tile's threads.
   static __device__ __forceinline__ bool isLeader() { return getPlace() == 0; }
-
-  template <class Value>
-  struct Kept {
-    Value slots[Slots];
-    __device__ __forceinline__ Value operator()(At at) const {
-      return slots[at.slot];
-    }
-  };
 
 private:
   /// This thread's number among the lanes.

@@ -20,6 +20,7 @@ add_fuser_library(FuserCodegen
   PlainProducts.cpp
   PreparedLayout.cpp
   ProductKernels.cpp
+  ProductOperands.cpp
   StreamKernels.cpp
   Templates.cpp
   TorchFile.cpp

@@ -27,7 +27,11 @@ StringRef fuser::getCudaName(DType type) {
 }
 
 KernelConfig &KernelConfig::type(StringRef name, DType type) {
-  text += formatv("  using {0} = {1};\n", name, getCudaName(type));
+  return this->type(name, getCudaName(type));
+}
+
+KernelConfig &KernelConfig::type(StringRef name, StringRef type) {
+  text += formatv("  using {0} = {1};\n", name, type);
   return *this;
 }
 

@@ -16,6 +16,7 @@ llvm::StringRef getCudaName(DType type);
 class KernelConfig {
 public:
   KernelConfig &type(llvm::StringRef name, DType type);
+  KernelConfig &type(llvm::StringRef name, llvm::StringRef type);
   KernelConfig &number(llvm::StringRef name, int64_t value);
   KernelConfig &flag(llvm::StringRef name, bool value);
 

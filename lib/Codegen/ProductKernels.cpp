@@ -1,6 +1,7 @@
 //===- ProductKernels.cpp - Kernels from product/ -------------------------===//
 
 #include "PhaseBuilder.h"
+#include "ProductOperands.h"
 #include "fuser/Dialect/Shapes.h"
 #include "fuser/Dialect/Types.h"
 #include "fuser/Schedule/ProductSchedule.h"
@@ -11,7 +12,6 @@ using namespace mlir;
 using namespace fuser;
 using llvm::formatv;
 
-constexpr int64_t kLineBytes = 128;
 constexpr int64_t kUnbounded = std::numeric_limits<int64_t>::max();
 
 /// An epilogue has too few loads in flight to wait for memory. Behind a longer
@@ -77,18 +77,18 @@ static std::vector<SizeRange> joinGuards(ArrayRef<SizeRange> lhs,
   return joined;
 }
 
-static int64_t getRowBytes(Value matrix) {
-  return shapeOf(matrix).back() * getByteWidth(getDType(matrix.getType()));
-}
-
 static ProductProblem describeProblem(GroupOp group, const GroupPlan &plan,
+                                      const ProductOperands &operands,
                                       const ExtentAnalysis &extents) {
-  auto product = cast<PackedProductOp>(plan.product);
-  ProductProblem problem{.parts = static_cast<int>(plan.slices.front().size()),
-                         .lines = llvm::divideCeilSigned(
-                             getRowBytes(product.getWeight()), kLineBytes),
-                         .terms = static_cast<int>(product.getTerms()),
-                         .splitsInput = product.splitsInput()};
+  ProductProblem problem{
+      .parts = static_cast<int>(plan.slices.front().size()),
+      .batch = std::max<int64_t>(extents.estimate(operands.batch), 1),
+      .isBatchOpen = !operands.batch.isStatic(),
+      .isInputTransposed = operands.input.isTransposed,
+      .isWeightTransposed = operands.weight.isTransposed,
+      .lines = operands.countLines(),
+      .terms = operands.terms,
+      .splitsInput = operands.input.format == OperandFormat::SplitOnChip};
   if (plan.reduction && !plan.reduction->isAlongRows())
     problem.rowRun = plan.reduction->run;
   else if (plan.reduction)
@@ -168,36 +168,11 @@ static std::string printEpilogue(GroupOp group, const GroupPlan &plan,
                  prefetches, text);
 }
 
-/// Prints the members of a `ProductScaling`.
-static std::string printScaling(PackedProductOp product,
-                                KernelInterface &interface) {
-  if (!product.isScaled())
-    return "";
-  SmallVector<Value> members = {product.getScales(), product.getWeight(),
-                                product.getNotes(), product.getWeightFaint(),
-                                product.getExactInput()};
-  if (!product.splitsInput())
-    members.push_back(product.getInput());
-  return llvm::join(
-      llvm::map_to_vector(
-          members,
-          [&](Value member) { return interface.read(skipReshapes(member)); }),
-      ", ");
-}
-
-static KernelConfig printConfig(PackedProductOp product,
+static KernelConfig printConfig(const ProductOperands &operands,
                                 const ProductProblem &problem,
                                 const ProductSchedule &schedule) {
-  KernelConfig config;
-  if (product.isScaled())
-    config.number("kInner", shapeOf(product.getExactInput()).back())
-        .number("kNoteWords", shapeOf(product.getNotes()).back());
-  config.type("Element", getDType(product.getWeight().getType()))
-      .number("kTerms", problem.terms)
-      .flag("kSplitsInput", problem.splitsInput)
-      .flag("kScalesRows", product.scalesRows())
-      .flag("kScalesBlocks", product.scalesBlocks())
-      .number("kLines", problem.lines)
+  KernelConfig config = operands.printConfig();
+  config.number("kLines", problem.lines)
       .number("kParts", problem.parts)
       .number("kTileRows", schedule.tileRows)
       .number("kTileColumns", schedule.tileColumns)
@@ -235,6 +210,10 @@ static std::string summarize(const ProductProblem &problem,
     text += formatv(", inner size in {0} shares", schedule.splits);
   if (problem.splitsInput)
     text += ", input split on chip";
+  if (problem.isInputTransposed)
+    text += ", input transposed";
+  if (problem.isWeightTransposed)
+    text += ", weight transposed";
   if (problem.rowRun)
     text += formatv(", runs of {0} rows", problem.rowRun);
   return text + (schedule.finishers ? ", overlapped epilogue" : "");
@@ -242,39 +221,25 @@ static std::string summarize(const ProductProblem &problem,
 
 LogicalResult PhaseBuilder::addProduct(GroupOp group, const GroupPlan &plan) {
   auto product = cast<PackedProductOp>(plan.product);
-  Value input = product.getInput(), weight = product.getWeight();
-  Size rows = multiply(ArrayRef(extents.getShape(input)).drop_back());
-  if (std::max({rows.constant, shapeOf(weight)[0], shapeOf(weight)[1]}) >
+  ProductOperands operands(product, extents, memory);
+  const Size &rows = operands.rows;
+  if (std::max(
+          {rows.constant, llvm::max_element(shapeOf(product.getWeight()))[0]}) >
       TensorMap::kMaxSide)
     return emitError(product.getLoc(), "a side of this product exceeds ")
            << TensorMap::kMaxSide << "; use --precision ieee";
 
-  ProductProblem problem = describeProblem(group, plan, extents);
+  ProductProblem problem = describeProblem(group, plan, operands, extents);
   Extents sizes(problem.sliceColumns.begin(), problem.sliceColumns.end());
   sizes.push_back(problem.run);
   problem.width = chooseWidth(group, KernelInterface(group, memory), sizes);
-  DType element = getDType(weight.getType());
+  DType element = getDType(product.getWeight().getType());
 
   for (const Variant &variant :
        chooseVariants(problem, rows, extents, target)) {
     const ProductSchedule &schedule = variant.schedule;
     KernelInterface interface(group, memory);
-    auto passMap = [&](StringRef name, Value matrix, Size height, int boxRows) {
-      DType type = getDType(matrix.getType());
-      interface.pass(
-          "const __grid_constant__ TensorMap ", name,
-          TensorMap{memory.getAddress(matrix),
-                    type,
-                    {{height, boxRows, getRowBytes(matrix)},
-                     {shapeOf(matrix).back(),
-                      static_cast<int>(kLineBytes / getByteWidth(type))}}});
-    };
-    passMap("input", input, rows,
-            schedule.loadedRows / schedule.clusterColumns);
-    passMap("weight", weight, shapeOf(weight).front(),
-            schedule.tileColumns /
-                std::max(problem.parts, schedule.clusterRows));
-    std::string scaling = printScaling(product, interface);
+    std::string passed = operands.pass(interface, problem.parts, schedule);
 
     std::vector<SizeRange> guards;
     if (!rows.isStatic())
@@ -299,14 +264,13 @@ LogicalResult PhaseBuilder::addProduct(GroupOp group, const GroupPlan &plan) {
     }
 
     std::string statement =
-        formatv("ProductOperands<{0}> operands{{\n      input, weight, {1}, "
-                "{{{2}}, {{{3}}, {4}};\n"
-                "  runProduct<Config>(operands, {5})",
-                plan.slices.size(), printSize(rows), printSlices(plan), scaling,
-                splitting,
-                printEpilogue(group, plan, extents, problem, rows, interface));
+        formatv("ProductOperands<{0}> operands{{\n{1}, {{{2}}, {3}};\n"
+                "  runProduct<Config>(operands, {4})",
+                plan.slices.size(), passed, printSlices(plan), splitting,
+                printEpilogue(group, plan, extents, problem,
+                              operands.batch * rows, interface));
     Kernel kernel = interface.finish(
-        "product/kernel.cuh", printConfig(product, problem, schedule),
+        "product/kernel.cuh", printConfig(operands, problem, schedule),
         schedule.getThreads(), 1, schedule.getClusterSize(), statement);
     kernel.sharedBytes = schedule.getSharedBytes();
 
@@ -320,7 +284,7 @@ LogicalResult PhaseBuilder::addProduct(GroupOp group, const GroupPlan &plan) {
     Step &step =
         addLaunch(group, std::move(kernel),
                   summarize(problem, schedule, element), interface,
-                  {.work = bands * tasksAcross,
+                  {.work = operands.batch * bands * tasksAcross,
                    .maxClusters = std::max(
                        target.multiprocessors / schedule.getClusterSize(), 1)});
     step.guards = guards;

@@ -182,7 +182,10 @@ void PhaseBuilder::addColumns(GroupOp group, const GroupPlan &plan) {
       scheduleColumns({.outer = extents.estimate(runs),
                        .length = estimateRun(reduction, extents),
                        .inner = extents.estimate(reduction.inner),
-                       .width = width},
+                       .hasDynamicLength = !reduction.length.isStatic(),
+                       .width = width,
+                       .keptWords = body.getKeptWords(),
+                       .isF64 = interface.isWide()},
                       target);
   if (form == GroupForm::Stage)
     schedule = fitToBlock(schedule, kStageThreads);
@@ -190,6 +193,7 @@ void PhaseBuilder::addColumns(GroupOp group, const GroupPlan &plan) {
   config.type("Scalar", interface.getScalarType())
       .number("kWidth", width)
       .number("kLanes", schedule.lanes)
+      .number("kSlots", schedule.slots)
       .number("kRun", reduction.run)
       .number("kShares", reduction.shares);
   auto [strips, scale] =
@@ -197,7 +201,10 @@ void PhaseBuilder::addColumns(GroupOp group, const GroupPlan &plan) {
   addLaunch(
       group,
       callTemplate(interface, "stream/column.cuh", "runColumns", arguments,
-                   config, schedule.threads),
-      formatv("column, strips of {0}", schedule.lanes * width), interface,
+                   config, schedule.threads,
+                   schedule.slots ? kResidentThreads / schedule.threads : 1),
+      formatv("column, strips of {0}{1}", schedule.lanes * width,
+              schedule.slots ? " in registers" : ""),
+      interface,
       {.work = strips, .workPerCluster = scale, .maxClusters = kMaxGridBlocks});
 }

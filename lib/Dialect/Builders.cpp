@@ -121,8 +121,3 @@ void PackWeightOp::build(OpBuilder &builder, OperationState &state, Value input,
                               builder.getF32Type()),
         input, faint, size, terms);
 }
-
-bool PackedProductOp::scalesBlocks() {
-  return isScaled() && !splitsInput() &&
-         typeOf(getScales()).getRank() > typeOf(getInput()).getRank();
-}

@@ -198,4 +198,9 @@ void PartialReduceOp::inferSizes(SizeInference &sizes) { sizes.broadcast(0); }
 void PackOp::inferSizes(SizeInference &sizes) { keepRows(sizes); }
 void SpillOp::inferSizes(SizeInference &sizes) { sizes.broadcastAll(); }
 void PackWeightOp::inferSizes(SizeInference &sizes) { keepRows(sizes); }
-void PackedProductOp::inferSizes(SizeInference &sizes) { keepRows(sizes); }
+void PackedProductOp::inferSizes(SizeInference &sizes) {
+  if (!isBatched())
+    return keepRows(sizes);
+  sizes.broadcast(0, getInputTransposed() ? 2 : 1);
+  sizes.broadcast(1, 2);
+}

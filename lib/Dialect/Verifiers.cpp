@@ -291,49 +291,6 @@ LogicalResult PackWeightOp::verify() {
   return success();
 }
 
-static LogicalResult verifyScaling(PackedProductOp op) {
-  if (!op.isScaled())
-    return op.getTerms() == 1 ? success()
-                              : op.emitOpError("needs scaling for two terms");
-  if (op.getScaling().size() != (op.splitsInput() ? 3 : 4))
-    return op.emitOpError("needs 3 operands for its scaling if its input is "
-                          "f32, and else 4");
-  if (op.getTerms() == 1 && !op.scalesRows())
-    return op.emitOpError("scales only whole rows with one term");
-  if (op.splitsInput())
-    return success();
-  Shape runs = getRowsShape(op.getInput());
-  if (op.scalesBlocks()) {
-    constexpr int64_t kBlock = 2 * PackedProductOp::kBlockTerms;
-    runs.insert(runs.end() - 1,
-                llvm::divideCeilSigned(shapeOf(op.getInput()).back(), kBlock));
-  }
-  if (shapeOf(op.getScales()) != ArrayRef(runs))
-    return op.emitOpError("needs a scale for each run");
-  return success();
-}
-
-LogicalResult PackedProductOp::verify() {
-  if (failed(verifyTerms(*this, getTerms(), getWeight())))
-    return failure();
-  RankedTensorType weight = typeOf(getWeight());
-  if (weight.getRank() != 2 || !weight.hasStaticShape())
-    return emitOpError("needs a static matrix as its weight");
-  if (failed(verifyScaling(*this)))
-    return failure();
-  if (getStarts().size() != getNumResults())
-    return emitOpError("needs a start for each result");
-  for (auto [start, slice] : llvm::zip(getStarts(), getSlices())) {
-    ArrayRef<int64_t> shape = shapeOf(slice);
-    if (shape.empty() || shape.drop_back() != shapeOf(getInput()).drop_back())
-      return emitOpError("must keep the leading sizes of its input");
-    if (start < 0 || shape.back() < 1 ||
-        shape.back() > weight.getDimSize(0) - start)
-      return emitOpError("has a slice outside the product");
-  }
-  return success();
-}
-
 LogicalResult YieldOp::verify() {
   if (getOperandTypes() != getParentOp().getResultTypes())
     return emitOpError("must match the results of its group");

@@ -364,19 +364,7 @@ private:
   }
 
   Error run(PackedProductOp product) {
-    Tensor input = operands[0], weight = operands[1];
-    if (product.isScaled())
-      if (Error error = unpackOperands(product, operands, input, weight))
-        return error;
-    int64_t pitch = weight.getShape().back();
-    for (auto [start, slice] : llvm::zip(product.getStarts(), results))
-      multiplyMatrices(asMatrix(input),
-                       {weight, start * pitch, slice.getShape().back(), pitch},
-                       std::min(input.getShape().back(), pitch), nullptr, slice,
-                       0, [&](double share) {
-                         advance(share / static_cast<double>(results.size()));
-                       });
-    return Error::success();
+    return multiplyPacked(product, operands, results, advance);
   }
 
   Operation *op;

@@ -5,6 +5,8 @@
 //===----------------------------------------------------------------------===//
 
 #include "Packing.h"
+#include "Arrays.h"
+#include "fuser/Dialect/PackedOperand.h"
 
 #include <cmath>
 #include <cstring>
@@ -122,45 +124,104 @@ static void unpackWeight(const Tensor &lines, const Tensor &notes,
   }
 }
 
-llvm::Error fuser::unpackOperands(PackedProductOp product,
-                                  llvm::ArrayRef<Tensor> operands,
-                                  Tensor &input, Tensor &weight) {
-  auto get = [&](mlir::Value operand) -> const Tensor & {
+namespace {
+/// Turns the sides of one product into plain matrices in f64.
+struct Unpacker {
+  PackedProductOp product;
+  llvm::ArrayRef<Tensor> operands;
+  int64_t terms, inner;
+
+  const Tensor &get(mlir::Value operand) const {
     return operands[llvm::find(product->getOperands(), operand).getIndex()];
-  };
-  const Tensor &exact = get(product.getExactInput()),
-               &scales = get(product.getScales()),
-               &weightLines = get(product.getWeight());
-  auto terms = static_cast<int64_t>(product.getTerms());
-  int64_t inner = getLength(exact);
-  if (product.splitsInput() && scales.getElementCount() < inner)
+  }
+
+  /// The element `place` of a row that is not noted. `at` is its offset in the
+  /// operand in f32.
+  double read(const PackedOperand &side, int64_t row, int64_t place, int64_t at,
+              bool isWeight) const;
+  llvm::Expected<Tensor> run(const PackedOperand &side, bool isWeight) const;
+};
+} // namespace
+
+double Unpacker::read(const PackedOperand &side, int64_t row, int64_t place,
+                      int64_t at, bool isWeight) const {
+  const Tensor &values = get(side.values);
+  if (side.format == OperandFormat::Plain)
+    return values.get(side.isTransposed ? at : row * getLength(values) + place);
+  if (side.format == OperandFormat::SplitOnChip)
+    return roundTo(values.getType(),
+                   values.get(at) * get(side.scales).get(place));
+
+  double run =
+      get(side.scales)
+          .get(side.scalesBlocks() ? at / PackedProductOp::kBlockTerms : row);
+  double scale = run == 0 ? 0 : std::ldexp(1, std::ilogb(run));
+  double size = scale * PackOp::kScaledSize * PackOp::kScaledSize;
+  if (run != scale)
+    return get(side.exact).get(at) / (isWeight ? size : 1);
+  double value =
+      side.isTransposed ? values.get(at) : unpack(values, terms, row, place);
+  if (side.low && std::isfinite(value))
+    value += get(side.low).get(at);
+  return value / PackOp::kScaledSize * (isWeight ? 1 : size);
+}
+
+llvm::Expected<Tensor> Unpacker::run(const PackedOperand &side,
+                                     bool isWeight) const {
+  const Tensor &values = get(side.values);
+  int64_t rows =
+      side.isTransposed ? values.getElementCount() / inner : countRows(values);
+  llvm::Expected<Tensor> plain = Tensor::allocate(DType::F64, {rows, inner});
+  if (!plain)
+    return plain;
+  if (side.format == OperandFormat::Noted) {
+    unpackWeight(values, get(side.exact), terms, *plain);
+    return plain;
+  }
+  int64_t across = getLength(values);
+  for (int64_t index : llvm::seq(rows * inner)) {
+    int64_t row = index / inner, place = index % inner;
+    int64_t at = side.isTransposed
+                     ? (row / across * inner + place) * across + row % across
+                     : index;
+    plain->set(index, read(side, row, place, at, isWeight));
+  }
+  return plain;
+}
+
+llvm::Error fuser::multiplyPacked(PackedProductOp product,
+                                  llvm::ArrayRef<Tensor> operands,
+                                  llvm::MutableArrayRef<Tensor> results,
+                                  llvm::function_ref<void(double)> advance) {
+  auto [input, weight] = getSides(product);
+  int64_t inner = std::min(input.getInnerSize(), weight.getInnerSize());
+  Unpacker unpacker{product, operands, static_cast<int64_t>(product.getTerms()),
+                    inner};
+  if (input.format == OperandFormat::SplitOnChip &&
+      unpacker.get(input.scales).getElementCount() < inner)
     return llvm::createStringError(
         "the scales are shorter than the input's rows");
-  if (llvm::Error error =
-          Tensor::allocate(DType::F64, {countRows(weightLines), inner})
-              .moveInto(weight))
+  Tensor lhs, rhs;
+  if (llvm::Error error = unpacker.run(input, false).moveInto(lhs))
     return error;
-  if (llvm::Error error =
-          Tensor::allocate(DType::F64, exact.getShape()).moveInto(input))
+  if (llvm::Error error = unpacker.run(weight, true).moveInto(rhs))
     return error;
 
-  unpackWeight(weightLines, get(product.getNotes()), terms, weight);
-  if (product.splitsInput()) {
-    for (int64_t index : llvm::seq(input.getElementCount()))
-      input.set(index, roundTo(exact.getType(),
-                               exact.get(index) * scales.get(index % inner)));
-    return llvm::Error::success();
-  }
-  const Tensor &lines = operands.front();
-  int64_t runLength =
-      product.scalesBlocks() ? PackedProductOp::kBlockTerms : inner;
-  for (int64_t index : llvm::seq(input.getElementCount())) {
-    double scale = scales.get(index / runLength);
-    bool hasFaint = scale != 0 && scale != std::ldexp(1, std::ilogb(scale));
-    input.set(index, hasFaint
-                         ? exact.get(index)
-                         : unpack(lines, terms, index / inner, index % inner) *
-                               scale * PackOp::kScaledSize);
+  int64_t weightRows = operands[1].getShape()[weight.getRowDim()];
+  for (auto [start, slice] : llvm::zip(product.getStarts(), results)) {
+    int64_t allRows = countRows(slice), columns = getLength(slice);
+    int64_t rows =
+        product.isBatched() ? slice.getShape().drop_back().back() : allRows;
+    double share = static_cast<double>(rows) /
+                   static_cast<double>(allRows * std::ssize(results));
+    // An operand with one matrix wraps around to it.
+    for (int64_t row = 0; row < allRows; row += rows)
+      multiplyMatrices(
+          {lhs, row % countRows(lhs) * inner, rows, inner},
+          {rhs, (row / rows * weightRows % countRows(rhs) + start) * inner,
+           columns, inner},
+          inner, nullptr, slice, row * columns,
+          [&](double done) { advance(done * share); });
   }
   return llvm::Error::success();
 }

@@ -15,11 +15,12 @@ void packRows(const Tensor &input, int64_t terms, Tensor &lines);
 void packWeight(const Tensor &weight, const Tensor &faint, const Tensor &size,
                 int64_t terms, Tensor &lines, Tensor &notes);
 
-/// Sets `input` and `weight` to the plain matrices, in f64, whose product is
-/// that of a scaled `product`.
-llvm::Error unpackOperands(PackedProductOp product,
-                           llvm::ArrayRef<Tensor> operands, Tensor &input,
-                           Tensor &weight);
+/// Computes the `results` of `product`. `advance` is told each share of the
+/// work that is done.
+llvm::Error multiplyPacked(PackedProductOp product,
+                           llvm::ArrayRef<Tensor> operands,
+                           llvm::MutableArrayRef<Tensor> results,
+                           llvm::function_ref<void(double)> advance);
 
 } // namespace fuser
 

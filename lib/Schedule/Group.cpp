@@ -268,10 +268,16 @@ StringRef Planner::checkEpilogue() {
   const Reduction &reduction = *plan.reduction;
   int64_t columns = shapeOf(plan.product->getResult(0)).back();
   int64_t length = reduction.length.constant;
+  auto product = cast<PackedProductOp>(plan.product);
+  // Each matrix of a batch starts a tile.
+  int64_t matrixRows = product.isBatched()
+                           ? shapeOf(product->getResult(0)).drop_back().back()
+                           : 0;
   bool takesRunsOfRows =
       !reduction.isAlongRows() && reduction.inner == columns && reduction.run &&
       !reduction.shares && kEpilogueRows % reduction.run == 0 &&
-      length % reduction.run == 0;
+      length % reduction.run == 0 && ShapedType::isStatic(matrixRows) &&
+      matrixRows % reduction.run == 0;
   if (!takesRunsOfRows &&
       (!reduction.isAlongRows() || !reduction.length.isStatic()))
     return "it reduces over rows, which lie in different tiles";
@@ -282,6 +288,8 @@ StringRef Planner::checkEpilogue() {
   int64_t run = reduction.run ? reduction.run : length;
   if (run * static_cast<int64_t>(parts) > kMaxEpilogueRun)
     return "it needs more of a row at once than a tile holds";
+  if (product.getWeightTransposed() && run % 8 != 0 && 8 % run != 0)
+    return "its groups would start tiles where TMA cannot";
   bool isWholeRow = length == columns;
   // Only the end of a row has room for a pack's padding.
   bool pads = llvm::any_of(members, llvm::IsaPred<PackOp>) &&

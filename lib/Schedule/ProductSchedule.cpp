@@ -51,7 +51,7 @@ ProductSchedule::countClustersAcross(const ProductProblem &problem) const {
 
 int64_t ProductSchedule::countClusters(const ProductProblem &problem,
                                        int64_t rows) const {
-  return divideCeilSigned(rows, tileRows * clusterRows) *
+  return problem.batch * divideCeilSigned(rows, tileRows * clusterRows) *
          countClustersAcross(problem);
 }
 
@@ -70,8 +70,18 @@ static std::optional<ProductSchedule> complete(ProductSchedule schedule,
       (schedule.tileRows == 64 || problem.terms == 2 ||
        schedule.tileColumns > 128))
     return std::nullopt;
-  bool hasFewRows =
-      maxRows < schedule.tileRows && schedule.getClusterSize() == 1;
+  // A transposed operand comes in boxes of 64 rows, which a cluster must share
+  // out.
+  auto fitsBoxes = [&](int rows, int sharers) {
+    return rows % 64 == 0 && rows / 64 * problem.terms % sharers == 0;
+  };
+  if ((problem.isInputTransposed &&
+       !fitsBoxes(schedule.tileRows, schedule.clusterColumns)) ||
+      (problem.isWeightTransposed &&
+       !fitsBoxes(schedule.tileColumns, schedule.clusterRows)))
+    return std::nullopt;
+  bool hasFewRows = !problem.isInputTransposed && maxRows < schedule.tileRows &&
+                    schedule.getClusterSize() == 1;
   schedule.loadedRows =
       hasFewRows ? std::max<int64_t>(maxRows, 1) : schedule.tileRows;
   schedule.run = problem.run ? problem.run : partColumns;
@@ -98,7 +108,7 @@ static std::optional<ProductSchedule> complete(ProductSchedule schedule,
 
   if (schedule.splits > 1) {
     int64_t warps = schedule.getClusterSize() * schedule.tileRows / 16;
-    if (schedule.finishers ||
+    if (schedule.finishers || problem.isBatchOpen ||
         problem.lines / problem.terms < 2 * schedule.splits ||
         maxRows > kSplitCounters * 16 ||
         schedule.countClusters(problem, maxRows) * warps > kSplitCounters)
@@ -179,7 +189,7 @@ static double estimateCycles(const ProductSchedule &schedule,
   double bytes = (rows + columns * problem.parts) * problem.lines * kLineBytes +
                  rows * columns * problem.epilogueBytes;
   // Neither hides the other completely.
-  double moving = bytes / kMemoryRate + combining + epilogue;
+  double moving = problem.batch * bytes / kMemoryRate + combining + epilogue;
   return std::max(computing, moving) + 0.05 * std::min(computing, moving) +
          (schedule.getClusterSize() - 1) * 800;
 }

@@ -110,8 +110,39 @@ RowSchedule fuser::scheduleRows(const StreamProblem &problem,
   return schedule;
 }
 
+/// The words of a strip that a thread keeps.
+constexpr int64_t kStripWords = 64;
+
+static bool fitsCache(const StreamProblem &problem, const Target &target) {
+  constexpr int64_t kElementsOfMultiprocessor = 96 << 10;
+  return problem.outer * problem.length * problem.inner <
+         kElementsOfMultiprocessor * target.multiprocessors;
+}
+
+/// Keeps a strip in registers, if it fits, so that it is read once. That pays
+/// where the tensor is too large for L2 to serve the later reads.
+static std::optional<ColumnSchedule>
+scheduleKeptStrips(const StreamProblem &problem, const Target &target) {
+  if (problem.keptWords == 0 || problem.hasDynamicLength || problem.isF64 ||
+      problem.inner < kWarp || fitsCache(problem, target))
+    return std::nullopt;
+  // Half-size blocks let one load while another stores.
+  for (auto [threads, columns] : {std::pair{kUsualThreads, kWarp},
+                                  {kUsualThreads, kWarp / 2},
+                                  {kMaxThreads, kWarp / 2}}) {
+    int64_t lanes = columns / problem.width;
+    int64_t slots = divideCeilSigned(problem.length, threads / lanes);
+    if (slots > 1 && slots * problem.width * problem.keptWords <= kStripWords)
+      return ColumnSchedule{static_cast<int>(threads), static_cast<int>(lanes),
+                            static_cast<int>(slots)};
+  }
+  return std::nullopt;
+}
+
 ColumnSchedule fuser::scheduleColumns(const StreamProblem &problem,
                                       const Target &target) {
+  if (std::optional<ColumnSchedule> kept = scheduleKeptStrips(problem, target))
+    return *kept;
   int64_t vectors = divideCeilSigned(problem.inner, problem.width);
   // Strips one cache line wide make the most blocks.
   int64_t lanes = std::min(roundUpToPowerOfTwo(vectors),
@@ -148,6 +179,12 @@ ColumnSchedule fuser::fitToBlock(ColumnSchedule schedule, int threads) {
 
 int64_t fuser::chooseReductionRun(const StreamProblem &problem,
                                   const Target &target) {
+  // Runs that a block can keep are read once.
+  constexpr int64_t kKeptRun = kUsualThreads * kStripWords / kWarp;
+  if (problem.keptWords > 0 && problem.inner >= kWarp &&
+      !problem.hasDynamicLength && problem.length > 4 * kKeptRun &&
+      !fitsCache(problem, target))
+    return kKeptRun;
   // Below this many elements, a block ends sooner than a second kernel starts.
   constexpr int64_t kLongBlock = 64 << 10;
   int64_t strip = std::min(problem.inner, kWarp);

@@ -4,6 +4,7 @@ add_fuser_library(FuserTransforms
   KernelPipeline.cpp
   LowerProducts.cpp
   LowerReductions.cpp
+  OperandPacker.cpp
   Partition.cpp
   Recompute.cpp
   Rules/AffineForm.cpp

@@ -35,7 +35,9 @@ void fuser::buildKernelPipeline(OpPassManager &modulePasses,
   OpPassManager &lowering = modulePasses.nest<func::FuncOp>();
   lowering.addPass(createWidenPreparePass());
   lowering.addPass(createDecomposePass());
-  lowering.addPass(createLowerProductsPass({target.arch, target.precision}));
+  lowering.addPass(
+      createLowerProductsPass({target.arch, target.precision,
+                               target.multiprocessors, target.avoidsLibrary}));
   lowering.addPass(createLowerReductionsPass({target.multiprocessors}));
   lowering.addPass(createCSEPass());
   modulePasses.addPass(createSplitPreparePass({.always = true}));

@@ -182,10 +182,13 @@ private:
         kind = ReductionKind::Sum;
     };
     reduceRuns(chooseEpilogueRun(left, epilogue));
-    reduceRuns(chooseReductionRun({.outer = extents.estimate(left.outer),
-                                   .length = extents.estimate(left.length),
-                                   .inner = extents.estimate(left.inner)},
-                                  target));
+    reduceRuns(chooseReductionRun(
+        {.outer = extents.estimate(left.outer),
+         .length = extents.estimate(left.length),
+         .inner = extents.estimate(left.inner),
+         // The kernel that measures an operand also stores it.
+         .keptWords = op->hasAttr(kScalingAttr)},
+        target));
     if (left.length == 1)
       return value;
     return track(ReduceOp::create(builder, op.getLoc(),

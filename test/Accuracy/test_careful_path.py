@@ -18,7 +18,7 @@ def make_input(inner, generator):
         (noise[1] + 30 * (place == 3)).softmax(0),
         (12.0 * (place == inner - 1)).softmax(0),
         noise[2] * 10 ** (3 - 13.0 * (place // 5 % 2)),
-        noise[3] * 10 ** (25 - 50.0 * (place > 6)),
+        noise[3] * 10 ** (23 - 46.0 * (place > 6)),
         noise[4] * 1e-36,
         noise[5].where(place != 0, 1.7e9),
         noise[6] * (place == inner // 2),
@@ -95,6 +95,29 @@ def test_no_term_is_lost(run, call, fuser, form):
     got, _, exact = run({"inputs": shapes, "params": params, "ops": ops}, data, precision)
     assert_each_product(got["output"], exact["output"], x, w, precision)
     assert trait in call(fuser, "explain", "model.json", "--precision", precision, "--arch=sm_90")
+
+
+@pytest.mark.parametrize("precision", TOLERANCE)
+@pytest.mark.parametrize("layout", ["as-rows", "transposed"])
+def test_two_inputs_lose_no_term(run, call, fuser, torch_device, device, layout, precision):
+    generator = torch.Generator().manual_seed(0)
+    # A real GPU leaves a smaller product to the library.
+    copies = 32 if torch_device == "cuda" else 8
+    x = make_input(58, generator).repeat(copies, 1)
+    w = make_weight(58, 64 * copies, generator)
+    if layout == "transposed":
+        data = {"x": x.T.contiguous(), "w": w.T.contiguous()}
+        ops = [{"op": "transpose", "input": "x", "dim0": 0, "dim1": 1}]
+        ops += [{"op": "matmul", "other": "w"}]
+    else:
+        data, ops = {"x": x, "w": w}, [linear(input="x")]
+    data["zero"] = torch.zeros(len(x), 1)
+    inputs = {name: list(tensor.shape) for name, tensor in data.items()}
+    model = {"inputs": inputs, "ops": [*ops, {"op": "add", "other": "zero"}]}
+    got, _, exact = run(model, data, precision)
+    assert_each_product(got["output"], exact["output"], x, w, precision)
+    if device == "cuda":
+        assert "wgmma" in call(fuser, "explain", "model.json", "--precision", precision)
 
 
 @pytest.mark.parametrize("outputs", [["a", "b"], ["product"]], ids=["sliced", "gated"])

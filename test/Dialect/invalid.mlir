@@ -251,8 +251,16 @@ func.func @f(%a: tensor<2x128xf16>, %b: tensor<4x128xf16>) {
 // -----
 
 func.func @f(%a: tensor<2x128xf16>, %b: tensor<4x128xf16>, %s: tensor<2x1xf32>) {
-  // expected-error @+1 {{needs 3 operands for its scaling if its input is f32, and else 4}}
-  %0 = fuser.packed_product %a, %b, %s terms 2 starts [0] : (tensor<2x128xf16>, tensor<4x128xf16>, tensor<2x1xf32>) -> tensor<2x4xf32>
+  // expected-error @+1 {{needs the aids that its formats name}}
+  %0 = fuser.packed_product %a, %b, %s terms 2 starts [0] input scaled weight noted : (tensor<2x128xf16>, tensor<4x128xf16>, tensor<2x1xf32>) -> tensor<2x4xf32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<2x128xf16>, %b: tensor<4x128xf16>, %s: tensor<2x1xf32>) {
+  // expected-error @+1 {{cannot multiply these formats}}
+  %0 = fuser.packed_product %a, %b, %s, %s terms 1 starts [0] input scaled : (tensor<2x128xf16>, tensor<4x128xf16>, tensor<2x1xf32>, tensor<2x1xf32>) -> tensor<2x4xf32>
   return
 }
 
@@ -260,8 +268,8 @@ func.func @f(%a: tensor<2x128xf16>, %b: tensor<4x128xf16>, %s: tensor<2x1xf32>) 
 
 !s = tensor<2x1x1xf32>
 func.func @f(%a: tensor<2x128xf16>, %b: tensor<4x128xf16>, %s: !s) {
-  // expected-error @+1 {{scales only whole rows with one term}}
-  %0 = fuser.packed_product %a, %b, %s, %s, %s, %s terms 1 starts [0] : (tensor<2x128xf16>, tensor<4x128xf16>, !s, !s, !s, !s) -> tensor<2x4xf32>
+  // expected-error @+1 {{scales blocks only of an input with two terms}}
+  %0 = fuser.packed_product %a, %b, %s, %s, %s, %s terms 1 starts [0] input scaled weight noted : (tensor<2x128xf16>, tensor<4x128xf16>, !s, !s, !s, !s) -> tensor<2x4xf32>
   return
 }
 
@@ -270,7 +278,7 @@ func.func @f(%a: tensor<2x128xf16>, %b: tensor<4x128xf16>, %s: !s) {
 !s = tensor<2x1x1xf32>
 func.func @f(%a: tensor<2x256xf16>, %b: tensor<4x256xf16>, %s: !s) {
   // expected-error @+1 {{needs a scale for each run}}
-  %0 = fuser.packed_product %a, %b, %s, %s, %s, %s terms 2 starts [0] : (tensor<2x256xf16>, tensor<4x256xf16>, !s, !s, !s, !s) -> tensor<2x4xf32>
+  %0 = fuser.packed_product %a, %b, %s, %s, %s, %s terms 2 starts [0] input scaled weight noted : (tensor<2x256xf16>, tensor<4x256xf16>, !s, !s, !s, !s) -> tensor<2x4xf32>
   return
 }
 

@@ -80,9 +80,8 @@ static void multiply(In in) {
   wgmma.b = in.get(2);
   wgmma.accumulates = in.get(3) != 0;
   wgmma.sign = int(in.get(4)) * int(in.get(5));
-  for (size_t index = 6; index < arguments.size(); ++index)
-    if (in.get(index) != 0)
-      fail("a transposed operand of wgmma is not emulated");
+  wgmma.isATransposed = !wgmma.hasFragment && in.get(6) != 0;
+  wgmma.isBTransposed = in.get(arguments.size() - 1) != 0;
   startWgmma(wgmma);
 }
 

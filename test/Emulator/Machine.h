@@ -50,7 +50,7 @@ using Waiters = std::vector<Thread *>;
 /// A `wgmma` that has not ended, as one thread issued it.
 struct Wgmma {
   int columns;
-  bool isBFloat, accumulates, hasFragment;
+  bool isBFloat, accumulates, hasFragment, isATransposed, isBTransposed;
   int sign;
   Bits a, b;
   std::array<uint32_t, 4> fragment;

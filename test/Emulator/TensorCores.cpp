@@ -99,9 +99,11 @@ static constexpr int kDepth = 16;
 static constexpr int kWarpRows = 16;
 static constexpr int kMaxColumns = 256;
 
-/// Calls `take(row - firstRow, k, bits)` for rows of a K-major matrix.
+/// Calls `take(row - firstRow, k, bits)` for rows of a matrix, which is K-major
+/// unless it `isTransposed`.
 template <typename Take>
-static void readMatrix(Bits descriptor, int firstRow, int rows, Take take) {
+static void readMatrix(Bits descriptor, bool isTransposed, int firstRow,
+                       int rows, Take take) {
   constexpr Bits kField = 0x3fff;
   constexpr Bits kKnownBits = kField | kField << 16 | kField << 32 | 3ULL << 62;
   if (descriptor & ~kKnownBits)
@@ -112,20 +114,37 @@ static void readMatrix(Bits descriptor, int firstRow, int rows, Take take) {
   Bits strideBytes = (descriptor >> 32 & kField) << 4;
   Bits swizzleBytes = std::array{0, 128, 64, 32}[descriptor >> 62];
 
+  if (isTransposed && swizzleBytes == 0)
+    fail("a transposed matrix with no swizzle is not emulated");
+
   const Block &block = *current->block;
+  auto readChunk = [&](Bits offset) {
+    Bits address =
+        mapToBlock(swizzle(start + offset, swizzleBytes), block.rank);
+    std::array<uint16_t, 8> elements;
+    std::memcpy(elements.data(),
+                locateShared(block.cluster, address, 16, 16).data, 16);
+    return elements;
+  };
+  if (isTransposed) {
+    for (int index = 0; index < rows; index += 8) {
+      Bits byte = Bits{2} * (firstRow + index);
+      for (int k = 0; k < kDepth; ++k) {
+        auto elements =
+            readChunk(byte / swizzleBytes * leadingBytes + byte % swizzleBytes +
+                      k / 8 * strideBytes + k % 8 * swizzleBytes);
+        for (int row = 0; row < 8; ++row)
+          take(index + row, k, elements[row]);
+      }
+    }
+    return;
+  }
   for (int index = 0; index < rows; ++index) {
     Bits row = firstRow + index;
     for (int chunk = 0; chunk < 2; ++chunk) {
       Bits offset = swizzleBytes ? row % 8 * swizzleBytes + Bits{16} * chunk
                                  : row % 8 * 16 + chunk * leadingBytes;
-      Bits address =
-          swizzle(start + row / 8 * strideBytes + offset, swizzleBytes);
-      std::array<uint16_t, 8> elements;
-      std::memcpy(
-          elements.data(),
-          locateShared(block.cluster, mapToBlock(address, block.rank), 16, 16)
-              .data,
-          16);
+      auto elements = readChunk(row / 8 * strideBytes + offset);
       for (int k = 0; k < 8; ++k)
         take(index, 8 * chunk + k, elements[k]);
     }
@@ -159,9 +178,10 @@ static void finishWgmma(size_t index) {
           widen(own.fragment[i / 2] >> i % 2 * 16);
   }
   if (!wgmma.hasFragment)
-    readMatrix(wgmma.a, int(current->index / 32 % 4) * kWarpRows, kWarpRows,
+    readMatrix(wgmma.a, wgmma.isATransposed,
+               int(current->index / 32 % 4) * kWarpRows, kWarpRows,
                [&](int row, int k, uint16_t bits) { a[row][k] = widen(bits); });
-  readMatrix(wgmma.b, 0, wgmma.columns,
+  readMatrix(wgmma.b, wgmma.isBTransposed, 0, wgmma.columns,
              [&](int row, int k, uint16_t bits) { b[k][row] = widen(bits); });
 
   for (int row = 0; row < kWarpRows; ++row) {

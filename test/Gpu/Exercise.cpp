@@ -22,6 +22,9 @@ static cl::list<std::string> dynamicSizes("dynamic", cl::value_desc("NAME"));
 static cl::opt<int> arch("arch", cl::init(90), cl::desc("As in sm_90"));
 static cl::opt<int> multiprocessors("multiprocessors", cl::init(132),
                                     cl::desc("How many to schedule for"));
+static cl::opt<bool>
+    avoidsLibrary("avoid-library",
+                  cl::desc("Take every product that fuser's kernel can"));
 static cl::opt<Precision>
     precision("precision", cl::init(Precision::Fp32),
               cl::values(clEnumValN(Precision::Fp32, "fp32", ""),
@@ -165,7 +168,7 @@ int main(int argc, char **argv) {
         std::stoll(size.split('=').second.str());
   Model model = kOrExit(
       Model::read(kOrExit(errorOrToExpected(MemoryBuffer::getFile(modelPath))),
-                  import, {{arch, multiprocessors, precision}}));
+                  import, {{arch, multiprocessors, precision, avoidsLibrary}}));
   Program program = kOrExit(model.compile());
   for (const Kernel &kernel : program.kernels)
     outs() << kernel.name << ": " << kernel.summary << "\n";

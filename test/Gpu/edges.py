@@ -48,6 +48,19 @@ def collapsed(batch, tokens, depth, columns, dtype="f32"):
     return chain([batch, tokens, depth], *ops, params={"w": [columns, depth]}, dtype=dtype)
 
 
+def two_inputs(left, right, *ops, layout="nn", dtype="f32"):
+    """`left @ right`, where a "t" in `layout` stores that operand transposed."""
+    inputs, flips = {}, []
+    for name, shape, letter in zip("ab", (left, right), layout, strict=True):
+        stored = [*shape[:-2], shape[-1], shape[-2]] if letter == "t" else list(shape)
+        inputs[name] = {"shape": stored, "dtype": dtype}
+        flip = {"op": "transpose", "dim0": -1, "dim1": -2} if letter == "t" else {"op": "clone"}
+        flips.append(flip | {"input": name, "name": name * 2})
+    product = {"op": "matmul", "input": "aa", "other": "bb"}
+    ops = [op if isinstance(op, dict) else {"op": op} for op in ops]
+    return {"sizes": {"batch": 5}, "inputs": inputs, "ops": [*flips, product, *ops]}
+
+
 def along(op, dim):
     return {"op": op, "dim": dim}
 
@@ -57,6 +70,7 @@ def scheduled_for(multiprocessors):
     return f"--multiprocessors={multiprocessors}"
 
 
+OWN = "--avoid-library"
 GROUP_NORM = {"op": "group_norm", "num_groups": 12}
 TRANSPOSE = {"op": "transpose", "dim0": 1, "dim1": 2}
 SQUARE = [TRANSPOSE, {"op": "matmul", "other": "x"}]
@@ -91,6 +105,34 @@ EDGES = {
     "product-pooled-odd": (pooled(7, 20, 40, 101, "logsumexp", dtype="bf16"),),
     "product-residual": (linear(150, 100, 100, {"op": "add", "other": "x"}), scheduled_for(2)),
     "product-gated": (gated(150, 192, 200), scheduled_for(2)),
+    "column-kept": (chain([3, 500, 70], along("softmax", 1)), scheduled_for(1)),
+    "two-nn": (two_inputs([150, 201], [201, 200], "relu"), OWN, scheduled_for(1)),
+    "two-nt": (two_inputs([2, 130, 99], [2, 99, 141], "relu", layout="nt"), OWN, scheduled_for(1)),
+    "two-tn": (two_inputs([2, 248, 300], [2, 300, 248], layout="tn"), OWN, scheduled_for(2)),
+    "two-tt": (two_inputs([3, 136, 70], [70, 130], "tanh", layout="tt"), OWN, scheduled_for(1)),
+    "two-shared-input": (two_inputs([130, 70], [3, 70, 136], "tanh"), OWN, scheduled_for(1)),
+    "two-shares": (two_inputs([248, 4100], [4100, 120], layout="tn"), OWN, scheduled_for(16)),
+    "two-tf32": (
+        two_inputs([2, 376, 50], [2, 50, 376], "relu", layout="tn"),
+        OWN,
+        "--precision=tf32",
+        scheduled_for(2),
+    ),
+    "two-bf16": (
+        two_inputs([2, 248, 301], [2, 301, 504], "relu", layout="tn", dtype="bf16"),
+        OWN,
+        scheduled_for(2),
+    ),
+    "two-f16-pooled": (
+        two_inputs([3, 112, 67], [3, 67, 120], "tanh", along("mean", 1), dtype="f16"),
+        OWN,
+        scheduled_for(1),
+    ),
+    "two-softmax": (
+        two_inputs([3, 130, 64], [3, 64, 120], along("softmax", 2)),
+        OWN,
+        scheduled_for(1),
+    ),
     "product-chained": (chained(70, 40, 192, 520), scheduled_for(2)),
 }
 
@@ -126,5 +168,10 @@ OPEN_ROWS = {
     "column": (chain([100, 37], along("softmax", 0)),),
     "product-pooled": (pooled(100, 8, 16, 40, "amax"),),
     "plain-deep": (collapsed(100, 24, 66, 70),),
+    "two-batches": (
+        two_inputs(["batch", 60, 40], ["batch", 40, 64], "tanh"),
+        OWN,
+        scheduled_for(1),
+    ),
     "transposing": (chain([100, 17, 20], TRANSPOSE, "tanh"),),
 }

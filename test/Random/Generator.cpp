@@ -68,6 +68,7 @@ public:
     // Few multiprocessors give a small model the schedules of a large one.
     if (random.percent(50))
       model.target.multiprocessors = random.pick({1, 2, 3, 4, 8});
+    model.target.avoidsLibrary = random.percent(50);
     return model;
   }
 

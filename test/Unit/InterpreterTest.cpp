@@ -160,7 +160,7 @@ TEST_F(Interpreter, MultipliesAcrossTilesAndPackedTerms) {
     %scaled = fuser.mul %w, %top : (tensor<135x131xf32>, tensor<f32>) -> tensor<135x131xf32>
     %w2, %notes = fuser.pack_weight %scaled, %none, %size terms 2 : (tensor<135x131xf32>, tensor<135x1xf32>, tensor<135x1xf32>) -> (tensor<135x320xf16>, tensor<135x10xf32>)
     %ones = fuser.constant 1.0 : tensor<192xf32>
-    %2 = fuser.packed_product %x, %w2, %ones, %notes, %none terms 2 starts [2] : (tensor<?x131xf32>, tensor<135x320xf16>, tensor<192xf32>, tensor<135x10xf32>, tensor<135x1xf32>) -> !result
+    %2 = fuser.packed_product %x, %w2, %ones, %none, %notes terms 2 starts [2] input split_on_chip weight noted : (tensor<?x131xf32>, tensor<135x320xf16>, tensor<192xf32>, tensor<135x1xf32>, tensor<135x10xf32>) -> !result
     %x1 = fuser.cast %x : (tensor<?x131xf32>) -> tensor<?x131xf16>
     %w1 = fuser.pack %w terms 1 : tensor<135x131xf32> -> tensor<135x192xf16>
     %3 = fuser.packed_product %x1, %w1 terms 1 starts [2] : (tensor<?x131xf16>, tensor<135x192xf16>) -> !result

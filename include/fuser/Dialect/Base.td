@@ -76,4 +76,12 @@ def Fuser_GroupKind : I32EnumAttr<"GroupKind", "what runs a group", [
   let cppNamespace = "::fuser";
 }
 
+def Fuser_OperandFormat : I32EnumAttr<"OperandFormat", "how an operand is stored", [
+    I32EnumAttrCase<"Plain", 0, "plain">,
+    I32EnumAttrCase<"Scaled", 1, "scaled">,
+    I32EnumAttrCase<"Noted", 2, "noted">,
+    I32EnumAttrCase<"SplitOnChip", 3, "split_on_chip">]> {
+  let cppNamespace = "::fuser";
+}
+
 #endif // FUSER_DIALECT_BASE_TD

@@ -90,30 +90,33 @@ def Fuser_PackWeightOp : Fuser_Op<"pack_weight"> {
 def Fuser_PackedProductOp : Fuser_Op<"packed_product"> {
   let summary = "Internal: slices of a product on the tensor cores";
   let description = [{
-    `input` is `[..., P]` and `weight` is `[N, Q]`, laid out as by `pack`. With
-    one term either may lack its padding; with two, the product is
-    `hi·hi + hi·lo + lo·hi`. Result `i` is the columns of the product from
-    `starts[i]`.
+    `input` is `[..., M, P]` and `weight` is `[..., N, Q]`, laid out as by
+    `pack`; a `plain` one may lack its padding. Each has one matrix, or one for
+    each of the result's. A transposed one is `[..., K, M]` or `[..., K, N]`,
+    and has only its `hi`. With two terms the product is
+    `hi·hi + hi·lo + lo·hi`. Result `i` is its columns from `starts[i]`.
 
-    With `scaling`, the operands stand for f32 ones, and sums that faint or
-    infinite elements would spoil are computed from those. The results are
-    divided by 2^14, the size that the weight's rows were scaled to, so that
-    they cannot overflow.
+    Formats other than `plain` stand for f32 operands, and sums that faint or
+    infinite elements would spoil are computed from those. Each row of the
+    weight then counts as divided by its size, so that no result can overflow.
+    `aids` holds the input's further tensors, and then the weight's:
 
-    | Operand | Holds |
+    | Format | Aids |
     |---|---|
-    | `scales` | If `input` is plain f32, the factor of each of its columns, padded to a multiple of 64; the kernel scales and splits it on chip. Else the factor for the products of each *run*: of a row, `[..., 1]`, or of 64 of its terms, `[..., P / 128, 1]`. It is a power of two, and its mantissa counts the run's faint elements |
-    | `notes` | As from `pack_weight` |
-    | `weightFaint` | For each row of the weight, no less than the number of its notes, and not 0 if it is plain |
-    | `spill` | If `input` is packed: the runs that have faint elements, before their scaling |
+    | `plain` | None |
+    | `scaled` | For each *run*, which is a row or 64 of its terms: its size over 2^28, with the count of its faint elements in the mantissa. Then the operand in f32, as from `spill` unless it is transposed. Then its `lo`, if it is transposed and has one |
+    | `noted` | For each row: no less than the number of its notes, and not 0 if it is plain. Then the notes, as from `pack_weight` |
+    | `split_on_chip` | The factor of each column, padded to a multiple of 64. The input is f32 |
   }];
   let arguments = (ins Fuser_Tensor:$input, Fuser_Tensor:$weight,
-                       Variadic<Fuser_Tensor>:$scaling, I64Attr:$terms,
-                       DenseI64ArrayAttr:$starts);
+      Variadic<Fuser_Tensor>:$aids, I64Attr:$terms, DenseI64ArrayAttr:$starts,
+      DefaultValuedAttr<Fuser_OperandFormat, "::fuser::OperandFormat::Plain">:$input_format,
+      DefaultValuedAttr<Fuser_OperandFormat, "::fuser::OperandFormat::Plain">:$weight_format,
+      UnitAttr:$input_transposed, UnitAttr:$weight_transposed);
   let results = (outs Variadic<Fuser_Tensor>:$slices);
   let assemblyFormat = [{
-    operands `terms` $terms `starts` $starts attr-dict `:`
-    functional-type(operands, results)
+    operands `terms` $terms `starts` $starts (`input` $input_format^)?
+    (`weight` $weight_format^)? attr-dict `:` functional-type(operands, results)
   }];
   let extraClassDeclaration = [{
     /// The terms that the kernel adds up at a time.
@@ -121,21 +124,8 @@ def Fuser_PackedProductOp : Fuser_Op<"packed_product"> {
     /// The share of a run's scale that each faint element adds to it.
     static constexpr double kFaintStep = 0x1p-23;
 
-    ::mlir::Value getScales() { return getScaling()[0]; }
-    ::mlir::Value getNotes() { return getScaling()[1]; }
-    ::mlir::Value getWeightFaint() { return getScaling()[2]; }
-    ::mlir::Value getSpill() { return getScaling()[3]; }
-
-    bool isScaled() { return !getScaling().empty(); }
-    bool splitsInput() {
-      return isScaled() && getInput().getType().getElementType().isF32();
-    }
-    bool scalesRows() { return isScaled() && !splitsInput() && !scalesBlocks(); }
-    bool scalesBlocks();
-    /// The input in f32, as far as a scaled product has it.
-    ::mlir::Value getExactInput() {
-      return splitsInput() ? getInput() : getSpill();
-    }
+    /// If not, all leading dimensions of the input count as its rows.
+    bool isBatched();
   }];
   let hasVerifier = 1;
 }

@@ -17,6 +17,10 @@ struct ProductProblem {
   /// The columns of each slice, and how many parts each combines.
   llvm::SmallVector<int64_t> sliceColumns;
   int parts = 1;
+  /// The matrices of the result, or if that is open their expected number.
+  int64_t batch = 1;
+  bool isBatchOpen = false;
+  bool isInputTransposed = false, isWeightTransposed = false;
   /// The inner size, in 128-byte lines of an operand.
   int64_t lines = 0;
   int terms = 1;

@@ -37,7 +37,7 @@ struct RowSchedule {
 
 /// The numbers of stream/column.cuh.
 struct ColumnSchedule {
-  int threads = 0, lanes = 0;
+  int threads = 0, lanes = 0, slots = 0;
 };
 
 RowSchedule scheduleRows(const StreamProblem &problem, const Target &target);

@@ -38,6 +38,9 @@ struct Target {
   /// Only tuning depends on it: a program is right on any number.
   int multiprocessors = 132;
   Precision precision = Precision::Fp32;
+  /// Whether fuser's own kernel takes every product that it can, whatever it
+  /// costs. Tests reach it so with small ones.
+  bool avoidsLibrary = false;
   ProductRates rates = {};
 
   /// Whether the GPU has TMA and `wgmma`.

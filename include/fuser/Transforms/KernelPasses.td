@@ -21,8 +21,9 @@ def LowerProductsPass : KernelPass<"fuser-lower-products"> {
   let summary = "Internal: picks the hardware for each product";
   let description = [{
     A product with a few columns becomes a sum in the row kernel. On Hopper, a
-    product with a parameter becomes a `packed_product`, with the scaling that
-    its precision needs around it. The rest stay, without their bias.
+    product with a parameter, or one that gains on the library, becomes a
+    `packed_product`, with the scaling that its precision needs around it. The
+    rest stay, without their bias.
   }];
   let options = [
     Option<"arch", "arch", "int", "90", "The compute capability">,
@@ -31,7 +32,10 @@ def LowerProductsPass : KernelPass<"fuser-lower-products"> {
            [{::llvm::cl::values(
              clEnumValN(::fuser::Precision::Fp32, "fp32", "Three f16 products"),
              clEnumValN(::fuser::Precision::Tf32, "tf32", "One f16 product"),
-             clEnumValN(::fuser::Precision::Ieee, "ieee", "Plain arithmetic"))}]>
+             clEnumValN(::fuser::Precision::Ieee, "ieee", "Plain arithmetic"))}]>,
+    Option<"multiprocessors", "multiprocessors", "int", "132", "The GPU's size">,
+    Option<"avoidsLibrary", "avoids-library", "bool", "false",
+           "Whether fuser's own kernel takes every product that it can">
   ];
 }
 
