@@ -12,8 +12,6 @@
 
 using namespace fuser;
 
-// Flops in that time, on an H100.
-constexpr double kHalfRate = 256, kTf32Rate = 130, kF32Rate = 17;
 /// A small kernel takes about 3 µs; this is one multiprocessor's share of them.
 constexpr double kLaunchBytes = 68e3;
 /// The library's 16-bit product is up to this much faster than fuser's.
@@ -32,14 +30,17 @@ bool ProductChoice::beatsLibrary(const Target &target) const {
   auto operands = static_cast<double>(input.elements + weight.elements);
   double resultBytes = width * static_cast<double>(batch * rows * columns);
 
-  double libraryRate = isNarrow ? kHalfRate : isSplit ? kF32Rate : kTf32Rate;
+  double halfRate = target.rates.half;
+  double libraryRate = isSplit    ? target.rates.twoInputs
+                       : isNarrow ? halfRate
+                                  : halfRate / 2;
   double library =
       std::max(countFlops(1) / libraryRate, operands * width + resultBytes);
   if (hasEpilogue)
     library += 2 * resultBytes + launch;
 
   double own =
-      kLibraryLead * std::max(countFlops(64) * (isSplit ? 3 : 1) / kHalfRate,
+      kLibraryLead * std::max(countFlops(64) * (isSplit ? 3 : 1) / halfRate,
                               operands * packedWidth + resultBytes);
   // A transposed operand is usually read twice: its rows are measured first.
   for (const Operand &operand : {input, weight})

@@ -16,8 +16,8 @@ namespace fuser {
 using namespace mlir;
 using namespace fuser;
 
-/// With no more rows or columns than this, a product is as cheap as a sum.
-constexpr int64_t kFewLines = 4;
+/// With no more rows than this, a product is as cheap as a sum.
+constexpr int64_t kFewRows = 4;
 /// Every slice takes whole tiles, so many narrow ones are better stored as one.
 constexpr size_t kMaxSlices = 8;
 /// Splitting the input on chip saves two trips through memory, but every tile
@@ -70,40 +70,28 @@ private:
   }
 
   Value takeColumns(Value vector, int64_t start, Value slice) {
-    int64_t length = shapeOf(slice).back();
-    return length == columns
-               ? vector
-               : builder.createOrFold<NarrowOp>(loc, vector, 0, start, length);
-  }
-
-  Value reshape(Value value, ArrayRef<int64_t> shape) {
-    return builder.createOrFold<ReshapeOp>(loc, value, shape);
+    return builder.narrow(vector, 0, start, shapeOf(slice).back());
   }
 
   /// Adds a size of 1 ahead of the last `fromEnd` dimensions.
   Value unsqueeze(Value value, int64_t fromEnd) {
-    Shape shape(shapeOf(value));
-    shape.insert(shape.end() - fromEnd, 1);
-    return reshape(value, shape);
+    return builder.unsqueeze(value, shapeOf(value).size() - fromEnd);
   }
 
   Value transpose(Value matrix) {
-    auto dims = llvm::to_vector(llvm::seq(typeOf(matrix).getRank()));
-    std::iter_swap(dims.end() - 1, dims.end() - 2);
-    return builder.createOrFold<PermuteOp>(loc, matrix, dims);
+    int64_t rank = typeOf(matrix).getRank();
+    return builder.transpose(matrix, rank - 2, rank - 1);
   }
 
   template <typename Op, typename... Operands>
   Value apply(Operands... operands) {
-    Value value = createElementwise<Op>(builder, loc, {operands...});
-    value.setType(typeOf(value).clone(computeType));
-    return value;
+    return builder.elementwise(Op::getOperationName(), {operands...},
+                               computeType);
   }
 
   const ExtentAnalysis &extents;
   const Target &target;
-  OpBuilder builder;
-  Location loc;
+  TensorBuilder builder;
   Value input, weight, bias, result;
   /// A `matmul` has its weight as `[..., inner, columns]`.
   bool isMatmul;
@@ -118,8 +106,8 @@ private:
 
 ProductLowering::ProductLowering(Operation *op, const ExtentAnalysis &extents,
                                  const Target &target)
-    : extents(extents), target(target), builder(op), loc(op->getLoc()),
-      input(op->getOperand(0)), weight(op->getOperand(1)),
+    : extents(extents), target(target), builder(op), input(op->getOperand(0)),
+      weight(op->getOperand(1)),
       bias(op->getNumOperands() > 2 ? op->getOperand(2) : nullptr),
       result(op->getResult(0)), isMatmul(isa<MatmulOp>(op)),
       inner(shapeOf(input).back()), columns(shapeOf(result).back()),
@@ -129,7 +117,7 @@ ProductLowering::ProductLowering(Operation *op, const ExtentAnalysis &extents,
       isNarrow(typeOf(weight).getElementTypeBitWidth() == 16),
       computeType(isWide ? builder.getF64Type() : builder.getF32Type()),
       terms(!isNarrow && target.precision == Precision::Fp32 ? 2 : 1),
-      packer(builder, loc, terms) {}
+      packer(builder, terms) {}
 
 void ProductLowering::run(Fixed fixed) {
   // `prepare` runs no tensor-core product.
@@ -138,11 +126,11 @@ void ProductLowering::run(Fixed fixed) {
                           (isNarrow || target.precision != Precision::Ieee);
   bool isPrepared = suitsTensorCores && !isMatmul && fixed.weight;
   // Under tf32 the tensor cores read half the bytes, even for one row.
-  int64_t fewRows = !isPrepared ? kFewLines : isNarrow || terms == 2 ? 1 : 0;
+  int64_t fewRows = !isPrepared ? kFewRows : isNarrow || terms == 2 ? 1 : 0;
   Size rows = multiply(ArrayRef(extents.getShape(input)).drop_back());
   bool isThin = isMatmul ? llvm::is_contained(shapeOf(result).take_back(2), 1)
                          : ShapedType::isStatic(columns) &&
-                               (columns <= kFewLines ||
+                               (columns <= target.rates.fewColumns ||
                                 (rows.isStatic() && rows.constant <= fewRows));
   if (isThin)
     lowerToSums();
@@ -167,22 +155,23 @@ void ProductLowering::lowerToSums() {
   Value products = isMatmul
                        ? apply<MulOp>(unsqueeze(input, 0), unsqueeze(weight, 2))
                        : apply<MulOp>(unsqueeze(input, 1), weight);
-  Value sums = ReduceOp::create(builder, loc, ReductionKind::Sum, products,
-                                typeOf(products).getRank() - 1 - isMatmul);
-  finish(result, reshape(sums, shapeOf(result)));
+  Value sums = builder.reduce(ReductionKind::Sum, products,
+                              typeOf(products).getRank() - 1 - isMatmul);
+  finish(result, builder.reshape(sums, shapeOf(result)));
 }
 
 void ProductLowering::lowerToTerms() {
   int64_t last = typeOf(input).getRank() - 1;
   auto take = [&](Value matrix, int64_t dim, int64_t index) {
-    return builder.createOrFold<NarrowOp>(loc, matrix, dim, index, 1);
+    return builder.narrow(matrix, dim, index, 1);
   };
   // The copy keeps each term's weights adjacent.
   Value transposed = apply<CastOp>(transpose(weight));
   Value sum;
   for (int64_t index : llvm::seq(inner)) {
-    Value term = apply<MulOp>(take(input, last, index),
-                              reshape(take(transposed, 0, index), columns));
+    Value term =
+        apply<MulOp>(take(input, last, index),
+                     builder.reshape(take(transposed, 0, index), columns));
     sum = sum ? apply<AddOp>(sum, term) : term;
   }
   finish(result, sum);
@@ -195,12 +184,11 @@ void ProductLowering::lowerToPlainProduct() {
       !isWide && (bias ? libraryTakesBias(weight, bias, elementTypeOf(result))
                        : elementTypeOf(weight) == elementTypeOf(result));
   if (isOneStep)
-    return result.replaceAllUsesWith(LinearOp::create(
-        builder, loc, result.getType(), operand, weight, bias));
+    return result.replaceAllUsesWith(
+        LinearOp::create(builder, result.getType(), operand, weight, bias));
   // The sums keep their digits until the bias has joined them.
-  finish(result,
-         LinearOp::create(builder, loc, typeOf(result).clone(computeType),
-                          operand, weight, Value()));
+  finish(result, LinearOp::create(builder, typeOf(result).clone(computeType),
+                                  operand, weight, Value()));
 }
 
 //===----------------------------------------------------------------------===//
@@ -369,10 +357,11 @@ void ProductLowering::multiplyPacked(const PackedOperand &packedInput,
     if (isMatmul)
       shape.push_back(1);
     shape.push_back(columns);
-    sizes = reshape(sizes, shape);
+    sizes = builder.reshape(sizes, shape);
   }
-  PackedProductOp product = createPackedProduct(
-      builder, loc, types, packedInput, packedWeight.operand, terms, starts);
+  PackedProductOp product =
+      createPackedProduct(builder, builder.getLoc(), types, packedInput,
+                          packedWeight.operand, terms, starts);
   for (auto [value, slice, start] :
        llvm::zip(replaced, product.getSlices(), starts))
     finish(value,

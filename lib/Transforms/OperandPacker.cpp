@@ -16,15 +16,11 @@ Value OperandPacker::markAsScaling(Value value) {
 }
 
 Value OperandPacker::number(double value) {
-  return ConstantOp::create(builder, loc, value, builder.getF32Type());
+  return builder.number(value, builder.getF32Type());
 }
 
 Value OperandPacker::reduce(ReductionKind kind, Value value, int64_t dim) {
-  return markAsScaling(ReduceOp::create(builder, loc, kind, value, dim));
-}
-
-Value OperandPacker::reshape(Value value, ArrayRef<int64_t> shape) {
-  return builder.createOrFold<ReshapeOp>(loc, value, shape);
+  return markAsScaling(builder.reduce(kind, value, dim, elementTypeOf(value)));
 }
 
 OperandPacker::Sizes OperandPacker::measure(Value matrix, int64_t dim,
@@ -53,7 +49,7 @@ PackedOperand OperandPacker::keepPlain(Value matrix, bool isTransposed,
                                        Type type, int64_t alignment) {
   if (isTransposed || shapeOf(matrix).back() % alignment == 0)
     return {castTo(builder, matrix, type), OperandFormat::Plain, isTransposed};
-  return {PackOp::create(builder, loc, matrix, 1, type)};
+  return {PackOp::create(builder, matrix, 1, type)};
 }
 
 OperandPacker::Packed OperandPacker::scale(Value matrix, bool isTransposed,
@@ -64,7 +60,7 @@ OperandPacker::Packed OperandPacker::scale(Value matrix, bool isTransposed,
     shape.back() /= PackedProductOp::kBlockTerms;
     shape.push_back(PackedProductOp::kBlockTerms);
   }
-  Value runs = reshape(matrix, shape);
+  Value runs = builder.reshape(matrix, shape);
   int64_t dim = std::ssize(shape) - 1 - isTransposed;
   Sizes sizes = measure(runs, dim, kLeastRunSize);
   // Scaled, the faintest elements may be 0. But a column's count must follow
@@ -91,11 +87,10 @@ OperandPacker::Packed OperandPacker::scale(Value matrix, bool isTransposed,
   }
   shape.assign(shapeOf(matrix));
   shape.back() = llvm::alignTo(terms * shape.back(), PackOp::kLineElements);
-  operand.values = reshape(
-      PackOp::create(builder, loc, scaleToTop(runs, sizes), terms, half),
-      shape);
-  operand.exact = reshape(
-      markAsScaling(SpillOp::create(builder, loc, runs.getType(), runs, faint)),
+  operand.values = builder.reshape(
+      PackOp::create(builder, scaleToTop(runs, sizes), terms, half), shape);
+  operand.exact = builder.reshape(
+      markAsScaling(SpillOp::create(builder, runs.getType(), runs, faint)),
       shapeOf(matrix));
   return {operand, sizes.divisor};
 }
@@ -103,7 +98,7 @@ OperandPacker::Packed OperandPacker::scale(Value matrix, bool isTransposed,
 OperandPacker::Packed OperandPacker::balanceAndNote(Value weight,
                                                     Value &balance) {
   Sizes columns = measure(weight, 0, 0x1p-126);
-  balance = reshape(columns.factor, shapeOf(weight).back());
+  balance = builder.reshape(columns.factor, shapeOf(weight).back());
   Value balanced =
       apply<MulOp>(weight, apply<DivOp>(number(1), columns.divisor));
   Sizes rows = measure(balanced, 1, kLeastRunSize);
@@ -115,7 +110,7 @@ OperandPacker::Packed OperandPacker::balanceAndNote(Value weight,
                    apply<MulOp>(scaled, number(0))),
       1);
   auto packed =
-      PackWeightOp::create(builder, loc, scaled, faint, rows.factor, terms);
+      PackWeightOp::create(builder, scaled, faint, rows.factor, terms);
   return {{.values = packed.getLines(),
            .format = OperandFormat::Noted,
            .scales = apply<MagnitudeOp>(faint),
@@ -128,11 +123,9 @@ PackedOperand OperandPacker::splitOnChip(Value input, Value balance) {
   if (int64_t missing = static_cast<int64_t>(llvm::alignTo(
                             inner, PackedProductOp::kBlockTerms)) -
                         inner) {
-    Value zeros =
-        ConstantOp::create(builder, loc, typeOf(balance).clone(missing),
-                           builder.getF64FloatAttr(0));
-    balance =
-        markAsScaling(ConcatOp::create(builder, loc, {balance, zeros}, 0));
+    Value zeros = ConstantOp::create(builder, typeOf(balance).clone(missing),
+                                     builder.getF64FloatAttr(0));
+    balance = markAsScaling(builder.concat({balance, zeros}, 0));
   }
   return {.values = castTo(builder, input, builder.getF32Type()),
           .format = OperandFormat::SplitOnChip,

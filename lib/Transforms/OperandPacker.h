@@ -11,6 +11,7 @@
 
 #include "fuser/Dialect/PackedOperand.h"
 #include "fuser/Dialect/Shapes.h"
+#include "fuser/Dialect/TensorBuilder.h"
 
 namespace fuser {
 
@@ -18,8 +19,8 @@ namespace fuser {
 /// of each matrix run along the inner size, unless it `isTransposed`.
 class OperandPacker {
 public:
-  OperandPacker(mlir::OpBuilder &builder, mlir::Location loc, int64_t terms)
-      : builder(builder), loc(loc), terms(terms) {}
+  OperandPacker(TensorBuilder &builder, int64_t terms)
+      : builder(builder), terms(terms) {}
 
   /// An operand, and the size that each of its rows was divided by.
   struct Packed {
@@ -39,9 +40,8 @@ public:
   /// An f32 op that reports of the model's kernels leave out.
   template <typename Op, typename... Operands>
   mlir::Value apply(Operands... operands) {
-    mlir::Value result = createElementwise<Op>(builder, loc, {operands...});
-    result.setType(typeOf(result).clone(builder.getF32Type()));
-    return markAsScaling(result);
+    return markAsScaling(builder.elementwise(
+        Op::getOperationName(), {operands...}, builder.getF32Type()));
   }
 
 private:
@@ -60,10 +60,8 @@ private:
   mlir::Value markAsScaling(mlir::Value value);
   mlir::Value number(double value);
   mlir::Value reduce(ReductionKind kind, mlir::Value value, int64_t dim);
-  mlir::Value reshape(mlir::Value value, llvm::ArrayRef<int64_t> shape);
 
-  mlir::OpBuilder &builder;
-  mlir::Location loc;
+  TensorBuilder &builder;
   int64_t terms;
 };
 
