@@ -70,7 +70,8 @@ private:
   }
 
   Value takeColumns(Value vector, int64_t start, Value slice) {
-    return builder.narrow(vector, 0, start, shapeOf(slice).back());
+    return builder.narrow(vector, typeOf(vector).getRank() - 1, start,
+                          shapeOf(slice).back());
   }
 
   /// Adds a size of 1 ahead of the last `fromEnd` dimensions.
@@ -291,8 +292,8 @@ bool ProductLowering::gainsFromTensorCores() const {
   auto isWholeOrShared = [&](Value value) {
     return countMatrices(value) == 1 || countMatrices(value) == multiply(batch);
   };
-  if (inner <= kFewTerms || !isWholeOrShared(input) ||
-      !isWholeOrShared(weight) ||
+  if (inner <= kFewTerms || llvm::is_contained(shapeOf(result), 0) ||
+      !isWholeOrShared(input) || !isWholeOrShared(weight) ||
       elementTypeOf(input) != elementTypeOf(weight) ||
       (isInputTransposed &&
        (!rows.isStatic() || rows.constant % kRowAlignment != 0)) ||
