@@ -265,6 +265,21 @@ Expected<double> Model::getProductSeconds(const Device &device) {
   return seconds;
 }
 
+Expected<double> Model::countInputProductFlops(Version version) {
+  FailureOr<Entry> entry = Entry::extract(*state->module);
+  if (failed(entry) || (version == Version::Rewritten &&
+                        failed(state->pipeline.simplify(*entry->module))))
+    return state->takeError();
+  ParameterAnalysis parameters(entry->function);
+  WorkCounter counter(entry->function);
+  double flops = 0;
+  for (auto product : entry->function.getOps<ContractionOpInterface>())
+    if (!parameters.isParameter(product.getLhs()) &&
+        !parameters.isParameter(product.getRhs()))
+      flops += counter.countFlops(product);
+  return flops;
+}
+
 Expected<std::vector<Tensor>>
 Model::State::run(func::FuncOp function, ArrayRef<Tensor> inputs,
                   ArrayRef<Tensor> params, const InterpreterOptions &options) {

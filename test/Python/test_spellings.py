@@ -146,8 +146,8 @@ PARTIAL = {
     "indices": (lambda m, x: torch.max(m.linear(x), -1), ["max"], 1),
     "first token": (lambda m, x: m.linear(m.linear(x).relu()[:, 0]), [], 2),
     "attention": (
-        lambda m, x: m.linear((m.linear(x) @ x.mT).relu() @ x),
-        ["bmm", "relu", "bmm"],
+        lambda m, x: m.linear((m.linear(x) @ x.mT / 4).softmax(-1) @ x),
+        ["bmm", "div", "_softmax", "bmm"],
         2,
     ),
     "floor": (lambda m, x: m.linear(x).div(0.5, rounding_mode="floor"), ["div"], 1),

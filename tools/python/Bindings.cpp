@@ -236,6 +236,15 @@ static void bindModel(nb::module_ &module) {
            [](Self &self, const Sizes &sizes) {
              return self.tracked.program.forward.workspaceBytes.at(sizes);
            })
+      .def_prop_ro(
+          "is_for_hopper",
+          [](Self &self) { return self.tracked.program.target.isHopper(); })
+      .def("count_input_product_flops",
+           [](Self &self) {
+             return std::pair(
+                 take(self.model.countInputProductFlops(Version::AsWritten)),
+                 take(self.model.countInputProductFlops(Version::Rewritten)));
+           })
       .def("explain",
            [](Self &self) { return take(self.model.explain()).toText(); })
       .def("torch_kernels",

@@ -67,6 +67,9 @@ public:
   /// The least time for the products of the rewritten `forward`.
   llvm::Expected<double> getProductSeconds(const Device &device);
 
+  /// The flops of the products whose operands both depend on inputs.
+  llvm::Expected<double> countInputProductFlops(Version version);
+
   /// Evaluates the model on the CPU.
   llvm::Expected<std::vector<Tensor>>
   interpret(Version version, const Arguments &arguments,

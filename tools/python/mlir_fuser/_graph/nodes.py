@@ -14,7 +14,7 @@ RESHAPES = frozenset(
 )
 #: Ops that only select or rearrange elements.
 VIEWS = RESHAPES | {"t", "transpose", "permute", "slice", "select", "expand"}
-PRODUCTS = frozenset(["mm", "addmm", "bmm"])
+PRODUCTS = frozenset(["mm", "addmm", "bmm", "baddbmm"])
 #: For each elementwise op of the compiler, its operands.
 ELEMENTWISE = _native.elementwise_ops()
 
@@ -80,6 +80,13 @@ def number_of(node: fx.Node) -> float | None:
         for dtype in reversed(dtypes):
             number = float(torch.tensor(number, dtype=torch.float64).to(dtype))
     return float(number)
+
+
+def factors_of(product: fx.Node) -> list[fx.Node]:
+    """The two operands that a product multiplies, which may be one tensor."""
+    arguments = arguments_of(product).values()
+    factors = [x for x in arguments if isinstance(x, fx.Node) and is_tensor(x)][-2:]
+    return [repeated_matrix(x) or x for x in factors] if op_name(product) == "bmm" else factors
 
 
 def repeated_matrix(node: fx.Node) -> fx.Node | None:

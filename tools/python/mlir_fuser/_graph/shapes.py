@@ -1,5 +1,7 @@
 """PyTorch's shapes and strides, as numbers and SymPy expressions."""
 
+import math
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import sympy
@@ -30,6 +32,15 @@ def stored_order(param: torch.Tensor) -> list[int]:
     if not is_static(strides) or param.is_contiguous():
         return dims
     return sorted(dims, key=lambda dim: -strides[dim])
+
+
+def is_dense(tensor: torch.Tensor, order: Sequence[int]) -> bool:
+    """Whether memory holds the dimensions in this order, without gaps or repeats."""
+    shape, strides = shape_of(tensor), tensor.stride()
+    return all(
+        shape[dim] == 1 or size_of(strides[dim]) == math.prod(shape[d] for d in order[index + 1 :])
+        for index, dim in enumerate(order)
+    )
 
 
 def is_polynomial(size: Size) -> bool:

@@ -13,7 +13,7 @@ from .._graph.nodes import arguments_of, is_tensor, op_name, operands_of, root_o
 from .._graph.shapes import is_static, shape_of, stored_order
 from .._graph.spelling import respell
 from .._runtime.program import Options
-from .subgraphs import Partition, Subgraph, find_symbols
+from .subgraphs import Partition, Port, Subgraph, find_symbols
 
 aten = torch.ops.aten
 
@@ -91,13 +91,20 @@ def replace_subgraphs(
         size.meta["val"] = value_of(node).shape[dim]
         return size
 
+    def read_input(port: Port) -> fx.Node:
+        if port.order == sorted(port.order):
+            return port.node
+        permuted = graph.call_function(aten.permute.default, (port.node, port.order))
+        permuted.meta["val"] = value_of(port.node).permute(port.order)
+        return permuted
+
     # All calls come first: one's inputs may be outputs of another, which are replaced below.
     calls = {}
     for subgraph in subgraphs:
         call = Call(subgraph, live)
         with graph.inserting_before(subgraph.nodes[0]):
             sizes = [read_size(symbol) for symbol in call.symbols]
-            args: Any = (subgraph.inputs, subgraph.params, sizes)
+            args: Any = ([*map(read_input, subgraph.inputs)], subgraph.params, sizes)
             calls[graph.create_node("call_function", call.run, args, name="results")] = call
 
     for node, subgraph in zip(calls, subgraphs, strict=True):

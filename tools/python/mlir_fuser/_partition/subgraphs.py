@@ -1,7 +1,7 @@
 """Finds the largest subgraphs that the compiler can take."""
 
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,29 +13,35 @@ from .. import _native
 from .._graph.nodes import (
     ELEMENTWISE,
     PRODUCTS,
+    factors_of,
     is_tensor,
     is_view,
     number_of,
     op_name,
     operands_of,
-    repeated_matrix,
     root_of,
     value_of,
 )
-from .._graph.shapes import Size, is_polynomial, shape_of, size_of
+from .._graph.shapes import Size, is_dense, is_polynomial, shape_of, size_of
 from .._runtime.devices import find_gpu_obstacle
 from .._runtime.dtypes import DTYPE_NAMES
 from .._runtime.program import BuiltSource, Options, Program, get_program
-from .._translate.builder import Builder
+from .._translate.builder import Builder, Unsupported
 from .._translate.handlers import HANDLERS, permute
 from .._translate.record import record
-from .._translate.translation import Refusal, Translation, blaming
+from .._translate.translation import Refusal, Translation, as_given, blaming
+
+_SOFTMAXES = ("_softmax", "_safe_softmax")
+#: The algebra has removed a product if it leaves less than this share of its work.
+_REMOVED_SHARE = 0.25
 
 
 @dataclass(frozen=True)
-class Output:
+class Port:
+    """An input or an output of a subgraph."""
+
     node: fx.Node
-    #: The node's dimensions in the order in which memory holds them.
+    #: The node's dimensions in the order in which the program has them.
     order: list[int]
 
 
@@ -43,9 +49,9 @@ class Output:
 class Subgraph:
     #: The ops that it computes, but for views and what depends only on parameters.
     nodes: list[fx.Node]
-    inputs: list[fx.Node]
+    inputs: list[Port]
     params: list[fx.Node]
-    outputs: list[Output]
+    outputs: list[Port]
     #: What each open size of the program is to PyTorch.
     sizes: tuple[Size, ...]
     program: Program
@@ -117,20 +123,43 @@ class Partition:
 
     @staticmethod
     def _operands(node: fx.Node) -> list[fx.Node]:
-        if op_name(node) != "bmm":
-            return operands_of(node)
-        return [repeated_matrix(operand) or operand for operand in operands_of(node)]
+        return factors_of(node) if op_name(node) == "bmm" else operands_of(node)
+
+    def _is_product_of_inputs(self, node: fx.Node) -> bool:
+        return op_name(node) in PRODUCTS and self._constants.isdisjoint(factors_of(node))
+
+    def _find_attention(self) -> Iterator[fx.Node]:
+        """The batched products of two inputs on both sides of a softmax."""
+
+        def find_products(start: fx.Node, step: Callable[[fx.Node], Any]) -> list[fx.Node]:
+            found, seen, pending = [], {start}, [start]
+            while pending:
+                for node in set(step(pending.pop())) - seen:
+                    seen.add(node)
+                    if op_name(node) in PRODUCTS:
+                        found.append(node)
+                    elif op_name(node) not in _SOFTMAXES:
+                        pending.append(node)
+            return [x for x in found if "bmm" in op_name(x) and self._is_product_of_inputs(x)]
+
+        for node in self._calls:
+            if op_name(node) in _SOFTMAXES:
+                scores = find_products(node, operands_of)
+                sums = find_products(node, lambda node: node.users)
+                if scores and sums:
+                    yield from scores + sums
 
     def _leave_to_neighbours(self) -> None:
         """Leaves the ops that Inductor fuses with ops that are left anyway."""
+        self.reasons |= dict.fromkeys(
+            self._find_attention(), "it is part of an attention, for which there is no kernel"
+        )
         lookups = {node for node in self._calls if op_name(node) == "embedding"}
         for node in self._calls:
             if node in self.reasons or node in self._constants:
                 continue
             varying = [root_of(x) for x in self._operands(node) if x not in self._constants]
-            if op_name(node) == "bmm" and len(varying) == 2:
-                self.reasons[node] = "it is a batched product of two activations, as in attention"
-            elif op_name(node) in ELEMENTWISE and lookups.issuperset(varying):
+            if op_name(node) in ELEMENTWISE and lookups.issuperset(varying):
                 self.reasons[node] = "it fuses with the embedding's lookup"
                 lookups.add(node)
 
@@ -187,7 +216,7 @@ class Partition:
                 except Refusal as refusal:
                     refusals.append(refusal)
             if not refusals:
-                self.reasons |= dict.fromkeys(productless, "no linear layer is next to it")
+                self.reasons |= dict.fromkeys(productless, "no product is next to it")
                 return subgraphs
             self.reasons |= {refusal.node: str(refusal) for refusal in refusals}
             self._constants = self._find_constants()
@@ -196,7 +225,7 @@ class Partition:
         """What the row count could be, with the most dimensions first, and then None."""
         product = next(node for node in nodes if op_name(node) in PRODUCTS)
         shape = shape_of(value_of(product))
-        lhs = self._operands(product)[-2:][0]
+        lhs = factors_of(product)[0]
         rows = shape[-1] if lhs in self._constants else math.prod(shape[:-1])
         counts = {rows: None}
         for node in nodes:
@@ -217,12 +246,25 @@ class Partition:
         refusals = []
         for rows in self._row_counts(nodes):
             try:
-                return self._compile_for(nodes, rows)
+                subgraph = self._compile_for(nodes, rows)
             except Refusal as refusal:
                 refusals.append(refusal)
                 if not refusals[0].mixes_rows:
                     break
+            else:
+                self._require_gain(subgraph)
+                return subgraph
         raise refusals[-1]
+
+    def _require_gain(self, subgraph: Subgraph) -> None:
+        """Off Hopper a product of two inputs would call the library that PyTorch calls."""
+        model = subgraph.program.model
+        first = next(filter(self._is_product_of_inputs, subgraph.nodes), None)
+        if first is not None and not model.is_for_hopper:
+            before, after = model.count_input_product_flops()
+            if after >= before * _REMOVED_SHARE:
+                reason = "it is a product of two inputs, which gains only on Hopper"
+                raise Refusal(first, Unsupported(reason))
 
     def _is_used_outside(self, node: fx.Node, inside: Collection[fx.Node]) -> bool:
         users = list(node.users)
@@ -242,12 +284,14 @@ class Partition:
             return is_constant or self._source(node) in members
 
         builder = Builder(rows, self._hint)
-        translation = Translation(builder, is_inside, self._params)
+        # A product takes either layout, so its operands need no copy.
+        order_input = self._dense_order if any(map(self._is_product_of_inputs, nodes)) else as_given
+        translation = Translation(builder, is_inside, self._params, order_input)
         outputs = []
         for node in nodes:
             value = translation.value(node)
             if self._is_used_outside(node, members):
-                outputs.append(Output(node, self._memory_order(value_of(node))))
+                outputs.append(Port(node, self._memory_order(value_of(node))))
                 with blaming(node):
                     value = permute(builder, value, outputs[-1].order)
                     builder.add_output(builder.fetch_as_it_is(value), f"y{len(outputs) - 1}")
@@ -257,7 +301,8 @@ class Partition:
             program = get_program(source, value_of(nodes[0]).device)
         except _native.Refusal as refusal:
             raise translation.blame(refusal, nodes[-1]) from None
-        inputs, params = map(translation.get_nodes, (builder.inputs, builder.params))
+        inputs = [Port(x, order_input(value_of(x))) for x in translation.get_nodes(builder.inputs)]
+        params = translation.get_nodes(builder.params)
         return Subgraph(nodes, inputs, params, outputs, tuple(builder.sizes.values()), program)
 
     def _hint(self, size: Size) -> int:
@@ -271,6 +316,10 @@ class Partition:
             value = node.meta["val"]
             hints[symbol] = (value if dim is None else value.shape[dim]).node.hint or 2
         return int(size.xreplace(hints))
+
+    def _dense_order(self, tensor: torch.Tensor) -> list[int]:
+        order = self._memory_order(tensor)
+        return order if is_dense(tensor, order) else as_given(tensor)
 
     def _memory_order(self, tensor: torch.Tensor) -> list[int]:
         shape = shape_of(tensor)

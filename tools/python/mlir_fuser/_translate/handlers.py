@@ -146,21 +146,26 @@ def _mm(op: Op) -> Value:
     return _product(op.builder, op.args["self"], op.args["mat2"])
 
 
-@handles("addmm")
-def _addmm(op: Op) -> Value:
+@handles("addmm", "baddbmm")
+def _added_product(op: Op) -> Value:
     builder, args = op.builder, op.args
-    bias, lhs, rhs, alpha, beta = (args[key] for key in ("self", "mat1", "mat2", "alpha", "beta"))
+    (bias, lhs, rhs, *_), alpha, beta = args.values(), args["alpha"], args["beta"]
     require(isinstance(bias, Value), "its bias is a number")
-    require(0 not in (alpha, beta), "it ignores a term, even the NaNs")
+    require(alpha != 0, "it ignores its product, even the NaNs")
     require(
-        (alpha, beta) == (1, 1) or op.dtype != torch.float16,
+        op.dtype != torch.float16 or (alpha == 1 and beta in (0, 1)),
         "a term may overflow before it is scaled",
     )
-    if (alpha, beta) == (1, 1) and bias.shape == op.shape[1:] and not _has_rows(rhs):
+    if op.name == "baddbmm":
+        result = _batched_product(builder, lhs, rhs, op.shape)
+    elif (alpha, beta) == (1, 1) and bias.shape == op.shape[1:] and not _has_rows(rhs):
         return _product(builder, lhs, rhs, bias)
-    result = _product(builder, lhs, rhs)
+    else:
+        result = _product(builder, lhs, rhs)
     if alpha != 1:
         result = apply(builder, "mul", op.shape, op.dtype, input=result, other=alpha)
+    if beta == 0:
+        return result
     if beta != 1:
         bias = apply(builder, "mul", bias.shape, op.dtype, input=bias, other=beta)
     return apply(builder, "add", op.shape, op.dtype, input=result, other=bias)
@@ -168,10 +173,14 @@ def _addmm(op: Op) -> Value:
 
 @handles("bmm")
 def _bmm(op: Op) -> Value:
-    builder, lhs, rhs = op.builder, op.args["self"], op.args["mat2"]
+    return _batched_product(op.builder, op.args["self"], op.args["mat2"], op.shape)
+
+
+def _batched_product(builder: Builder, lhs: Value, rhs: Value, shape: Shape) -> Value:
+    """An operand whose batch is 1 is repeated."""
     if lhs.shape[0] == rhs.shape[0] == 1:
-        require(op.shape[0] == 1, "it repeats elements")
-        return _product(builder, lhs.view(lhs.shape[1:]), rhs.view(rhs.shape[1:])).view(op.shape)
+        require(shape[0] == 1, "it repeats elements")
+        return _product(builder, lhs.view(lhs.shape[1:]), rhs.view(rhs.shape[1:])).view(shape)
     if rhs.shape[0] == 1:
         return _product(builder, lhs, rhs.view(rhs.shape[1:]))
     if lhs.shape[0] == 1:
@@ -183,7 +192,7 @@ def _bmm(op: Op) -> Value:
         raise MixesRows
     other = builder.fetch_with(rhs, span if span and span.start == 0 else None)
     result = builder.emit("matmul", input=builder.fetch_with(lhs, span), other=other)
-    return Value(result, op.shape)
+    return Value(result, shape)
 
 
 # Reductions and norms

@@ -12,6 +12,7 @@ from .. import _native
 from .._graph.nodes import (
     RESHAPES,
     arguments_of,
+    factors_of,
     is_tensor,
     number_of,
     op_name,
@@ -41,15 +42,27 @@ def blaming(node: fx.Node) -> Iterator[None]:
         raise Refusal(node, cause) from None
 
 
+def as_given(tensor: torch.Tensor) -> list[int]:
+    return list(range(tensor.ndim))
+
+
 class Translation:
-    """Translates the nodes that `is_inside` accepts, and makes arguments of the others."""
+    """Translates the nodes that `is_inside` accepts, and makes arguments of the others.
+
+    `order_input` gives the order in which the model takes the dimensions of an input.
+    """
 
     def __init__(
-        self, builder: Builder, is_inside: Callable[[fx.Node], bool], params: Collection[fx.Node]
+        self,
+        builder: Builder,
+        is_inside: Callable[[fx.Node], bool],
+        params: Collection[fx.Node],
+        order_input: Callable[[torch.Tensor], list[int]] = as_given,
     ) -> None:
         self.builder = builder
         self.values: dict[fx.Node, Value] = {}
         self._is_inside, self._is_param = is_inside, params.__contains__
+        self._order_input = order_input
         #: By the name of each tensor, the node that it is or that it was made for.
         self._sources: dict[str, fx.Node] = {}
         self._numbers = {"p": count(), "x": count()}
@@ -79,7 +92,7 @@ class Translation:
         """The nodes from whose values that of `node` is made."""
         if self._is_inside(node):
             if op_name(node) == "bmm":
-                return [repeated_matrix(x) or x for x in operands_of(node)]
+                return factors_of(node)
             return [x for x in operands_of(node) if number_of(x) is None]
         if op_name(node) in RESHAPES:
             # Reshapes of one tensor must be one input, or products of it could not merge.
@@ -97,10 +110,9 @@ class Translation:
         kind = "p" if self._is_param(node) else "x"
         name = f"{kind}{next(self._numbers[kind])}"
         self._sources[name] = node
-        if kind == "x":
-            return self.builder.add_input(name, dtype, shape)
-        order = stored_order(value_of(node))
-        stored = self.builder.add_param(name, dtype, tuple(shape[dim] for dim in order))
+        order = (stored_order if kind == "p" else self._order_input)(value_of(node))
+        add = self.builder.add_param if kind == "p" else self.builder.add_input
+        stored = add(name, dtype, tuple(shape[dim] for dim in order))
         return permute(self.builder, stored, [order.index(dim) for dim in range(len(order))])
 
     def _argument(self, node: fx.Node) -> Any:
