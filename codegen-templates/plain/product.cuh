@@ -104,20 +104,20 @@ __device__ __forceinline__ void sumAndDeal(double (&values)[32]) {
 template <class Config, class Lhs, class Rhs, class Epilogue>
 __device__ __forceinline__ void runDeepProduct(PlainProductSizes sizes, Lhs lhs,
                                                Rhs rhs, Epilogue epilogue) {
-  constexpr int kRows = 8, kColumns = 4, kWarpsDown = Config::kRows / kRows;
+  constexpr int kRows = Config::kRows, kColumns = 32 / kRows;
   static_assert(Config::kRows * Config::kColumns == Config::kThreads);
 
   followPreviousKernel();
   unsigned lane = threadIdx.x % 32, warp = threadIdx.x / 32;
-  Index down = divideUp<Index>(sizes.rows, Config::kRows),
+  Index down = divideUp<Index>(sizes.rows, kRows),
         across = divideUp<Index>(sizes.columns, Config::kColumns);
 #pragma unroll 1
   for (Index tile = blockIdx.x; tile < sizes.batch * down * across;
        tile += gridDim.x) {
     Index matrix = tile / down / across;
-    Index firstRow = tile % down * Config::kRows + warp % kWarpsDown * kRows,
-          firstColumn = tile / down % across * Config::kColumns +
-                        warp / kWarpsDown * kColumns;
+    Index firstRow = tile % down * kRows,
+          firstColumn =
+              tile / down % across * Config::kColumns + warp * kColumns;
     // Lines past the end repeat the last, so no load waits behind a branch.
     auto locate = [&](Index line, Index lines, Index k) {
       return At{matrix * lines + least(line, lines - 1), k, 0};

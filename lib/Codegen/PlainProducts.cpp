@@ -39,15 +39,12 @@ struct PlainSchedule {
 constexpr PlainSchedule kTiled{
     "runPlainProduct", "plain product", 64, 64, 256, 1};
 constexpr PlainSchedule kDeep{"runDeepProduct", "deep product", 8, 16, 128, 3};
-/// Its warps share their operands in L1, which halves the traffic from L2.
-constexpr PlainSchedule kDeepAndTall{
-    "runDeepProduct", "deep product", 16, 24, 384, 1};
 static_assert(kTiled.threads == kStageThreads);
 
 /// The results of the product, with each side padded to whole tiles.
 static Size countPaddedResults(const BatchedSizes &sizes,
                                const PlainSchedule &schedule) {
-  auto pad = [](Size size, int64_t tile) {
+  auto pad = [](const Size &size, int64_t tile) {
     return size.isStatic() ? Size(llvm::alignTo(size.constant, tile))
                            : size + (tile - 1);
   };
@@ -64,13 +61,10 @@ void PhaseBuilder::addPlainProduct(GroupOp group, const GroupPlan &plan) {
   bool isDeep = form == GroupForm::Kernel &&
                 tiles < target.multiprocessors / 2 &&
                 extents.estimate(sizes.inner) >= 64;
-  const PlainSchedule &schedule =
-      !isDeep                                         ? kTiled
-      : extents.estimate(sizes.rows) > 4 * kDeep.rows ? kDeepAndTall
-                                                      : kDeep;
+  const PlainSchedule &schedule = isDeep ? kDeep : kTiled;
 
   // The template walks each operand as lines along the inner size.
-  auto printOperand = [&](unsigned index, Size lines) {
+  auto printOperand = [&](unsigned index, const Size &lines) {
     Value operand = plan.product->getOperand(index);
     Index offset = Index::inMatrix(batch * lines, sizes.inner, 1);
     if (isa<MatmulOp>(plan.product)) {

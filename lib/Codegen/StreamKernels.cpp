@@ -12,18 +12,22 @@ using llvm::formatv;
 /// A block's registers must leave room for this many threads.
 constexpr int kResidentThreads = 512;
 
-/// A dot product with f64 weights would fill its registers with them, though
-/// they come from cache. More rows in flight serve it better.
-static int countResidentThreads(GroupOp group, const RowSchedule &schedule,
-                                int keptRegisters) {
-  bool sumsInF64 = llvm::any_of(group.getOps<ReduceOp>(), [](ReduceOp sum) {
-    auto terms = skipReshapes(sum.getInput()).getDefiningOp<MulOp>();
-    return terms && !elementTypeOf(terms.getInput()).isF64() &&
-           elementTypeOf(terms.getOther()).isF64();
-  });
-  return sumsInF64 && schedule.threads <= 256 && keptRegisters <= 32
-             ? 3 * kResidentThreads / 2
-             : kResidentThreads;
+/// How many blocks of a column kernel its registers must leave room for. A bare
+/// sum in f64 would otherwise have too few loads in flight.
+static int countResidentBlocks(GroupOp group, const Size &length,
+                               const ColumnSchedule &schedule, bool isWide) {
+  // Any other mean divides, and would spill.
+  bool isMeanFree = length.isStatic() && llvm::isPowerOf2_64(length.constant);
+  bool isBareSum =
+      llvm::all_of(group.getBody()->without_terminator(), [&](Operation &op) {
+        if (auto reduce = dyn_cast<ReduceOp>(op))
+          return reduce.getKind() == ReductionKind::Sum ||
+                 (reduce.getKind() == ReductionKind::Mean && isMeanFree);
+        return isFree(&op) || isa<CastOp>(op);
+      });
+  if (isWide && isBareSum && schedule.threads >= 256)
+    return 3 * kResidentThreads / schedule.threads;
+  return schedule.slots ? kResidentThreads / schedule.threads : 1;
 }
 
 static Body buildBody(GroupOp group, const GroupPlan &plan,
@@ -35,7 +39,7 @@ static Body buildBody(GroupOp group, const GroupPlan &plan,
 }
 
 /// An upper bound on `count * ceil(size / piece)`, as work for a launch.
-static std::pair<Size, int64_t> countPieces(Size count, Size size,
+static std::pair<Size, int64_t> countPieces(const Size &count, const Size &size,
                                             int64_t piece) {
   if (size.isStatic())
     return {count * llvm::divideCeilSigned(size.constant, piece), 1};
@@ -149,18 +153,14 @@ void PhaseBuilder::addRows(GroupOp group, const GroupPlan &plan) {
                       schedule.blocks > 1 ? ", in clusters"
                       : schedule.slots    ? ""
                                           : ", streamed");
-  addLaunch(
-      group,
-      callTemplate(
-          interface, header, "runRows", arguments, config, schedule.threads,
-          countResidentThreads(group, schedule,
-                               body.getKeptWords() * width * schedule.slots) /
-              schedule.threads,
-          schedule.blocks),
-      summary, interface,
-      {.work = tiles,
-       .workPerCluster = scale * tilesInBlock,
-       .maxClusters = schedule.maxClusters});
+  addLaunch(group,
+            callTemplate(interface, header, "runRows", arguments, config,
+                         schedule.threads, kResidentThreads / schedule.threads,
+                         schedule.blocks),
+            summary, interface,
+            {.work = tiles,
+             .workPerCluster = scale * tilesInBlock,
+             .maxClusters = schedule.maxClusters});
 }
 
 void PhaseBuilder::addColumns(GroupOp group, const GroupPlan &plan) {
@@ -202,7 +202,8 @@ void PhaseBuilder::addColumns(GroupOp group, const GroupPlan &plan) {
       group,
       callTemplate(interface, "stream/column.cuh", "runColumns", arguments,
                    config, schedule.threads,
-                   schedule.slots ? kResidentThreads / schedule.threads : 1),
+                   countResidentBlocks(group, reduction.length, schedule,
+                                       interface.isWide())),
       formatv("column, strips of {0}{1}", schedule.lanes * width,
               schedule.slots ? " in registers" : ""),
       interface,
