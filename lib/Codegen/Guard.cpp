@@ -80,7 +80,7 @@ std::string GuardBuilder::printHash(unsigned param, unsigned factor,
                                     bool isInlined) {
   const TensorSpec &spec = tracked.getParams()[param];
   int64_t elements = 1, columns = 1;
-  for (Size size : spec.shape) {
+  for (const Size &size : spec.shape) {
     elements *= size.constant;
     columns = size.constant > 1 ? size.constant : columns;
   }

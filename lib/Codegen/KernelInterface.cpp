@@ -55,7 +55,7 @@ KernelInterface::KernelInterface(GroupOp group, const MemoryPlan &memory)
 std::string KernelInterface::pass(StringRef type, StringRef name,
                                   std::variant<Address, TensorMap> argument) {
   parameters.push_back((type + name).str());
-  arguments.push_back(argument);
+  arguments.push_back(std::move(argument));
   return name.str();
 }
 

@@ -70,7 +70,7 @@ Address MemoryPlan::getAddress(Value value) const {
   return addresses.at(skipReshapes(value));
 }
 
-Address MemoryPlan::reserve(Size bytes) {
+Address MemoryPlan::reserve(const Size &bytes) {
   Address address{Address::Space::Workspace, 0, workspaceBytes};
   workspaceBytes = workspaceBytes + alignBuffer(bytes.constant);
   for (Size::Term term : bytes.getTerms()) {

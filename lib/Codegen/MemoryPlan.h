@@ -22,7 +22,7 @@ public:
   /// Memory for one step's own use, which the next step may reuse.
   Address getScratch(int64_t bytes);
   /// Memory that nothing else will use.
-  Address reserve(Size bytes);
+  Address reserve(const Size &bytes);
 
   const ExtentAnalysis &getExtents() const { return extents; }
   Size getWorkspaceBytes() const { return workspaceBytes; }

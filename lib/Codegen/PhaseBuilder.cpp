@@ -132,7 +132,7 @@ int PhaseBuilder::chooseWidth(GroupOp group, const KernelInterface &interface,
                     return elementTypeOf(pack.getInput()).isF32();
                   });
   int64_t width = isNarrow ? 8 : 4;
-  for (Size size : sizes)
+  for (const Size &size : sizes)
     width = std::gcd(width, size.getCommonFactor());
   return width;
 }

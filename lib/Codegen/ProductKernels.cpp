@@ -32,7 +32,7 @@ struct Variant {
 /// With an open row count, each of a few ranges gets the schedule for its upper
 /// end, or for the hint if that lies in it.
 static SmallVector<Variant> chooseVariants(const ProductProblem &problem,
-                                           Size rows,
+                                           const Size &rows,
                                            const ExtentAnalysis &extents,
                                            const Target &target) {
   if (rows.isStatic())
@@ -137,8 +137,8 @@ static std::string printSlices(const GroupPlan &plan) {
 /// Prints the functions that `runProduct` takes.
 static std::string printEpilogue(GroupOp group, const GroupPlan &plan,
                                  const ExtentAnalysis &extents,
-                                 const ProductProblem &problem, Size rows,
-                                 KernelInterface &interface) {
+                                 const ProductProblem &problem,
+                                 const Size &rows, KernelInterface &interface) {
   std::string text, prefetches;
   for (auto [slice, columns] : llvm::enumerate(problem.sliceColumns)) {
     int64_t runs =

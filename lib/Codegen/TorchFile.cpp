@@ -117,9 +117,9 @@ void fuser::printTorchHeader(raw_ostream &os) {
 # hi*hi + hi*lo + lo*hi in fp32, and then undoes the scales.
 
 )";
-  printModules(
-      {getTemplate("mlir_fuser/_runtime/tracker.py"), getTemplate("torch/support.py")},
-      os);
+  printModules({getTemplate("mlir_fuser/_runtime/tracker.py"),
+                getTemplate("torch/support.py")},
+               os);
 }
 
 void fuser::printTorchKernels(const TrackedProgram &tracked, StringRef variable,

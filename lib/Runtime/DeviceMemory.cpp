@@ -22,7 +22,7 @@ static uint64_t getBytes(const Size &bytes, ArrayRef<int64_t> sizes) {
 
 static uint64_t getBytes(const TensorSpec &spec, ArrayRef<int64_t> sizes) {
   uint64_t bytes = getByteWidth(spec.type);
-  for (Size size : spec.shape)
+  for (const Size &size : spec.shape)
     bytes = SaturatingMultiply(bytes, getBytes(size, sizes));
   return bytes;
 }

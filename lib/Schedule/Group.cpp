@@ -308,14 +308,14 @@ StringRef Planner::checkEvaluations() {
     Size count;
     int rearrangements = 0;
   };
-  auto inPlace = [](Size count) {
+  auto inPlace = [](const Size &count) {
     return Evaluation{hash_value(count), count};
   };
   if (plan.kind == GroupKind::LibraryProduct)
     return {};
 
   DenseMap<Operation *, Evaluation> evaluations;
-  auto record = [&](Operation *op, Evaluation evaluation) {
+  auto record = [&](Operation *op, const Evaluation &evaluation) {
     return evaluations.try_emplace(op, evaluation).first->second.place ==
            evaluation.place;
   };

@@ -107,5 +107,6 @@ def test_reports_and_paths(call, folder, tmp_path):
     json.loads(call("explain", "odd.json", "--json", "--dump-dir", "dump"))
     assert "\0" not in call("explain", "odd.json")
     files = {path for path in tmp_path.rglob("*") if path.is_file()}
-    assert {path.parent for path in files} == {folder, folder / "dump"}
+    dumps = {folder / "dump" / name for name in ("", "base", "sm90", "stream")}
+    assert {path.parent for path in files} == {folder, *dumps}
     assert all(re.fullmatch(r"[\w.-]+", path.name, re.ASCII) for path in files)

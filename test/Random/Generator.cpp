@@ -138,6 +138,9 @@ private:
     if (!model.hints.empty() && rank > 1 &&
         random.percent(rank > 2 ? 90 : 40)) {
       model.hints["tokens"] = random.pick({1, 8, 100, 2048, 70000});
+      // Together the hints must stay within a model's limits.
+      if (model.hints["tokens"] > 2048)
+        model.hints["batch"] = std::min<int64_t>(model.hints["batch"], 8);
       model.sizes["tokens"] = std::exchange(shape[1], encode(Size::open(1)));
       if (rank == 2 && random.percent(60))
         shape.push_back(pickSize(8 * room));

@@ -96,6 +96,7 @@ struct View {
   }
 };
 
+// NOLINTNEXTLINE(bugprone-random-generator-seed): every run tries the same.
 class IndexTest : public testing::Test {
 protected:
   int64_t below(size_t bound) { return static_cast<int64_t>(engine() % bound); }

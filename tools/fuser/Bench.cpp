@@ -30,7 +30,7 @@ static double countLeastBytes(const Program &program) {
   for (const TensorSpec &tensor :
        concat<const TensorSpec>(program.inputs, program.outputs)) {
     double tensorBytes = getByteWidth(tensor.type);
-    for (Size size : tensor.shape)
+    for (const Size &size : tensor.shape)
       tensorBytes *= size.at(getHints(program.sizes));
     bytes += tensorBytes;
   }
