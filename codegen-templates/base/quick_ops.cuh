@@ -62,6 +62,17 @@ FUSER_OP(Hardswish, float input) {
   return input * __saturatef((input + 3) * (1.0f / 6));
 }
 
+FUSER_OP(Binade, float input) {
+  bool isSubnormal = input < 0x1p-126f;
+  float normal = fmaxf(isSubnormal ? input * 0x1p24f : input, 0);
+  float power = __uint_as_float(__float_as_uint(normal) & 0x7f800000);
+  return isSubnormal ? power * 0x1p-24f : power;
+}
+
+FUSER_OP(Lift, float input) {
+  return __uint_as_float((254u + 14 << 23) - __float_as_uint(input));
+}
+
 // A minimax fit, for an absolute error of 1.4e-8 in the distribution.
 FUSER_OP(Gelu, float input) {
   return gateByNormal(input,

@@ -109,6 +109,25 @@ struct ImageTile {
     }
   }
 
+  /// The same where a pixel has its channels side by side. The lanes of a quad
+  /// take turns at its sectors.
+  template <class Stored>
+  __device__ __forceinline__ void
+  prefetchChannelsLast(const Stored *from) const {
+    constexpr int kEach = 64 / sizeof(Stored);
+#pragma unroll
+    for (int pixel = 0; pixel < kWidth; ++pixel) {
+      Index start = (place.image * sizes.getVolume() +
+                     getOffset(place.locate(pixel).at)) *
+                    L::kAllOutputChannels;
+#pragma unroll
+      for (int first = 0; first < L::kColumns; first += 4 * kEach)
+        prefetchToL2(from + start +
+                     place.getChannel(least<int>(
+                         first + place.thread % 4 * kEach, L::kColumns - 1)));
+    }
+  }
+
   template <class Stored, class F>
   __device__ __forceinline__ void store(Stored *to, F f) const {
     // No load overtakes a store, so all is computed before it is written.

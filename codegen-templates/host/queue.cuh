@@ -35,6 +35,8 @@ struct Element {
 
 constexpr Element f16 = {2, 6, 2}, bf16 = {2, 9, 14}, f32 = {4, 7, 0},
                   f64 = {8, 8, 1};
+/// TMA rounds these as it loads them.
+constexpr Element tf32 = {4, 11, 0};
 
 /// How a kernel is launched. With no work it is skipped.
 struct Grid {

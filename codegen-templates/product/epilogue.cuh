@@ -2,6 +2,7 @@
 // memory, from wgmma's layout into the tiles of the row or the column kernel.
 #pragma once
 
+#include "base/quick_ops.cuh"
 #include "product/tiles.cuh"
 #include "stream/column.cuh"
 #include "stream/row.cuh"
@@ -85,45 +86,108 @@ __device__ __forceinline__ void stageRows(typename L::Staging &staging,
   }
 }
 
-template <class L, class Epilogue>
+/// Values of any types, which `take<Place>` gives back.
+template <class... Values>
+struct Held {
+  static constexpr int kCount = 0;
+};
+
+template <class First, class... Rest>
+struct Held<First, Rest...> {
+  static constexpr int kCount = 1 + sizeof...(Rest);
+  First first;
+  Held<Rest...> rest;
+};
+
+__device__ __forceinline__ Held<> hold() { return {}; }
+
+template <class First, class... Rest>
+__device__ __forceinline__ Held<First, Rest...> hold(First first,
+                                                     Rest... rest) {
+  return {first, hold(rest...)};
+}
+
+template <int Place, class... Values>
+__device__ __forceinline__ auto take(const Held<Values...> &held) {
+  if constexpr (Place == 0)
+    return held.first;
+  else
+    return take<Place - 1>(held.rest);
+}
+
+/// A lane keeps to one run as it goes down the rows, so it loads what belongs
+/// to columns once. What belongs to elements it loads for a batch of rows.
+template <class L, class Await, class Columns, class Elements, class Body>
 __device__ __forceinline__ void
 drainAlongRows(typename L::Staging &staging, const ProductTask &task,
-               Index firstRow, int liveRows, Epilogue epilogue) {
+               Index firstRow, int liveRows, Await awaitSums,
+               Columns loadColumns, Elements loadElements, Body body) {
   using Tile = RowTile<float, L::kWidth, L::kLanes, L::kSlots>;
   static_assert(L::kLanes <= 32 &&
                 L::kLanes * L::kSlots * L::kWidth >= L::kRun);
-
-  int columns = task.slice.columns;
-  int tiles = (L::kTransposes ? L::kStagedRows : liveRows) * L::kRunsInTile;
+  // Where a result is stored transposed, adjacent lanes take adjacent rows.
+  constexpr int kTiles = 32 / L::kLanes,
+                kEvenRuns =
+                    L::kTransposes ? 1 : L::kRunsInTile & -L::kRunsInTile,
+                kRows = least(divideUp(kTiles, kEvenRuns), L::kStagedRows),
+                kRuns = kTiles / kRows;
+  // A lone residual has the registers for more loads in flight.
+  constexpr int kInFlight =
+                    decltype(loadElements(Tile{}))::kCount == 1 ? 32 : 16,
+                kFitting = kInFlight / (L::kSlots * L::kWidth),
+                kBatch =
+                    least(kFitting >= 4 ? 4 : greatest(kFitting / 2 * 2, 1),
+                          L::kStagedRows / kRows);
+  int columns = task.slice.columns, place = threadIdx.x % 32 / L::kLanes;
+  int ownRow = L::kTransposes ? place % kRows : place / kRuns,
+      ownRun = L::kTransposes ? place / kRows : place % kRuns;
 
 #pragma unroll 1
-  for (int base = 0; base < tiles; base += 32 / L::kLanes) {
-    int index = base + threadIdx.x % 32 / L::kLanes;
-    // Where a result is stored transposed, adjacent lanes take adjacent rows.
-    int row = L::kTransposes ? index % L::kStagedRows : index / L::kRunsInTile;
-    int run = L::kTransposes ? least(index / L::kStagedRows, L::kRunsInTile - 1)
-                             : index % L::kRunsInTile;
-    int first = task.firstColumn + run * L::kRun;
-    if (row >= liveRows || first >= columns) {
-      row = 0;
+  for (int runs = 0; runs < L::kRunsInTile; runs += kRuns) {
+    if (runs > 0 && task.firstColumn + runs * L::kRun >= columns)
+      break;
+    int first =
+        task.firstColumn + least(runs + ownRun, L::kRunsInTile - 1) * L::kRun;
+    if (first >= columns)
       first = task.firstColumn;
-    }
     int length = L::kHasShortRuns ? least(L::kRun, columns - first) : L::kRun;
-    Tile tile{Index(columns), Index(divideUp(columns, L::kRun)),
-              firstRow + row, Index(first / L::kRun),
-              Index(first),   Index(length)};
-    epilogue(tile, task.sliceIndex, [&](At at, int part) {
-      return load<float, L::kWidth>(staging.at(
-          row, int(at.column) - task.firstColumn + part * L::kPartColumns));
-    });
+    auto getRow = [&](int rows) { return least(rows + ownRow, liveRows - 1); };
+    auto getTile = [&](int rows) {
+      return Tile{Index(columns),
+                  Index(divideUp(columns, L::kRun)),
+                  firstRow + getRow(rows),
+                  Index(first / L::kRun),
+                  Index(first),
+                  Index(length)};
+    };
+    auto ofColumns = loadColumns(getTile(0));
+#pragma unroll 1
+    for (int rows = 0; rows < liveRows; rows += kBatch * kRows) {
+      decltype(loadElements(Tile{})) ofElements[kBatch];
+#pragma unroll
+      for (int step = 0; step < kBatch; ++step)
+        ofElements[step] = loadElements(getTile(rows + step * kRows));
+      if (runs == 0 && rows == 0)
+        awaitSums();
+#pragma unroll
+      for (int step = 0; step < kBatch; ++step) {
+        int row = getRow(rows + step * kRows);
+        auto product = [&](At at, int part) {
+          return load<float, L::kWidth>(staging.at(
+              row, int(at.column) - task.firstColumn + part * L::kPartColumns));
+        };
+        body(getTile(rows + step * kRows), product, ofColumns,
+             ofElements[step]);
+      }
+    }
   }
 }
 
 /// Each thread takes a vector of columns down a run of rows.
-template <class L, class Epilogue>
+template <class L, class Body>
 __device__ __forceinline__ void
 drainDownColumns(typename L::Staging &staging, const ProductTask &task,
-                 Index firstRow, int liveRows, Epilogue epilogue) {
+                 Index firstRow, int liveRows, Body body) {
   using Tile = ColumnTile<float, L::kWidth, 32, 1>;
   static_assert(L::kStagedRows % L::kRowRun == 0);
   constexpr int kVectors = L::kPartColumns / L::kWidth;
@@ -137,26 +201,37 @@ drainDownColumns(typename L::Staging &staging, const ProductTask &task,
       continue;
     Tile tile{Index(task.slice.columns), Index(task.firstColumn + column),
               first / L::kRowRun, first, L::kRowRun};
-    epilogue(tile, task.sliceIndex, [&](At at, int part) {
+    auto product = [&](At at, int part) {
       return load<float, L::kWidth>(
           staging.at(int(at.row - firstRow), column + part * L::kPartColumns));
-    });
+    };
+    body(tile, product, hold(), hold());
   }
 }
 
-/// One warp runs `epilogue(tile, slice, product)` on staged rows, which start
-/// at `firstRow` of the product. `product(at, part)` reads them.
-template <class L, class Epilogue>
+/// One warp runs the epilogue on staged rows, which start at `firstRow` of the
+/// product and are there after `awaitSums()`.
+///
+/// `epilogue(slice, drain)` calls `drain(loadColumns, loadElements, body)`. The
+/// first two `hold` what they load for a tile. `body(tile, product, columns,
+/// elements)` gets that, and reads the sums with `product(at, part)`.
+template <class L, class Await, class Epilogue>
 __device__ __forceinline__ void
 drainRows(typename L::Staging &staging, const ProductTask &task, Index firstRow,
-          Index rows, Epilogue epilogue) {
+          Index rows, Await awaitSums, Epilogue epilogue) {
   if (firstRow >= rows || task.firstColumn >= task.slice.columns)
-    return;
+    return awaitSums();
   int liveRows = least<Index>(L::kStagedRows, rows - firstRow);
-  if constexpr (L::kRowRun > 0)
-    drainDownColumns<L>(staging, task, firstRow, liveRows, epilogue);
-  else
-    drainAlongRows<L>(staging, task, firstRow, liveRows, epilogue);
+  epilogue(task.sliceIndex,
+           [&](auto loadColumns, auto loadElements, auto body) {
+             if constexpr (L::kRowRun > 0) {
+               awaitSums();
+               drainDownColumns<L>(staging, task, firstRow, liveRows, body);
+             } else {
+               drainAlongRows<L>(staging, task, firstRow, liveRows, awaitSums,
+                                 loadColumns, loadElements, body);
+             }
+           });
 }
 
 } // namespace fuser

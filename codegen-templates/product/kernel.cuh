@@ -67,8 +67,9 @@ consume(typename L::Storage &storage,
 #pragma unroll 1
       for (int row = 0; row < L::kWarpRows; row += L::kStagedRows) {
         stageRows<L>(staging, sums, row);
-        __syncwarp();
-        drainRows<L>(staging, task, firstRow + row, endRow, epilogue);
+        drainRows<L>(
+            staging, task, firstRow + row, endRow, [] { __syncwarp(); },
+            epilogue);
         __syncwarp();
       }
     }
@@ -88,10 +89,10 @@ finish(typename L::Storage &storage,
 #pragma unroll 1
     for (int warp = firstWarp; warp < L::kConsumerWarps;
          warp += 4 * L::kFinishers) {
-      wait(storage.staged[warp], parity);
-      drainRows<L>(storage.staging[warp], task,
-                   top + task.firstRow + warp * L::kWarpRows,
-                   top + operands.input.rows, epilogue);
+      drainRows<L>(
+          storage.staging[warp], task,
+          top + task.firstRow + warp * L::kWarpRows, top + operands.input.rows,
+          [&] { wait(storage.staged[warp], parity); }, epilogue);
       arrive(storage.drained[warp]);
     }
     parity ^= 1;

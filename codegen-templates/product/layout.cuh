@@ -50,6 +50,9 @@ struct ProductLayout : Config {
   static constexpr bool kIsBatched = Input::kIsBatched || Weight::kIsBatched;
   /// Whether only the operands know their inner size, which may then be 0.
   static constexpr bool kIsInnerOpen = Config::kInner == 0;
+  /// The elements of the weight in a line.
+  static constexpr int kLineElements =
+      kLineBytes / sizeof(typename Config::Element);
   /// The terms that the careful path takes at a time.
   static constexpr int kCarefulTerms = 4 * Config::kTerms;
 
@@ -77,9 +80,10 @@ struct ProductLayout : Config {
   struct Staging {
     alignas(16) float sums[Config::kStagedRows * Config::kTileColumns];
 
-    /// The swizzle spreads four rows over the banks.
+    /// The swizzle spreads four rows over the banks, and two over their halves.
     __device__ __forceinline__ float *at(int row, int column) {
-      return sums + row * Config::kTileColumns + (column ^ (row % 4 * 8));
+      return sums + row * Config::kTileColumns +
+             (column ^ ((row & 1) * 16 + (row & 2) * 4));
     }
   };
 

@@ -30,7 +30,9 @@ struct Loader {
                loaded);
       else
         loadAt(place, operand.planes[0],
-               line * (Kind::kFormat == Format::split_on_chip ? 32 : 64),
+               line * (Kind::kFormat == Format::split_on_chip
+                           ? 32
+                           : L::kLineElements),
                box ? firstRows[1] : firstRows[0], loaded);
     }
   }

@@ -59,7 +59,7 @@ forEachTask(const ProductOperands<SliceCount> &operands, F f) {
     task.tile = cluster * L::kClusterSize + rank;
     task.split = index % L::kSplits;
     // Two terms take their lines in pairs; TMA fills an odd one out with zeros.
-    Index steps = divideUp(operands.input.inner, 64);
+    Index steps = divideUp(operands.input.inner, L::kLineElements);
     task.firstLine = steps * task.split / L::kSplits * L::kTerms;
     task.endLine = steps * (task.split + 1) / L::kSplits * L::kTerms;
     task.matrix = matrix;

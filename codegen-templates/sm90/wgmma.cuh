@@ -46,12 +46,17 @@ __device__ __forceinline__ void pin(unsigned (&registers)[Count]) {
     asm volatile("" : "+r"(value)::"memory");
 }
 
-/// Matrix descriptors for 16-bit elements in 128-byte lines under the 128-byte
+/// An f32 of which the tensor cores read 11 significant bits.
+struct Tf32 {
+  float value;
+};
+
+/// Matrix descriptors for elements in 128-byte lines under the 128-byte
 /// swizzle. A line runs along the inner size, or if `IsTransposed` across 64
 /// rows; `Lines` then follow each other before the next such rows.
 template <bool IsTransposed, int Lines = 64>
 struct SharedMatrix {
-  /// What 16 further terms add to a descriptor.
+  /// What the terms of one `wgmma` add to a descriptor.
   static constexpr int kStep = (IsTransposed ? 16 * 128 : 16 * 2) >> 4;
 
   static __device__ __forceinline__ unsigned long long
@@ -76,6 +81,7 @@ describeChunks(unsigned start, unsigned long long groupPitch) {
 // `accumulates`. `a` is 64 x 16, as a matrix descriptor or as a fragment in
 // registers; `b` is the descriptor of N x 16; each thread holds N / 2 of `d`.
 // The template arguments say which descriptors are of transposed matrices.
+// `Tf32` has 8 terms in place of 16, and only plain descriptors.
 // Inline PTX must spell out every register, hence the macros.
 
 // clang-format off
@@ -121,7 +127,7 @@ describeChunks(unsigned start, unsigned long long groupPitch) {
 
 #define FUSER_WGMMA_TEXT(N, COUNT, TYPE, FLAG, OPERANDS) \
   "{\n.reg .pred accumulates;\nsetp.ne.b32 accumulates, " FLAG ", 0;\n" \
-  "wgmma.mma_async.sync.aligned.m64n" #N "k16.f32." TYPE "." TYPE \
+  "wgmma.mma_async.sync.aligned.m64n" #N TYPE \
   " {" FUSER_NAMES_##COUNT "}, " OPERANDS ";\n}"
 
 #define FUSER_WGMMA_OF(ELEMENT, TYPE, N, COUNT, FLAG, B, B_IS, A, NEXT, REST) \
@@ -146,9 +152,20 @@ describeChunks(unsigned start, unsigned long long groupPitch) {
           "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3])); \
   }
 
+#define FUSER_WGMMA_OF_TF32(N, COUNT, FLAG, B, A, ...) \
+  template <bool, bool> \
+  __device__ __forceinline__ void wgmma(Tf32, float (&d)[COUNT], \
+      unsigned long long a, unsigned long long b, bool accumulates) { \
+    asm volatile( \
+        FUSER_WGMMA_TEXT(N, COUNT, "k8.f32.tf32.tf32", FLAG, \
+                         A ", " B ", accumulates, 1, 1") \
+        : FUSER_SUMS_##COUNT(0) : "r"(int(accumulates)), "l"(b), "l"(a)); \
+  }
+
 #define FUSER_WGMMA(...) \
-  FUSER_WGMMA_OF(Half, "f16", __VA_ARGS__) \
-  FUSER_WGMMA_OF(BFloat, "bf16", __VA_ARGS__)
+  FUSER_WGMMA_OF(Half, "k16.f32.f16.f16", __VA_ARGS__) \
+  FUSER_WGMMA_OF(BFloat, "k16.f32.bf16.bf16", __VA_ARGS__) \
+  FUSER_WGMMA_OF_TF32(__VA_ARGS__)
 
 FUSER_WGMMA(8, 4, "%4", "%5", "%6", "%7", "%8", "%9, %10")
 FUSER_WGMMA(16, 8, "%8", "%9", "%10", "%11", "%12", "%13, %14")

@@ -45,7 +45,8 @@ std::string ExpressionPrinter::print(const TensorMap &map) const {
   });
   return formatv("{{{0}, host::Boxes{{host::{1}, /*rank=*/{2}, "
                  "/*isSwizzled=*/{3}, {{{4}}}}",
-                 print(map.address), getName(map.type), map.dims.size(),
+                 print(map.address),
+                 map.roundsToTf32 ? "tf32" : getName(map.type), map.dims.size(),
                  map.isSwizzled, join(dims, ", "));
 }
 

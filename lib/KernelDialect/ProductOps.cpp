@@ -147,8 +147,11 @@ static LogicalResult verifyFormats(PackedProductOp op,
 LogicalResult PackedProductOp::verify() {
   if (getTerms() != 1 && getTerms() != 2)
     return emitOpError("needs one or two terms");
-  if (typeOf(getWeight()).getElementTypeBitWidth() != 16)
-    return emitOpError("needs terms of 16 bits");
+  bool isTf32 = elementTypeOf(getWeight()).isF32() &&
+                getWeightFormat() == OperandFormat::Plain && !isBatched() &&
+                !getWeightTransposed();
+  if (typeOf(getWeight()).getElementTypeBitWidth() != 16 && !isTf32)
+    return emitOpError("needs terms of 16 bits, or plain rows of f32");
   if (typeOf(getWeight()).getRank() < 2 ||
       ShapedType::isDynamic(
           shapeOf(getWeight()).drop_back(!getWeightTransposed()).back()))

@@ -3,10 +3,12 @@ file(GLOB templates CONFIGURE_DEPENDS Templates/*/*.cpp)
 add_fuser_library(FuserKernels
   Passes/AttentionMatch.cpp
   Passes/BatchMap.cpp
+  Passes/ChooseLayouts.cpp
   Passes/ConvolutionChoice.cpp
   Passes/FindAttention.cpp
   Passes/Fuse.cpp
   Passes/ImageEpilogues.cpp
+  Passes/ImageLayouts.cpp
   Passes/KernelPipeline.cpp
   Passes/LowerAttention.cpp
   Passes/LowerConvolutions.cpp

@@ -137,7 +137,8 @@ char *Enqueuer::locate(const Address &address) const {
 host::Argument Enqueuer::resolve(const TensorMap &map) const {
   if (map.dims.empty() || map.dims.size() > TensorMap::kMaxRank)
     reportFatalInternalError("a tensor map has rank " + Twine(map.dims.size()));
-  host::Boxes boxes{getElement(map.type), int(map.dims.size()), map.isSwizzled};
+  host::Boxes boxes{map.roundsToTf32 ? host::tf32 : getElement(map.type),
+                    int(map.dims.size()), map.isSwizzled};
   for (auto [from, to] : zip_first(map.dims, boxes.dims))
     to = {from.size.at(call.sizes), from.box, from.pitchBytes.at(call.sizes)};
   return {locate(map.address), boxes};

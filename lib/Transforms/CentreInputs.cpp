@@ -12,6 +12,7 @@
 
 #include "WeightMakeup.h"
 #include "fuser/Dialect/Parameters.h"
+#include "fuser/Dialect/PrecisionMarks.h"
 #include "fuser/Dialect/TensorBuilder.h"
 #include "fuser/Dialect/Views.h"
 #include "fuser/Transforms/Passes.h"
@@ -152,7 +153,7 @@ struct CentreInputsPass : fuser::impl::CentreInputsPassBase<CentreInputsPass> {
           !parameters.isParameter(weight) || parameters.isParameter(linear) ||
           !typeOf(weight).hasStaticShape() || shapeOf(weight).back() == 0 ||
           shapeOf(weight).front() <= ProductRates().fewColumns ||
-          !isInF32(linear))
+          !isInF32(linear) || allowsTf32(linear))
         return;
       bool isScaled =
           isa_and_present<MulOp, DivOp>(skipViews(weight).getDefiningOp());

@@ -182,10 +182,7 @@ static double load(const void *data, cudaDataType type, int64_t index,
     return (type == CUDA_R_16F ? fromHalf : fromBFloat)(
         static_cast<const uint16_t *>(data)[index]);
   float value = static_cast<const float *>(data)[index];
-  if (!usesTf32 || !std::isfinite(value))
-    return value;
-  return std::bit_cast<float>((std::bit_cast<uint32_t>(value) + 0x1000) &
-                              ~0x1fffU);
+  return usesTf32 ? roundToTf32(value) : value;
 }
 
 static void store(void *data, cudaDataType type, int64_t index, double value) {

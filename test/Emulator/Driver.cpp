@@ -297,6 +297,7 @@ CUresult cuTensorMapEncodeTiled(
       {CU_TENSOR_MAP_DATA_TYPE_FLOAT16, 2},
       {CU_TENSOR_MAP_DATA_TYPE_BFLOAT16, 2},
       {CU_TENSOR_MAP_DATA_TYPE_FLOAT32, 4},
+      {CU_TENSOR_MAP_DATA_TYPE_TFLOAT32, 4},
       {CU_TENSOR_MAP_DATA_TYPE_FLOAT64, 8}};
   REQUIRE(rank >= 1 && rank <= kMaxRank);
   // The emulator's own limits.
@@ -317,8 +318,10 @@ CUresult cuTensorMapEncodeTiled(
   REQUIRE(box[0] * width % 16 == 0);
   REQUIRE(swizzleBytes == 0 || box[0] * width <= swizzleBytes);
 
-  TensorMap map{TensorMap::kMagic, static_cast<const char *>(address),
-                uint16_t(rank), uint16_t(width), uint16_t(swizzleBytes)};
+  TensorMap map{
+      TensorMap::kMagic,      static_cast<const char *>(address),
+      uint16_t(rank),         uint16_t(width),
+      uint16_t(swizzleBytes), type == CU_TENSOR_MAP_DATA_TYPE_TFLOAT32};
   size_t spanBytes = width;
   for (cuuint32_t axis = 0; axis < rank; ++axis) {
     cuuint64_t pitch = axis == 0 ? width : pitches[axis - 1];

@@ -25,6 +25,12 @@ inline uint16_t toBFloat(float value) {
   return std::isnan(value) ? 0x7fff : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
 }
 
+inline float roundToTf32(float value) {
+  auto bits = std::bit_cast<uint32_t>(value);
+  return std::isfinite(value) ? std::bit_cast<float>((bits + 0x1000) & ~0x1fffU)
+                              : value;
+}
+
 } // namespace emulator
 
 #endif // FUSER_TEST_EMULATOR_FLOATS_H

@@ -72,12 +72,12 @@ static void multicastTensor(In in) {
 
 /// d, a, b, scale-d, scale-a, scale-b, then whether each matrix in shared
 /// memory is transposed.
-template <bool IsBFloat>
+template <Wgmma::Type Type>
 static void multiply(In in) {
   const auto &arguments = in.instruction.arguments;
   Wgmma wgmma;
   wgmma.columns = 2 * int(arguments[0].size());
-  wgmma.isBFloat = IsBFloat;
+  wgmma.type = Type;
   for (size_t index = 0; index < arguments[0].size(); ++index)
     wgmma.sums.at(index) = reinterpret_cast<float *>(
         in.frame.operands[arguments[0][index].index].bits);
@@ -88,8 +88,9 @@ static void multiply(In in) {
   wgmma.b = in.get(2);
   wgmma.accumulates = in.get(3) != 0;
   wgmma.sign = int(in.get(4)) * int(in.get(5));
-  wgmma.isATransposed = !wgmma.hasFragment && in.get(6) != 0;
-  wgmma.isBTransposed = in.get(arguments.size() - 1) != 0;
+  bool mayTranspose = Type != Wgmma::Tf32;
+  wgmma.isATransposed = mayTranspose && !wgmma.hasFragment && in.get(6) != 0;
+  wgmma.isBTransposed = mayTranspose && in.get(arguments.size() - 1) != 0;
   startWgmma(wgmma);
 }
 
@@ -188,8 +189,12 @@ static constexpr struct {
     {TENSOR_LOAD ".multicast::cluster" HINT, multicastTensor},
 
     {"wgmma.fence.sync.aligned", [](In) { fenceWgmma(); }},
-    {"wgmma.mma_async.sync.aligned.m64n*k16.f32.f16.f16", multiply<false>},
-    {"wgmma.mma_async.sync.aligned.m64n*k16.f32.bf16.bf16", multiply<true>},
+    {"wgmma.mma_async.sync.aligned.m64n*k16.f32.f16.f16",
+     multiply<Wgmma::Half>},
+    {"wgmma.mma_async.sync.aligned.m64n*k16.f32.bf16.bf16",
+     multiply<Wgmma::BFloat>},
+    {"wgmma.mma_async.sync.aligned.m64n*k8.f32.tf32.tf32",
+     multiply<Wgmma::Tf32>},
     {"wgmma.commit_group.sync.aligned", [](In) { commitWgmmas(); }},
     {"wgmma.wait_group.sync.aligned", [](In in) { awaitWgmmas(in.get(0)); }},
 };

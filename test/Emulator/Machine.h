@@ -49,8 +49,11 @@ using Waiters = std::vector<Thread *>;
 
 /// A `wgmma` that has not ended, as one thread issued it.
 struct Wgmma {
+  enum Type : uint8_t { Half, BFloat, Tf32 };
+
   int columns;
-  bool isBFloat, accumulates, hasFragment, isATransposed, isBTransposed;
+  Type type;
+  bool accumulates, hasFragment, isATransposed, isBTransposed;
   int sign;
   Bits a, b;
   std::array<uint32_t, 4> fragment;

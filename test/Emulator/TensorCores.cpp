@@ -12,6 +12,8 @@
 
 #include <cstring>
 #include <numeric>
+#include <span>
+#include <utility>
 
 using namespace emulator;
 
@@ -58,6 +60,9 @@ static void copyBox(const TensorMap &map, const Corner &corner, Bits to,
         std::memcpy(chunk, start + column * map.elementBytes,
                     std::min(chunkColumns, columns - column) *
                         map.elementBytes);
+      if (map.roundsToTf32)
+        for (float &value : std::span(reinterpret_cast<float *>(chunk), 4))
+          value = roundToTf32(value);
     }
   }
 }
@@ -177,7 +182,14 @@ static void finishWgmma(size_t index) {
   const Thread *lanes = getWarp().lanes;
   const Wgmma &wgmma = lanes[0].wgmmas[index];
   auto widen = [&](uint16_t bits) {
-    return wgmma.isBFloat ? fromBFloat(bits) : fromHalf(bits);
+    return wgmma.type == Wgmma::BFloat ? fromBFloat(bits) : fromHalf(bits);
+  };
+  // A TF32 term takes two places, of which the first counts as 0.
+  auto decode = [&, low = 0U](int k, uint16_t bits) mutable -> float {
+    if (wgmma.type != Wgmma::Tf32)
+      return widen(bits);
+    unsigned lower = std::exchange(low, bits) & 0xe000;
+    return k % 2 == 0 ? 0 : std::bit_cast<float>(unsigned{bits} << 16 | lower);
   };
   static double a[kWarpRows][kDepth], b[kDepth][kMaxColumns],
       product[kWarpRows][kMaxColumns];
@@ -192,11 +204,13 @@ static void finishWgmma(size_t index) {
           widen(own.fragment[i / 2] >> i % 2 * 16);
   }
   if (!wgmma.hasFragment)
-    readMatrix(wgmma.a, wgmma.isATransposed,
-               int(current->index / 32 % 4) * kWarpRows, kWarpRows,
-               [&](int row, int k, uint16_t bits) { a[row][k] = widen(bits); });
-  readMatrix(wgmma.b, wgmma.isBTransposed, 0, wgmma.columns,
-             [&](int row, int k, uint16_t bits) { b[k][row] = widen(bits); });
+    readMatrix(
+        wgmma.a, wgmma.isATransposed, int(current->index / 32 % 4) * kWarpRows,
+        kWarpRows,
+        [&](int row, int k, uint16_t bits) { a[row][k] = decode(k, bits); });
+  readMatrix(
+      wgmma.b, wgmma.isBTransposed, 0, wgmma.columns,
+      [&](int row, int k, uint16_t bits) { b[k][row] = decode(k, bits); });
 
   for (int row = 0; row < kWarpRows; ++row) {
     for (int column = 0; column < wgmma.columns; ++column) {

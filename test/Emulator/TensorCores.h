@@ -21,6 +21,7 @@ struct TensorMap {
   uint16_t rank, elementBytes;
   /// 0, 32, 64 or 128.
   uint16_t swizzleBytes;
+  bool roundsToTf32;
   std::array<uint16_t, kMaxRank> box;
   std::array<int64_t, kMaxRank> sizes, pitchBytes;
 };

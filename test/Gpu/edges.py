@@ -215,6 +215,7 @@ EDGES = {
     "product-one-row": (linear(1, 2048, 96, "tanh"),),
     "product-odd": (linear(131, 67, 101, "mish"), scheduled_for(2)),
     "product-tf32": (linear(150, 300, 200, "relu"), "--precision=tf32", scheduled_for(2)),
+    "product-tf32-scaled": (linear(150, 301, 200, "gelu"), TF32, scheduled_for(2)),
     "product-group-norm": (linear(150, 128, 288, GROUP_NORM), scheduled_for(2)),
     "product-reduced": (linear(150, 128, 301, "tanh", along("logsumexp", 1)), scheduled_for(2)),
     "product-pooled": (pooled(5, 48, 72, 200, "mean"), scheduled_for(2)),

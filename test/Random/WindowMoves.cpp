@@ -120,16 +120,26 @@ size_t WindowMoves::addFirstConvolution() {
 void WindowMoves::addImageOp() {
   if (!expectImage())
     return;
-  auto move = random.pick(
-      {&WindowMoves::addConvolution, &WindowMoves::addConvolution,
-       &WindowMoves::addParallelConvolution, &WindowMoves::addWindowPool,
-       &WindowMoves::addWindowPool, &WindowMoves::addWindowPool,
-       &WindowMoves::addWindowPool, &WindowMoves::addAdaptivePool,
-       &WindowMoves::addPad, &WindowMoves::addInterpolation,
-       &WindowMoves::addShuffle, &WindowMoves::addChannelAffine,
-       &WindowMoves::addChannelAffine, &WindowMoves::addChannelReduction,
-       &WindowMoves::addChannelReduction, &WindowMoves::addSpatialReduction,
-       &WindowMoves::addSpatialReduction, &WindowMoves::addChannelsLastLayer});
+  auto move = random.pick({&WindowMoves::addConvolution,
+                           &WindowMoves::addConvolution,
+                           &WindowMoves::addParallelConvolution,
+                           &WindowMoves::addWindowPool,
+                           &WindowMoves::addWindowPool,
+                           &WindowMoves::addWindowPool,
+                           &WindowMoves::addWindowPool,
+                           &WindowMoves::addAdaptivePool,
+                           &WindowMoves::addPad,
+                           &WindowMoves::addInterpolation,
+                           &WindowMoves::addShuffle,
+                           &WindowMoves::addChannelAffine,
+                           &WindowMoves::addChannelAffine,
+                           &WindowMoves::addChannelReduction,
+                           &WindowMoves::addChannelReduction,
+                           &WindowMoves::addSpatialReduction,
+                           &WindowMoves::addSpatialReduction,
+                           &WindowMoves::addChannelsLastLayer,
+                           &WindowMoves::addBlock,
+                           &WindowMoves::addBlock});
   (this->*move)();
 }
 
@@ -234,6 +244,35 @@ void WindowMoves::addHardConvolution() {
   }
   // It makes infinities finite, so that a NaN in their place shows.
   add("tanh");
+}
+
+void WindowMoves::addPointwise(int64_t features, int64_t stride) {
+  Shape filter(current.getRank(), 1);
+  filter[0] = features;
+  filter[1] = getChannels();
+  add(nameOp("conv"), {{"weight", declareLike(filter)},
+                       {"bias", declareLike(features)},
+                       {"stride", stride}});
+}
+
+/// Any ops between pointwise layers, whose images are then channels-last.
+void WindowMoves::addBlock() {
+  auto features = random.pick<int64_t>({8, 16, 24, 40});
+  addPointwise(features, 1);
+  Node start = current;
+  addPointwise(features, random.pick({1, 1, 1, 2}));
+  for (int64_t left = random.below(3); left > 0 && !isRefused; --left)
+    random.percent(30) ? add("tanh") : addImageOp();
+  if (!expectImage())
+    return;
+  if (current.shape == start.shape && random.percent(50))
+    random.percent(70)
+        ? add("add", {{"other", start.name}})
+        : add("cat",
+              {{"tensors", json::Array{current.name, start.name}}, {"dim", 1}});
+  addPointwise(features, 1);
+  if (current.shape == start.shape)
+    add("add", {{"other", start.name}});
 }
 
 /// An earlier convolution again with other weights, and its sum with this one.

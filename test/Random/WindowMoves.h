@@ -45,6 +45,8 @@ private:
   void addConvolution() { addConvolutionWith(Data::Plain, true); }
   void addHardConvolution();
   void addParallelConvolution();
+  void addPointwise(int64_t features, int64_t stride);
+  void addBlock();
   void addWindowPool();
   void addTilingPools();
   void addAdaptivePool();

@@ -101,6 +101,11 @@ def Kernel_BinadeOp : Kernel_ElementwiseOp<"binade", [], 12,
   let summary = "The largest power of two up to a magnitude, or 0";
 }
 
+def Kernel_LiftOp : Kernel_ElementwiseOp<"lift", [], 2,
+    "return T(16384) / input;"> {
+  let summary = "What takes a power of two from 2^-112 on to the top of f16's range";
+}
+
 def Kernel_Schedule : Attr<CPred<"::fuser::isSchedule($_self)">,
                            "a dictionary of integers, or a list of those"> {
   let returnType = "::mlir::Attribute";

@@ -14,6 +14,7 @@ def Kernel_PackedProductOp : Kernel_Op<"packed_product"> {
     each of the result's. A transposed one is `[..., K, M]` or `[..., K, N]`,
     and has only its `hi`. With two terms the product is
     `hi·hi + hi·lo + lo·hi`. Result `i` is its columns from `starts[i]`.
+    Plain operands in f32 may be rounded to TF32.
 
     Formats other than `plain` stand for f32 operands, and sums that faint or
     infinite elements would spoil are computed from those. Each row of the

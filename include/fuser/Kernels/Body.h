@@ -32,6 +32,8 @@ public:
       : plan(plan), extents(extents), frame(std::move(frame)),
         interface(interface) {}
 
+  const Frame &getFrame() const { return frame; }
+
   /// Takes `value` from the template, as an expression in `at`. That suits a
   /// value that is needed at one place, as a resident is.
   void bind(mlir::Value value, std::string expression);
@@ -65,8 +67,14 @@ public:
   /// Whether it reads a tensor whose neighbours lie in adjacent rows.
   bool readsDownRows() const;
 
-  /// The pointers that it reads element for element, such as a residual.
-  llvm::SmallVector<std::string> getWholeInputs() const;
+  /// The pointers that it reads at `offset`, as it does a residual.
+  llvm::SmallVector<std::string> getInputsAt(const Index &offset) const;
+
+  /// Leaves up to `limit` of its loads to the template, which starts them early
+  /// and hands them back as `name`. Returns an expression that keeps each.
+  llvm::SmallVector<std::string>
+  takeLoads(llvm::StringRef name, size_t limit,
+            llvm::function_ref<bool(const Index &)> isWanted);
 
 private:
   /// The C++ type of a node's elements. A boolean is 0 or 1 in a float.

@@ -57,6 +57,7 @@ public:
 
   /// Whether it is the same for every `at`.
   bool isUniform() const { return terms.empty(); }
+  bool dependsOnRow() const;
   const Size &getConstant() const { return constant; }
   Lanes getLanes() const;
   /// Whether neighbours in memory lie in adjacent rows, as in a transpose.

@@ -54,6 +54,18 @@ def UnfoldConvolutionsPass : KernelPass<"fuser-unfold-convolutions"> {
   ];
 }
 
+def ChooseLayoutsPass : KernelPass<"fuser-choose-layouts"> {
+  let summary = "Internal: stores the images inside a network channels-last";
+  let description = [{
+    It does so where that saves more than it costs at the edges. A convolution
+    with one tap between two such images becomes a `linear`.
+  }];
+  let options = [
+    PrecisionOption,
+    PrecisionOf<"convolutions", "convolutionPrecision", "convolution-precision">
+  ];
+}
+
 def LowerConvolutionsPass : KernelPass<"fuser-lower-convolutions"> {
   let summary = "Internal: takes convolutions to the tensor cores";
   let description = [{

@@ -72,6 +72,8 @@ struct TensorMap {
   std::vector<Dim> dims;
   /// Whether a box has the 128-byte swizzle.
   bool isSwizzled = true;
+  /// Whether its f32 elements arrive rounded to TF32.
+  bool roundsToTf32 = false;
 };
 
 /// An `extern "C"` kernel. It starts with `sizeCount` parameters of the type

@@ -3,7 +3,7 @@
 #include "ConvolutionChoice.h"
 #include "Templates/Convolution/ConvolutionSchedule.h"
 #include "Templates/Convolution/ConvolutionTemplate.h"
-#include "fuser/Dialect/FullPrecision.h"
+#include "fuser/Dialect/PrecisionMarks.h"
 #include "fuser/Support/Program.h"
 
 using namespace mlir;
@@ -46,4 +46,29 @@ bool fuser::hasSchedule(ConvOp conv, const ExtentAnalysis &extents,
       describeConvolution(conv, countTerms(conv, target), extents);
   problem.storedBytes = problem.stagedBytes = 4;
   return hasSchedule(problem);
+}
+
+bool fuser::mayBeProduct(ConvOp conv, const Target &target) {
+  return conv.getGroups() == 1 && !conv.getTransposed() &&
+         (target.precision != Precision::Tf32 || countTerms(conv, target) == 1);
+}
+
+Value fuser::buildAsProduct(TensorBuilder &builder, ConvOp conv, Value rows,
+                            Value weight, const Target &target) {
+  Value scale = conv.getScale(), bias = conv.getBias();
+  Type type = elementTypeOf(conv);
+  Shape shape(shapeOf(rows));
+  shape.back() = shapeOf(weight).front();
+  auto sums = LinearOp::create(
+      builder,
+      RankedTensorType::get(shape, scale ? builder.getComputeType() : type),
+      rows, weight, scale ? Value() : bias);
+  if (elementTypeOf(weight).isF32() && countTerms(conv, target) == 1)
+    sums->setAttr(kAllowsTf32Attr, builder.getUnitAttr());
+  if (!scale)
+    return sums;
+  if (!bias)
+    return builder.elementwise(MulOp::getOperationName(), {sums, scale}, type);
+  return builder.elementwise(AddOp::getOperationName(),
+                             {builder.apply<MulOp>(sums, scale), bias}, type);
 }

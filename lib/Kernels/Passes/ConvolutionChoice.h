@@ -4,7 +4,7 @@
 #define FUSER_KERNELS_PASSES_CONVOLUTIONCHOICE_H
 
 #include "fuser/Dialect/Extents.h"
-#include "fuser/Dialect/Ops.h"
+#include "fuser/Dialect/TensorBuilder.h"
 #include "fuser/Support/Target.h"
 
 namespace fuser {
@@ -19,6 +19,15 @@ bool suitsTensorCores(ConvOp conv, const ExtentAnalysis &extents,
 /// Whether shared memory also holds the patch of some tile.
 bool hasSchedule(ConvOp conv, const ExtentAnalysis &extents,
                  const Target &target);
+
+/// Whether a `linear` could stand for it, with no loss of precision.
+bool mayBeProduct(ConvOp conv, const Target &target);
+
+/// Builds that `linear`, with the convolution's scale and bias. The `rows` have
+/// the taps of an output each, in the order of `weight`'s rows.
+mlir::Value buildAsProduct(TensorBuilder &builder, ConvOp conv,
+                           mlir::Value rows, mlir::Value weight,
+                           const Target &target);
 
 } // namespace fuser
 

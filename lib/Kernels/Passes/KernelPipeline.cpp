@@ -38,6 +38,8 @@ void fuser::buildKernelPipeline(OpPassManager &modulePasses,
     lowering.addPass(createFindAttentionPass({target.precision}));
     lowering.addPass(createUnfoldConvolutionsPass(
         {target.precision, target.convolutionPrecision}));
+    lowering.addPass(createChooseLayoutsPass(
+        {target.precision, target.convolutionPrecision}));
   }
   // TF32 rounds an offset input far more than any sum, in PyTorch too.
   if (target.precision != Precision::Tf32)

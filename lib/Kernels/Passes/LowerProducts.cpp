@@ -6,6 +6,7 @@
 #include "TrialEpilogue.h"
 #include "fuser/Dialect/Extents.h"
 #include "fuser/Dialect/Parameters.h"
+#include "fuser/Dialect/PrecisionMarks.h"
 #include "fuser/Kernels/Group.h"
 #include "fuser/Kernels/Passes.h"
 #include "fuser/Transforms/ProductGuards.h"
@@ -27,6 +28,8 @@ constexpr size_t kMaxSlices = 8;
 constexpr int64_t kMaxColumnsToSplitOnChip = 512;
 /// TMA needs rows that start on 16 bytes.
 constexpr int64_t kRowAlignment = 8;
+/// A norm ends within so many ops of its reduction.
+constexpr size_t kMaxSearchedOps = 16;
 
 namespace {
 
@@ -59,6 +62,7 @@ private:
   }
 
   bool gainsFromTensorCores();
+  bool takesTf32Instructions();
   bool hasEpilogue(bool isInputTransposed, bool isWeightTransposed);
   std::optional<PackedOperand> packInEpilogue(Value balance = {});
 
@@ -267,6 +271,33 @@ static SmallVector<NarrowOp> getSlices(Value product) {
   return slices;
 }
 
+/// Whether `value` comes from a reduction of its rows through elementwise ops.
+static bool followsRowReduction(Value value) {
+  llvm::SmallSetVector<Operation *, 16> reached;
+  auto reach = [&](Value operand) {
+    if (Operation *op = skipReshapes(operand).getDefiningOp())
+      reached.insert(op);
+  };
+  reach(value);
+  for (size_t next = 0; next < std::min(reached.size(), kMaxSearchedOps);
+       ++next) {
+    Operation *op = reached[next];
+    if (auto reduce = dyn_cast<ReduceOp>(op))
+      return reduce.getDims().front() + 1 == typeOf(reduce).getRank();
+    if (isa<ElementwiseOpInterface>(op))
+      llvm::for_each(op->getOperands(), reach);
+  }
+  return false;
+}
+
+bool ProductLowering::takesTf32Instructions() {
+  Size rows = multiply(ArrayRef(extents.getShape(input)).drop_back());
+  return terms == 1 && inner % (kRowAlignment / 2) == 0 &&
+         Tf32Choice{extents.estimate(rows), columns, inner,
+                    followsRowReduction(input)}
+             .beatsScaling(target);
+}
+
 void ProductLowering::lowerWithPreparedWeight() {
   OperandPacker::Packed packedWeight;
   PackedOperand packedInput;
@@ -276,10 +307,13 @@ void ProductLowering::lowerWithPreparedWeight() {
     packedWeight = {
         packer.keepPlain(weight, false, type, PackOp::kLineElements)};
     packedInput = packer.keepPlain(input, false, type, kRowAlignment);
+  } else if (Value marks = takeMarks(); !marks && takesTf32Instructions()) {
+    packedWeight = {{weight}};
+    packedInput = {castTo(builder, input, builder.getF32Type())};
   } else {
     Value balance;
     packedWeight = packer.balanceAndNote(weight, balance);
-    packedWeight.operand.guard = takeMarks();
+    packedWeight.operand.guard = marks;
     if (std::optional<PackedOperand> inBlocks = packInEpilogue(balance))
       packedInput = *inBlocks;
     else if (terms == 2 && inner % 4 == 0 &&
@@ -427,11 +461,14 @@ struct LowerProductsPass
         products.push_back({&op,
                             {parameters.isParameter(op.getOperand(0)),
                              parameters.isParameter(op.getOperand(1))}});
-    Target target{arch, multiprocessors, precision, avoidsLibrary};
     // Each product finds those that make its input lowered.
-    for (auto [op, fixed] : products)
+    for (auto [op, fixed] : products) {
+      Target target{arch, multiprocessors,
+                    allowsTf32(op) ? Precision::Tf32 : precision,
+                    avoidsLibrary};
       if (failed(ProductLowering(op, extents, target).run(fixed)))
         return failure();
+    }
     return success();
   }
 };

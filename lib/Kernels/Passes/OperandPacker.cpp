@@ -38,7 +38,7 @@ OperandPacker::Sizes OperandPacker::roundSizes(Value largest, double floor) {
 }
 
 Value OperandPacker::scaleToTop(Value matrix, Sizes sizes) {
-  return apply<MulOp>(matrix, apply<DivOp>(number(kScaledSize), sizes.divisor));
+  return apply<MulOp>(matrix, apply<LiftOp>(sizes.divisor));
 }
 
 Value OperandPacker::buildRunScales(Sizes sizes, Value faint) {

@@ -49,3 +49,17 @@ bool ProductChoice::beatsLibrary(const Target &target) const {
                           (width * (1 + operand.isTransposed) + packedWidth);
   return own < library || target.avoidsLibrary;
 }
+
+bool Tf32Choice::beatsScaling(const Target &target) const {
+  auto inputs = static_cast<double>(rows * inner),
+       weights = static_cast<double>(columns * inner);
+  auto estimate = [&](double width) {
+    double multiplying =
+        width * inputs * static_cast<double>(columns) / target.rates.half;
+    return std::max(multiplying, width * (inputs + weights) +
+                                     4 * static_cast<double>(rows * columns));
+  };
+  double scaling =
+      isScalingFree ? 0 : kLaunchBytes * target.multiprocessors + 6 * inputs;
+  return estimate(4) < estimate(2) + scaling;
+}

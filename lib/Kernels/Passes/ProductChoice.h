@@ -27,6 +27,17 @@ struct ProductChoice {
   bool beatsLibrary(const Target &target) const;
 };
 
+/// An f32 product with a prepared weight that may round its operands to TF32.
+struct Tf32Choice {
+  int64_t rows = 0, columns = 0, inner = 0;
+  /// Whether the kernel that makes the input could scale it for nothing.
+  bool isScalingFree = false;
+
+  /// Whether TF32 instructions on the operands as they are beat f16 ones, which
+  /// are twice as fast but need scaled copies.
+  bool beatsScaling(const Target &target) const;
+};
+
 } // namespace fuser
 
 #endif // FUSER_LIB_KERNELS_PASSES_PRODUCTCHOICE_H

@@ -47,7 +47,7 @@ public:
   }
 
   /// A `linear` with a row for each pixel.
-  Value buildProduct();
+  Value buildProduct(const Target &target);
   /// A convolution with one tap, and with the taps among its channels.
   Value buildPointwise();
 
@@ -125,7 +125,7 @@ Value Unfolder::unfoldInput() {
   return builder.reshape(images, {batch, channels, taps, pixels});
 }
 
-Value Unfolder::buildProduct() {
+Value Unfolder::buildProduct(const Target &target) {
   Value rows = unfoldInput();
   Value weight = builder.reshape(conv.getWeight(), {features, channels, taps});
   // A row follows the order of memory.
@@ -138,19 +138,7 @@ Value Unfolder::buildProduct() {
   rows = builder.reshape(rows, {batch, pixels, channels * taps});
   weight = builder.reshape(weight, {features, channels * taps});
 
-  Value scale = conv.getScale(), bias = conv.getBias();
-  Type type = elementTypeOf(conv);
-  Value sums = LinearOp::create(
-      builder,
-      RankedTensorType::get({batch, pixels, features},
-                            scale ? builder.getComputeType() : type),
-      rows, weight, scale ? Value() : bias);
-  if (scale && bias)
-    sums = builder.elementwise(AddOp::getOperationName(),
-                               {builder.apply<MulOp>(sums, scale), bias}, type);
-  else if (scale)
-    sums = builder.elementwise(MulOp::getOperationName(), {sums, scale}, type);
-
+  Value sums = buildAsProduct(builder, conv, rows, weight, target);
   Shape shape(shapeOf(conv));
   if (hasOnePixel())
     return builder.reshape(sums, shape);
@@ -180,14 +168,11 @@ static Value unfold(ConvOp conv, const ExtentAnalysis &extents,
       !suitsTensorCores(conv, extents, target))
     return nullptr;
   Unfolder unfolder(conv);
-  bool mayBeProduct =
-      conv.getGroups() == 1 &&
-      (target.precision != Precision::Tf32 || countTerms(conv, target) == 1);
   bool isTiled = hasSchedule(conv, extents, target);
   bool hasPatches =
       unfolder.growsAtMost(1) && (!isTiled || unfolder.hasLargeWindows());
-  if (mayBeProduct && (hasPatches || unfolder.hasOnePixel()))
-    return unfolder.buildProduct();
+  if (mayBeProduct(conv, target) && (hasPatches || unfolder.hasOnePixel()))
+    return unfolder.buildProduct(target);
   return !isTiled && unfolder.growsAtMost(kMaxGrowth)
              ? unfolder.buildPointwise()
              : nullptr;

@@ -354,12 +354,11 @@ bool Body::readsDownRows() const {
   });
 }
 
-SmallVector<std::string> Body::getWholeInputs() const {
+SmallVector<std::string> Body::getInputsAt(const Index &offset) const {
   SmallVector<std::string> pointers;
   for (const Node &node : nodes)
     if (const auto *load = std::get_if<Load>(&node.action);
-        load && load->pointer && !node.isReduced &&
-        load->offset == frame.elements)
+        load && load->pointer && !node.isReduced && load->offset == offset)
       pointers.push_back(*load->pointer);
   return pointers;
 }

@@ -106,6 +106,23 @@ std::string Body::printLoad(const Load &load, const Node &node) const {
   return formatv("load<{0}, {1}>({2})", type, frame.width, address);
 }
 
+SmallVector<std::string>
+Body::takeLoads(StringRef name, size_t limit,
+                function_ref<bool(const Index &)> isWanted) {
+  SmallVector<std::string> kept;
+  for (Node &node : nodes) {
+    const auto *load = std::get_if<Load>(&node.action);
+    if (!load || !load->pointer || node.isReduced || !node.operands.empty() ||
+        node.scalar != Scalar::T || kept.size() == limit ||
+        !isWanted(load->offset))
+      continue;
+    kept.push_back(formatv("tile.keep([&]({0}) {{ return {1}; })", kAt,
+                           printLoad(*load, node)));
+    node.action = Given{formatv("take<{0}>({1})(at)", kept.size() - 1, name)};
+  }
+  return kept;
+}
+
 std::string Body::printNode(const Node &node, unsigned owner,
                             unsigned indent) const {
   auto operands = llvm::map_to_vector(

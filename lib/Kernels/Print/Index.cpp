@@ -216,6 +216,14 @@ Index::Lanes Index::getLanes() const {
   return isRun ? Lanes::AlignedRun : Lanes::Scattered;
 }
 
+bool Index::dependsOnRow() const {
+  return any_of(terms, [](const Term &term) {
+    const Atom &atom = term.atom;
+    return atom.operand ? atom.operand->dependsOnRow()
+                        : atom.kind != Atom::Column;
+  });
+}
+
 bool Index::runsDownRows() const {
   return getLanes() == Lanes::Scattered && any_of(terms, [](const Term &term) {
            return term.countsRows && term.factor == 1;

@@ -1,9 +1,9 @@
 //===- Facts.cpp - The cost model -----------------------------------------===//
 
 #include "Facts.h"
-#include "fuser/Dialect/FullPrecision.h"
 #include "fuser/Dialect/Neighbours.h"
 #include "fuser/Dialect/Ops.h"
+#include "fuser/Dialect/PrecisionMarks.h"
 #include "fuser/Dialect/Shapes.h"
 
 using namespace mlir;

@@ -1,7 +1,7 @@
 //===- WindowDraft.cpp - A draft with convolutions and pools --------------===//
 
 #include "WindowDraft.h"
-#include "fuser/Dialect/FullPrecision.h"
+#include "fuser/Dialect/PrecisionMarks.h"
 
 using namespace mlir;
 using namespace fuser;

@@ -45,6 +45,7 @@ private:
 
   /// A body on the pixels of `images`, which it takes from the template.
   Body startBody(Value images);
+  std::string printLambda(StringRef parameters, Value images, Body &body);
 
   Size countPixels(Value images) const {
     return multiply(ArrayRef(site.extents.getShape(images)).drop_front(2));
@@ -260,10 +261,19 @@ Body KernelPrinter::startBody(Value images) {
   return body;
 }
 
-static std::string printLambda(StringRef parameters, Body &body) {
+std::string KernelPrinter::printLambda(StringRef parameters, Value images,
+                                       Body &body) {
+  Extents shape = site.extents.getShape(images);
+  Size pixels = countPixels(images);
   std::string prefetches;
-  for (StringRef pointer : body.getWholeInputs())
+  const Index &first = body.getFrame().elements;
+  for (StringRef pointer : body.getInputsAt(first))
     prefetches += formatv("    tile.prefetch({0});\n", pointer);
+  Index last = first.restride({shape[0], shape[1], pixels},
+                              {shape[1] * pixels, 1, shape[1]});
+  if (last != first)
+    for (StringRef pointer : body.getInputsAt(last))
+      prefetches += formatv("    tile.prefetchChannelsLast({0});\n", pointer);
   return formatv("[&](auto tile, auto product{0}) {{\n"
                  "    using At = typename decltype(tile)::At;\n{1}{2}  }",
                  parameters, prefetches, body.print(4));
@@ -274,11 +284,12 @@ std::string KernelPrinter::printPool() {
     return "nullptr";
   Body body = startBody(conv);
   body.addPass("tile.store", {"pooling"}, plan.pool.getInput());
-  return printLambda(", auto &pooling", body);
+  return printLambda(", auto &pooling", conv, body);
 }
 
 std::string KernelPrinter::printEpilogue() {
-  Body body = startBody(plan.pool ? Value(plan.pool) : conv);
+  Value images = plan.pool ? Value(plan.pool) : conv;
+  Body body = startBody(images);
   auto getValue = [&](OpResult result) {
     return site.group.getBody()->getTerminator()->getOperand(
         result.getResultNumber());
@@ -296,15 +307,15 @@ std::string KernelPrinter::printEpilogue() {
                    {formatv("ImageSums<{0}, {1}, {2}>{{{3}}", sums.getMoments(),
                             sums.getParts(), sums.getAverages(), pointer)},
                    sums.getInput());
-    else if (Value images = plan.channelsLast.lookup(value))
+    else if (Value source = plan.channelsLast.lookup(value))
       body.addPass("tile.store",
                    {formatv("ChannelsLast<{0}>{{{1}}",
                             getCudaName(getDType(value.getType())), pointer)},
-                   images);
+                   source);
     else
       body.store(value, pointer);
   }
-  return printLambda("", body);
+  return printLambda("", images, body);
 }
 
 std::string KernelPrinter::summarize() {

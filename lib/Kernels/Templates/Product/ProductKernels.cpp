@@ -22,6 +22,9 @@ constexpr int64_t kMaxLinesToPrefetch = 8;
 
 constexpr int kSectorBits = 256;
 
+/// What a thread of an epilogue can spend on values that it loads or keeps.
+constexpr int kEpilogueRegisters = 80;
+
 namespace {
 /// The most rows that a schedule serves, if their number is open. It takes over
 /// where the one before it ends.
@@ -187,9 +190,36 @@ static std::string printSlices(const GroupPlan &plan) {
       ", ");
 }
 
+/// Prints the call of one slice's `drain`. As many loads as the registers allow
+/// start early: those of a batch of rows, and once for all rows those of
+/// columns.
+static std::string printDrain(Body &body, const ProductProblem &problem,
+                              const ProductSchedule &schedule) {
+  int each = schedule.slots * problem.width;
+  int room = problem.rowRun
+                 ? 0
+                 : kEpilogueRegisters - each * std::max(body.getKeptWords(), 1);
+  int batch = 2 * std::max(each, 16);
+  SmallVector<std::string> elements = body.takeLoads(
+      "elements", room >= batch ? 2 : 0, std::mem_fn(&Index::dependsOnRow));
+  if (!elements.empty())
+    room -= batch;
+  SmallVector<std::string> columns = body.takeLoads(
+      "columns", std::max(room, 0) / each, std::not_fn(&Index::dependsOnRow));
+  auto printLoads = [](ArrayRef<std::string> loads) -> std::string {
+    return formatv("[&](auto tile) {{\n      return hold({0});\n    }",
+                   llvm::join(loads, ",\n                  "));
+  };
+  return formatv(
+      "    drain({0}, {1}, [&](auto tile, auto product, auto columns, "
+      "auto elements) {{\n{2}    });\n",
+      printLoads(columns), printLoads(elements), body.print(6));
+}
+
 /// Prints the functions that `runProduct` takes.
 static std::string printEpilogue(const KernelSite &site,
                                  const ProductProblem &problem,
+                                 const ProductSchedule &schedule,
                                  const Size &rows, KernelInterface &interface) {
   const GroupPlan &plan = site.plan;
   std::string text, prefetches;
@@ -201,26 +231,25 @@ static std::string printEpilogue(const KernelSite &site,
                                               plan.reduction->getRunCount(),
                                           columns, problem.width)
                         : Index::inMatrix(rows, runs, 1);
+    Index elements = Index::inMatrix(rows, columns, problem.width);
     Body body(plan, site.extents,
-              {Index::inMatrix(rows, columns, problem.width), reduced,
-               rows * columns, problem.width},
-              interface);
+              {elements, reduced, rows * columns, problem.width}, interface);
     for (auto [index, part] : llvm::enumerate(plan.slices[slice]))
       body.bind(part, formatv("product(at, {0})", index));
     body.storeResults(site.group, slice);
-    text += plan.slices.size() == 1
-                ? body.print(4)
-                : formatv("    if (slice == {0}) {{\n{1}    }\n", slice,
-                          body.print(6))
-                      .str();
     if (plan.slices.size() == 1 &&
         problem.lines <= kMaxLinesToPrefetch * problem.terms)
-      for (StringRef pointer : body.getWholeInputs())
+      for (StringRef pointer : body.getInputsAt(elements))
         prefetches += formatv("    prefetchToL2({0} + offset);\n", pointer);
+    text += plan.slices.size() == 1
+                ? printDrain(body, problem, schedule)
+                : formatv("    if (slice == {0})\n{1}", slice,
+                          printDrain(body, problem, schedule))
+                      .str();
   }
-  return formatv("[&](Index offset) {{\n{0}  }, [&](auto tile, int slice, auto "
-                 "product) {{\n{1}  }",
-                 prefetches, text);
+  return formatv(
+      "[&](Index offset) {{\n{0}  }, [&](int slice, auto drain) {{\n{1}  }",
+      prefetches, text);
 }
 
 static KernelConfig printConfig(const ProductOperands &operands,
@@ -253,10 +282,11 @@ static KernelConfig printConfig(const ProductOperands &operands,
 }
 
 static std::string summarize(const ProductProblem &problem,
-                             const ProductSchedule &schedule, DType element) {
+                             const ProductSchedule &schedule,
+                             StringRef element) {
   std::string text =
       formatv("wgmma product, {0} x {1}, {2}x{3} tiles, {4} stages",
-              problem.terms == 2 ? 3 : 1, getName(element), schedule.tileRows,
+              problem.terms == 2 ? 3 : 1, element, schedule.tileRows,
               schedule.tileColumns, schedule.stages);
   if (schedule.getClusterSize() > 1)
     text += formatv(", {0}x{1} clusters", schedule.clusterRows,
@@ -283,10 +313,21 @@ LogicalResult ProductTemplate::emit(const KernelSite &site,
   ProductOperands operands(product, site.extents);
   const Size &rows = operands.rows;
   ProductProblem problem = describeProblem(site, operands);
-  DType element = getDType(product.getWeight().getType());
+  StringRef element = operands.isTf32()
+                          ? "tf32"
+                          : getName(getDType(product.getWeight().getType()));
   MemoryPlan &memory = phase.getMemory();
   if (Value marks = operands.weight.guard)
     phase.discount(marks);
+
+  // Either the operands or the results have no more than 11 bits.
+  bool isRough =
+      operands.isTf32() ||
+      (operands.terms == 1 &&
+       (operands.input.format != OperandFormat::Plain ||
+        llvm::all_of(GroupOp(site.group).getOutputs(), [](Value output) {
+          return getElementBytes(output) == 2;
+        })));
 
   Attribute chosen = site.group.getScheduleAttr();
   int64_t servedUnits = -1;
@@ -296,6 +337,7 @@ LogicalResult ProductTemplate::emit(const KernelSite &site,
     auto schedule = readSchedule<ProductSchedule>(variant);
     RowLimit limit = readSchedule(variant, RowLimit{rows.constant});
     KernelInterface interface(site.group, memory);
+    interface.takeFunctionsFrom(isRough ? "rough" : "quick");
     std::string passed = operands.pass(interface, problem.parts, schedule);
 
     std::vector<SizeRange> guards;
@@ -320,7 +362,8 @@ LogicalResult ProductTemplate::emit(const KernelSite &site,
         formatv("ProductOperands<{0}> operands{{\n{1}, {{{2}}, {3}};\n"
                 "  runProduct<Config>(operands, {4})",
                 plan.slices.size(), passed, printSlices(plan), splitting,
-                printEpilogue(site, problem, operands.batch * rows, interface));
+                printEpilogue(site, problem, schedule, operands.batch * rows,
+                              interface));
     Kernel kernel = interface.finish(
         "product/kernel.cuh", printConfig(operands, problem, schedule),
         schedule.getThreads(), 1, schedule.getClusterSize(), statement);

@@ -30,8 +30,13 @@ ProductOperands::ProductOperands(PackedProductOp product,
 }
 
 int64_t ProductOperands::countLines() const {
-  return llvm::divideCeilSigned(extents.estimate(inner) * terms,
-                                PackOp::kLineElements);
+  return llvm::divideCeilSigned(extents.estimate(inner) * terms *
+                                    getElementBytes(weight.values),
+                                kLineBytes);
+}
+
+bool ProductOperands::isTf32() const {
+  return elementTypeOf(weight.values).isF32();
 }
 
 bool ProductOperands::isBatched(const PackedOperand &side) const {
@@ -46,7 +51,9 @@ KernelConfig ProductOperands::printConfig() const {
                    isBatched(side), side.scalesBlocks(), side.guard != nullptr);
   };
   KernelConfig config;
-  config.type("Element", getDType(weight.values.getType()))
+  config
+      .type("Element",
+            isTf32() ? "Tf32" : getCudaName(getDType(weight.values.getType())))
       .type("Input", printKind(input))
       .type("Weight", printKind(weight))
       .number("kTerms", terms)
@@ -71,6 +78,7 @@ std::string ProductOperands::pass(KernelInterface &interface, StringRef name,
         type,
         {{lines, side.isTransposed ? 64 / terms : boxRows, columns * width},
          {columns, kLineBytes / width}}};
+    map.roundsToTf32 = isTf32();
     if (isBatched(side))
       map.dims.insert(map.dims.begin(), {batch, 1, lines * (columns * width)});
     return "&" + interface.pass("const __grid_constant__ TensorMap ",

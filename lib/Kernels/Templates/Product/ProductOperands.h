@@ -16,6 +16,8 @@ public:
 
   /// The inner size at the hints, in 128-byte lines of an operand.
   int64_t countLines() const;
+  /// Whether the tensor cores take both as they are, in f32.
+  bool isTf32() const;
 
   KernelConfig printConfig() const;
 

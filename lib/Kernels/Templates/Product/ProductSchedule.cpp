@@ -92,11 +92,12 @@ static std::optional<ProductSchedule> complete(ProductSchedule schedule,
       std::max<int>({schedule.stagedRows, static_cast<int>(problem.rowRun),
                      problem.transposedRows});
 
-  // A lane takes about four vectors, yet a run's lanes span 64 bytes or more.
+  // A lane takes about two vectors, or four where that saves shuffles. Yet a
+  // run's lanes span 64 bytes or more.
   int vectors = divideCeilSigned(schedule.run, problem.width);
   int tiles = schedule.stagedRows * (partColumns / schedule.run);
-  int lanes = std::max(
-      {vectors / 4, std::min(vectors, 16 / problem.width), 32 / tiles});
+  int lanes = std::max({problem.run ? vectors / 4 : vectors / 4 + 1,
+                        std::min(vectors, 16 / problem.width), 32 / tiles});
   schedule.lanes = std::min<int>(llvm::PowerOf2Ceil(lanes), 32);
   schedule.slots = divideCeilSigned(vectors, schedule.lanes);
 

@@ -1,0 +1,94 @@
+"""Holds to the contract the blocks of networks whose images Hopper stores channels-last."""
+
+import pytest
+import reference
+
+pytestmark = pytest.mark.emulated
+
+WIDTH = 16
+
+
+def layer(name, axes=2, taps=1, inputs=WIDTH, outputs=WIDTH, **keys):
+    """Returns a convolution, with the shapes of its parameters under "params"."""
+    filter_shape = [outputs, inputs // keys.get("groups", 1), *[taps] * axes]
+    op = {"op": f"conv{axes}d", "weight": f"{name}.w", "bias": f"{name}.b", "name": name}
+    params = {f"{name}.w": filter_shape, f"{name}.b": [outputs]}
+    return op | keys | {"padding": taps // 2, "params": params}
+
+
+RELU = {"op": "relu"}
+#: The pixels of the input, the ops between two dense layers, and the products that they make.
+BLOCKS = {
+    "bottleneck": (
+        [9, 7],
+        [layer("a"), RELU, layer("b", taps=3), RELU, layer("c"), {"op": "add", "other": "stem"}],
+        2,
+    ),
+    "strided": (
+        [9, 8],
+        [
+            layer("a", taps=3, stride=2),
+            RELU,
+            layer("b"),
+            layer("c", stride=2, input="stem"),
+            {"op": "add", "other": "b"},
+        ],
+        2,
+    ),
+    "excited": (
+        [6, 10],
+        [
+            layer("a"),
+            {"op": "silu"},
+            layer("b", taps=3, groups=WIDTH),
+            {"op": "silu", "name": "spread"},
+            {"op": "mean", "dim": [2, 3], "keepdim": True},
+            {"op": "sigmoid"},
+            {"op": "mul", "other": "spread"},
+            layer("c"),
+        ],
+        2,
+    ),
+    "residual": ([7, 7], [layer("a", taps=3), {"op": "add", "other": "stem"}, RELU], 0),
+    "joined": (
+        [4, 5, 3],
+        [
+            layer("a", axes=3),
+            {"op": "softmax", "dim": 1, "name": "shares"},
+            {"op": "cat", "tensors": ["shares", "stem"], "dim": 1},
+            {"op": "narrow", "dim": 1, "start": 8, "length": WIDTH},
+            {"op": "max_pool3d", "kernel_size": 3, "stride": 1, "padding": 1},
+            layer("b", axes=3),
+        ],
+        2,
+    ),
+}
+
+
+def make_model(name, dtype):
+    pixels, block, _ = BLOCKS[name]
+    ops = [layer("stem", len(pixels), 3, inputs=3), *block, layer("head", len(pixels), 3)]
+    params = {key: shape for op in ops for key, shape in op.get("params", {}).items()}
+    return {
+        "sizes": {"batch": 3, "length": pixels[-1]},
+        "inputs": {"x": {"shape": ["batch", 3, *pixels[:-1], "length"], "dtype": dtype}},
+        "params": {key: {"shape": shape, "dtype": dtype} for key, shape in params.items()},
+        "ops": [{key: op[key] for key in op if key != "params"} for op in ops],
+    }
+
+
+@pytest.mark.parametrize("name", BLOCKS)
+@pytest.mark.parametrize(
+    ("dtype", "precision", "open_sizes"),
+    [("f32", "fp32", []), ("f32", "tf32", ["batch", "length"]), ("bf16", "fp32", ["batch"])],
+    ids=["fp32", "tf32", "bf16"],
+)
+def test_block(run, call, fuser, name, dtype, precision, open_sizes):
+    flags = ["--disable-rule=all", *(f"--dynamic={size}" for size in open_sizes)]
+    model = make_model(name, dtype)
+    reference.assert_contract(*run(model, precision=precision, flags=flags), precision)
+    flags += ["--arch=sm_90", f"--precision={precision}"]
+    report = call(fuser, "explain", "model.json", *flags).partition("forward")[2]
+    assert report.count("wgmma product") == BLOCKS[name][-1]
+    assert "channels last" in report
+    assert "transposing" not in report
