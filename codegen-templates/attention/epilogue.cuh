@@ -2,6 +2,8 @@
 #pragma once
 
 #include "attention/softmax.cuh"
+#include "base/held.cuh"
+#include "base/quick_ops.cuh"
 #include "stream/row.cuh"
 
 namespace fuser {
@@ -10,22 +12,21 @@ namespace fuser {
 template <class L>
 class ValueUnits {
 public:
-  template <class Model>
-  __device__ __forceinline__ void load(const Model &model,
-                                       const AttentionJob &job) {
+  __device__ __forceinline__ ValueUnits(const float *units,
+                                        const AttentionJob &job) {
     if constexpr (L::kHasUnits) {
-      const float *units = model.value.units(MatrixAt{job.head, 0, 0});
 #pragma unroll
       for (int pair = 0; pair < L::kSums / 4; ++pair) {
         unsigned channel = job.piece * L::kPieceWidth + getColumn(4 * pair);
         // Channels past the last have sums of 0.
         if constexpr (L::kWidth % L::kPieceWidth != 0)
           channel = least<unsigned>(channel, L::kWidth - 2);
-        auto both = fuser::load<float, 2>(units + channel);
+        auto both = load<float, 2>(units + channel);
         if constexpr (L::kIsScaled)
           pairs[pair] = both;
         largest = larger(largest, larger(both.lanes[0], both.lanes[1]));
       }
+      largest = reduceInQuad(Max{}, largest);
     }
   }
 
@@ -36,9 +37,7 @@ public:
   }
 
   /// It is NaN if a value is not finite.
-  __device__ __forceinline__ float getLargest() const {
-    return L::kHasUnits ? reduceInQuad(Max{}, largest) : 0;
-  }
+  __device__ __forceinline__ float getLargest() const { return largest; }
 
 private:
   Vector<float, 2> pairs[L::kIsScaled ? L::kSums / 4 : 1];
@@ -73,52 +72,110 @@ normalizeSums(float (&sums)[L::kSums], int half, float total,
   return !(size >= faint * units.getLargest() && size < infinity<float>());
 }
 
-/// One warp runs `epilogue(tile, result)` on each run of each of its rows.
-template <class L, class Epilogue>
-__device__ __forceinline__ void
-drainQueries(const AttentionSizes &sizes, const AttentionJob &job,
-             float (&sums)[L::kSums], Epilogue epilogue) {
-  using Tile = RowTile<float, 2, 4, L::kRun / 8>;
-  unsigned lane = threadIdx.x % 32, own = job.firstQuery + getQueryInTile();
-  unsigned firstQuery = own - lane / 4;
-  if (firstQuery >= sizes.queries)
-    return;
-  // The rows of a warp reduce together, so one past the last is the twin of a
-  // real one.
-  if (L::kReduces && firstQuery + 16 > sizes.queries) {
+/// The tiles on which a warp runs the epilogue: each run of each of its rows.
+template <class L>
+class ResultTiles {
+public:
+  __device__ __forceinline__ ResultTiles(const AttentionSizes &sizes,
+                                         const AttentionJob &job)
+      : sizes(sizes), job(job), own(job.firstQuery + getQueryInTile()),
+        firstQuery(own - threadIdx.x % 32 / 4) {}
+
+  /// Starts the loads of all tiles.
+  template <class Elements>
+  __device__ __forceinline__ auto load(Elements loadElements) const {
+    Kept<decltype(loadElements(Tile{})), 2 * kRuns> loaded;
+    forEach([&](const Tile &tile, int half, int run) {
+      loaded.slots[half * kRuns + run] = loadElements(tile);
+    });
+    return loaded;
+  }
+
+  template <class Loaded, class Epilogue>
+  __device__ __forceinline__ void drain(float (&sums)[L::kSums],
+                                        const Loaded &loaded,
+                                        Epilogue epilogue) const {
+    if (firstQuery >= sizes.queries)
+      return;
+    if (L::kReduces && firstQuery + 16 > sizes.queries)
+      makeTwins(sums);
+    if constexpr (kWidth == 8)
+      widenVectors(sums);
+    forEach([&](const Tile &tile, int half, int run) {
+      auto result = [&](At at) {
+        return generate<kWidth>([&](int lane) {
+          int pair = run * L::kRun / 8 + at.slot * kWidth / 2 + lane / 2;
+          return sums[pair * 4 + half * 2 + lane % 2];
+        });
+      };
+      epilogue(tile, result, loaded.slots[half * kRuns + run]);
+    });
+  }
+
+private:
+  static constexpr int kWidth = L::kResultWidth,
+                       kRuns = divideUp(L::kPieceWidth, L::kRun);
+  using Tile = RowTile<float, kWidth, 4, L::kRun / 4 / kWidth>;
+
+  template <class F>
+  __device__ __forceinline__ void forEach(F f) const {
+#pragma unroll
+    for (int half = 0; half < 2; ++half) {
+      bool isReal = own + 8 * half < sizes.queries;
+      if (L::kReduces ? firstQuery >= sizes.queries : !isReal)
+        break;
+      unsigned query = isReal ? own + 8 * half : firstQuery;
+      Index row = (Index(job.head / sizes.innerHeads) * sizes.queries + query) *
+                      sizes.innerHeads +
+                  job.head % sizes.innerHeads;
+#pragma unroll
+      for (int run = 0; run < kRuns; ++run) {
+        int first =
+            (L::kPieces > 1 ? job.piece * L::kPieceWidth : 0) + run * L::kRun;
+        if (first >= L::kWidth)
+          break;
+        int length = L::kWidth % L::kRun == 0
+                         ? L::kRun
+                         : least(L::kRun, L::kWidth - first);
+        f(Tile{L::kWidth, Index(divideUp(L::kWidth, L::kRun)), row,
+               Index(first / L::kRun), Index(first), Index(length)},
+          half, run);
+      }
+    }
+  }
+
+  /// The rows of a warp reduce together, so one past the last repeats the
+  /// first.
+  __device__ __forceinline__ void makeTwins(float (&sums)[L::kSums]) const {
 #pragma unroll
     for (int i = L::kSums - 1; i >= 0; --i) {
-      float twin = __shfl_sync(~0u, sums[i / 4 * 4 + i % 2], lane % 4);
+      float twin = __shfl_sync(~0u, sums[i / 4 * 4 + i % 2], threadIdx.x % 4);
       if (own + 8 * getHalf(i) >= sizes.queries)
         sums[i] = twin;
     }
   }
 
+  /// A lane has a pair of each 8 columns. The lanes of a quad trade four such
+  /// pairs for 8 adjacent columns, which 16-bit stores need to fill a sector.
+  static __device__ __forceinline__ void widenVectors(float (&sums)[L::kSums]) {
 #pragma unroll
-  for (int half = 0; half < 2; ++half) {
-    bool isReal = own + 8 * half < sizes.queries;
-    if (!L::kReduces && !isReal)
-      break;
-    unsigned query = isReal ? own + 8 * half : firstQuery;
-    Index row = (Index(job.head / sizes.innerHeads) * sizes.queries + query) *
-                    sizes.innerHeads +
-                job.head % sizes.innerHeads;
+    for (int distance = 1; distance < 4; distance *= 2) {
+      bool isUpper = threadIdx.x & distance;
 #pragma unroll
-    for (int start = 0; start < L::kPieceWidth; start += L::kRun) {
-      int first = (L::kPieces > 1 ? job.piece * L::kPieceWidth : 0) + start;
-      if (first >= L::kWidth)
-        break;
-      int length = L::kWidth % L::kRun == 0 ? L::kRun
-                                            : least(L::kRun, L::kWidth - first);
-      epilogue(Tile{L::kWidth, Index(divideUp(L::kWidth, L::kRun)), row,
-                    Index(first / L::kRun), Index(first), Index(length)},
-               [&](At at) {
-                 return generate<2>([&](int lane) {
-                   return sums[start / 2 + at.slot * 4 + half * 2 + lane];
-                 });
-               });
+      for (int i = 0; i < L::kSums; ++i) {
+        if (i / 4 & distance)
+          continue;
+        float &low = sums[i], &high = sums[i + 4 * distance];
+        float traded = __shfl_xor_sync(~0u, isUpper ? low : high, distance);
+        low = isUpper ? traded : low;
+        high = isUpper ? high : traded;
+      }
     }
   }
-}
+
+  const AttentionSizes &sizes;
+  const AttentionJob &job;
+  unsigned own, firstQuery;
+};
 
 } // namespace fuser

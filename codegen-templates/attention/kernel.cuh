@@ -14,12 +14,14 @@ namespace fuser {
 
 /// The lane that gives a slot back is the one that reads it. The shuffles also
 /// tell the compiler that a warp agrees on its loops.
+template <class L>
 __device__ __forceinline__ AttentionJob readJob(const AttentionJob &posted) {
   AttentionJob job{};
   if (threadIdx.x % 32 == 0)
     job = posted;
   return {__shfl_sync(~0u, job.head, 0), __shfl_sync(~0u, job.firstQuery, 0),
-          __shfl_sync(~0u, job.piece, 0), __shfl_sync(~0u, job.tiles, 0)};
+          __shfl_sync(~0u, job.piece, 0), __shfl_sync(~0u, job.tiles, 0),
+          L::kHasUnits ? __shfl_sync(~0u, job.unitSlot, 0) : 0};
 }
 
 /// Readies a consumer's queries, and gives the units of their products. A row
@@ -47,15 +49,15 @@ openQueries(typename L::Storage &storage, int slot, int consumer,
   }
 }
 
-template <class L, class Model, class Epilogue>
-__device__ __forceinline__ void attend(typename L::Storage &storage,
-                                       const Model &model, int consumer,
-                                       Epilogue epilogue) {
+template <class L, class Model, class Elements, class Epilogue>
+__device__ __forceinline__ void
+attend(typename L::Storage &storage, const Model &model, int consumer,
+       Elements loadElements, Epilogue epilogue) {
   AttentionMultiplier<L> multiplier(storage, consumer);
 #pragma unroll 1
   for (RingCursor<L::kQuerySlots> slot;; slot.advance()) {
     wait(storage.posted[slot.stage], slot.parity);
-    AttentionJob job = readJob(storage.jobs[slot.stage]);
+    AttentionJob job = readJob<L>(storage.jobs[slot.stage]);
     if (job.tiles == AttentionJob::kPastEnd)
       break;
 
@@ -63,10 +65,11 @@ __device__ __forceinline__ void attend(typename L::Storage &storage,
     bool doubts[2] = {};
     openQueries<L>(storage, slot.stage, consumer, units, doubts);
     Weigher<L, Model> weigher(model, job, units);
-    ValueUnits<L> valueUnits;
     float sums[L::kSums];
-    multiplier.multiply(slot.stage, job.tiles, weigher, sums,
-                        [&] { valueUnits.load(model, job); });
+    multiplier.multiply(slot.stage, job.tiles, weigher, sums);
+    ResultTiles<L> tiles(model, job);
+    auto loaded = tiles.load(loadElements);
+    ValueUnits<L> valueUnits(storage.valueUnits[job.unitSlot], job);
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
       doubts[half] |= weigher.lacksDigits(half);
@@ -74,14 +77,15 @@ __device__ __forceinline__ void attend(typename L::Storage &storage,
                                        valueUnits, model.keys);
     }
     mendQueries<L>(model, job, doubts, sums);
-    drainQueries<L>(model, job, sums, epilogue);
+    tiles.drain(sums, loaded, epilogue);
   }
   multiplier.finish();
 }
 
-template <class Config, class Model, class Epilogue>
-__device__ __forceinline__ void runAttention(const Model &model,
-                                             Epilogue epilogue) {
+/// `loadElements(tile)` holds what `epilogue(tile, result, elements)` reads.
+template <class Config, class Model, class Elements, class Epilogue>
+__device__ __forceinline__ void
+runAttention(const Model &model, Elements loadElements, Epilogue epilogue) {
   using L = AttentionLayout<Config>;
   auto &storage = *reinterpret_cast<typename L::Storage *>(getSharedMemory());
   if (threadIdx.x == 0) {
@@ -113,7 +117,7 @@ __device__ __forceinline__ void runAttention(const Model &model,
       AttentionLoader<L, Model>(storage, model).run();
   } else {
     growRegisters<L::kConsumerRegisters>();
-    attend<L>(storage, model, warp / 4 - 1, epilogue);
+    attend<L>(storage, model, warp / 4 - 1, loadElements, epilogue);
   }
 }
 

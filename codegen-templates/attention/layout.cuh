@@ -60,10 +60,12 @@ describeAttention(AttentionSizes sizes, unsigned *counter, Parts... parts) {
   return {sizes, parts..., counter};
 }
 
-struct AttentionJob {
+struct alignas(8) AttentionJob {
   unsigned head, firstQuery, piece;
   /// How many tiles of keys follow.
   int tiles;
+  /// Where the units of its values are.
+  unsigned unitSlot;
 
   static constexpr int kPastEnd = -1;
 };
@@ -114,6 +116,8 @@ struct AttentionLayout : Config {
     Queries queries[Config::kQuerySlots];
     Stage stages[Config::kStages];
     alignas(16) float keyUnits[Config::kQuerySlots][Config::kDepth];
+    /// A job needs them after it has given its slot back.
+    alignas(16) float valueUnits[Config::kQuerySlots + 1][Config::kWidth];
     AttentionJob jobs[Config::kQuerySlots];
     KeyTile tiles[Config::kStages];
     Barrier posted[Config::kQuerySlots], scored[Config::kQuerySlots];

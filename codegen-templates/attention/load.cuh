@@ -143,20 +143,28 @@ private:
 
   __device__ __forceinline__ void loadQueries(const AttentionJob &job,
                                               MatrixAt head) {
-    constexpr unsigned kUnitBytes = L::kHasUnits * sizeof storage.keyUnits[0];
+    constexpr unsigned kKeyBytes = L::kHasUnits * sizeof storage.keyUnits[0],
+                       kValueBytes =
+                           L::kHasUnits * sizeof storage.valueUnits[0];
     Barrier &posted = storage.posted[slot.stage];
     HeadCorner corner = model.query.locate(head);
     wait(storage.scored[slot.stage], slot.parity ^ 1);
     storage.jobs[slot.stage] = job;
-    arriveAndExpect(posted, sizeof(typename L::Queries) + kUnitBytes);
+    storage.jobs[slot.stage].unitSlot = unitSlot.stage;
+    arriveAndExpect(posted,
+                    sizeof(typename L::Queries) + kKeyBytes + kValueBytes);
 #pragma unroll
     for (int line = 0; line < L::kQueryLines; ++line)
       loadBox(storage.queries[slot.stage].lines[line], *model.query.planes[0],
               posted, line * L::kQueryChannels, job.firstQuery, corner.x,
               corner.y, corner.z);
-    if constexpr (L::kHasUnits)
-      loadBytes(storage.keyUnits[slot.stage], model.key.units(head), kUnitBytes,
+    if constexpr (L::kHasUnits) {
+      loadBytes(storage.keyUnits[slot.stage], model.key.units(head), kKeyBytes,
                 posted);
+      loadBytes(storage.valueUnits[unitSlot.stage], model.value.units(head),
+                kValueBytes, posted);
+    }
+    unitSlot.advance();
     slot.advance();
   }
 
@@ -185,6 +193,7 @@ private:
   const Model &model;
   /// Only the leading lane's are kept up.
   RingCursor<L::kQuerySlots> slot;
+  RingCursor<L::kQuerySlots + 1> unitSlot;
   RingCursor<L::kStages> cursor;
 };
 

@@ -21,18 +21,15 @@ public:
       passTurn();
   }
 
-  /// Adds up the weighted values. It gives `slot` back as soon as it can, and
-  /// calls `meanwhile()` while the last product runs.
-  template <class Weigher, class Meanwhile>
+  /// Adds up the weighted values. It gives `slot` back as soon as it can.
+  template <class Weigher>
   __device__ __forceinline__ void multiply(int slot, int tiles,
-                                           Weigher &weigher, Sums &sums,
-                                           Meanwhile meanwhile) {
+                                           Weigher &weigher, Sums &sums) {
 #pragma unroll
     for (float &sum : sums)
       sum = 0;
     if (tiles == 0) {
       leave(storage.scored[slot]);
-      meanwhile();
       return;
     }
 
@@ -77,7 +74,6 @@ public:
     awaitTurn();
     startValues(getAccumulator(sums, block), weights, next);
     passTurn();
-    meanwhile();
     awaitValues(sums, block, weights, next, pending);
   }
 

@@ -71,17 +71,17 @@ private:
     return fmaf(getOrigin(top) - top, kLog2OfE, kTopExponent);
   }
 
-  /// In two chains, so that neither waits for its last step.
+  /// In four chains, so that none waits for its last step.
   template <class Op>
   static __device__ __forceinline__ float reduceRow(Op op, const Scores &scores,
                                                     int half) {
-    float even = scores[2 * half], odd = scores[2 * half + 1];
+    float chains[4];
 #pragma unroll
-    for (int i = 4 + 2 * half; i < L::kScores; i += 4) {
-      even = op(even, scores[i]);
-      odd = op(odd, scores[i + 1]);
+    for (int i = 0; i < L::kScores / 2; ++i) {
+      float score = scores[i / 2 * 4 + half * 2 + i % 2];
+      chains[i % 4] = i < 4 ? score : op(chains[i % 4], score);
     }
-    return op(even, odd);
+    return op(op(chains[0], chains[1]), op(chains[2], chains[3]));
   }
 
   float tops[2] = {kLowest, kLowest};

@@ -38,6 +38,19 @@ __device__ __forceinline__ T *getSharedArray() {
   return array;
 }
 
+template <bool IsFirst, class First, class Second>
+struct TypeChoice {
+  using Type = First;
+};
+
+template <class First, class Second>
+struct TypeChoice<false, First, Second> {
+  using Type = Second;
+};
+
+template <bool IsFirst, class First, class Second>
+using Either = typename TypeChoice<IsFirst, First, Second>::Type;
+
 /// The largest power of two, up to 16, that divides `Bytes`.
 template <int Bytes>
 inline constexpr int kAlignment = Bytes % 16 == 0 ? 16 : Bytes & -Bytes;

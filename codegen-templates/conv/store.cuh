@@ -24,6 +24,14 @@ public:
   __device__ __forceinline__ void write(Stored *to, const Slots &slots) const {
     auto orders = generate<L::kPixels>(
         [&](int pixel) { return place.locate(pixel).order; });
+    Bundle bundles[2][kBundles][L::kPixels];
+#pragma unroll
+    for (int index = 0; index < 2 * kBundles; ++index)
+#pragma unroll
+      for (int pixel = 0; pixel < L::kPixels; ++pixel)
+        bundles[index % 2][index / 2][pixel] = bind([&](int lane) {
+          return slots[2 * (index / 2 * kEach + lane) + index % 2].lanes[pixel];
+        });
     Bundle *own = getShelf(place.thread % 4);
     unsigned warp = __shfl_sync(~0u, place.thread / 32, 0);
     Index plane = place.results.getVolume();
@@ -38,10 +46,7 @@ public:
 #pragma unroll
         for (int pixel = 0; pixel < L::kPixels; ++pixel)
           if (orders.lanes[pixel] >= 0)
-            store<kEach>(own[orders.lanes[pixel]].lanes,
-                         generate<kEach>([&](int lane) {
-                           return slots[2 * (first + lane) + odd].lanes[pixel];
-                         }));
+            own[orders.lanes[pixel]] = bundles[odd][first / kEach][pixel];
         syncNamed(barrier, 128);
         writeShelf(to + 8 * first * plane, corner + (2 * warp + odd) * plane,
                    getShelf(warp), 8 * first + 2 * warp + odd);
@@ -56,7 +61,31 @@ private:
 
   static constexpr int kEach = least<int>(L::kBundleBytes / sizeof(Stored),
                                           L::kColumns / 8 & -L::kColumns / 8);
-  using Bundle = Vector<Stored, kEach>;
+  static constexpr int kBundles = L::kColumns / 8 / kEach;
+
+  /// Two narrow elements share a word, or each would take a register.
+  static constexpr bool kIsPaired = kIsNarrow<Stored> && kEach > 1;
+
+  template <class F>
+  static __device__ __forceinline__ auto bind(F f) {
+    if constexpr (kIsPaired)
+      return generate<kEach / 2>([&](int pair) {
+        return forget(roundPair(Stored{}, f(2 * pair), f(2 * pair + 1)));
+      });
+    else
+      return apply(Convert<Stored>{}, generate<kEach>(f));
+  }
+
+  using Bundle =
+      Vector<Either<kIsPaired, unsigned, Stored>, kEach / (1 + kIsPaired)>;
+
+  static __device__ __forceinline__ Stored unbind(const Bundle &bundle,
+                                                  int lane) {
+    if constexpr (kIsPaired)
+      return {(unsigned short)(bundle.lanes[lane / 2] >> lane % 2 * 16)};
+    else
+      return bundle.lanes[lane];
+  }
 
   /// Whole rows that follow each other in memory are one run.
   static constexpr bool kJoinsRows = L::kHasWholeRows && L::kVisitsDown == 1;
@@ -128,7 +157,7 @@ private:
         for (int lane = 0; lane < kEach; ++lane)
           if (pieces[index].isReal && place.holdsColumn(column + 8 * lane))
             (to + start + pieces[index].offset)[8 * lane * plane] =
-                bundles[index].lanes[lane];
+                unbind(bundles[index], lane);
     }
   }
 

@@ -2,6 +2,7 @@
 // memory, from wgmma's layout into the tiles of the row or the column kernel.
 #pragma once
 
+#include "base/held.cuh"
 #include "base/quick_ops.cuh"
 #include "product/tiles.cuh"
 #include "stream/column.cuh"
@@ -86,38 +87,10 @@ __device__ __forceinline__ void stageRows(typename L::Staging &staging,
   }
 }
 
-/// Values of any types, which `take<Place>` gives back.
-template <class... Values>
-struct Held {
-  static constexpr int kCount = 0;
-};
-
-template <class First, class... Rest>
-struct Held<First, Rest...> {
-  static constexpr int kCount = 1 + sizeof...(Rest);
-  First first;
-  Held<Rest...> rest;
-};
-
-__device__ __forceinline__ Held<> hold() { return {}; }
-
-template <class First, class... Rest>
-__device__ __forceinline__ Held<First, Rest...> hold(First first,
-                                                     Rest... rest) {
-  return {first, hold(rest...)};
-}
-
-template <int Place, class... Values>
-__device__ __forceinline__ auto take(const Held<Values...> &held) {
-  if constexpr (Place == 0)
-    return held.first;
-  else
-    return take<Place - 1>(held.rest);
-}
-
 /// A lane keeps to one run as it goes down the rows, so it loads what belongs
 /// to columns once. What belongs to elements it loads for a batch of rows.
-template <class L, class Await, class Columns, class Elements, class Body>
+template <class L, int First, int Count, class Await, class Columns,
+          class Elements, class Body>
 __device__ __forceinline__ void
 drainAlongRows(typename L::Staging &staging, const ProductTask &task,
                Index firstRow, int liveRows, Await awaitSums,
@@ -129,7 +102,7 @@ drainAlongRows(typename L::Staging &staging, const ProductTask &task,
   constexpr int kTiles = 32 / L::kLanes,
                 kEvenRuns =
                     L::kTransposes ? 1 : L::kRunsInTile & -L::kRunsInTile,
-                kRows = least(divideUp(kTiles, kEvenRuns), L::kStagedRows),
+                kRows = least(divideUp(kTiles, kEvenRuns), Count & -Count),
                 kRuns = kTiles / kRows;
   // A lone residual has the registers for more loads in flight.
   constexpr int kInFlight =
@@ -137,7 +110,7 @@ drainAlongRows(typename L::Staging &staging, const ProductTask &task,
                 kFitting = kInFlight / (L::kSlots * L::kWidth),
                 kBatch =
                     least(kFitting >= 4 ? 4 : greatest(kFitting / 2 * 2, 1),
-                          L::kStagedRows / kRows);
+                          (Count & -Count) / kRows);
   int columns = task.slice.columns, place = threadIdx.x % 32 / L::kLanes;
   int ownRow = L::kTransposes ? place % kRows : place / kRuns,
       ownRun = L::kTransposes ? place / kRows : place % kRuns;
@@ -173,8 +146,9 @@ drainAlongRows(typename L::Staging &staging, const ProductTask &task,
       for (int step = 0; step < kBatch; ++step) {
         int row = getRow(rows + step * kRows);
         auto product = [&](At at, int part) {
-          return load<float, L::kWidth>(staging.at(
-              row, int(at.column) - task.firstColumn + part * L::kPartColumns));
+          return load<float, L::kWidth>(
+              staging.at(First + row, int(at.column) - task.firstColumn +
+                                          part * L::kPartColumns));
         };
         body(getTile(rows + step * kRows), product, ofColumns,
              ofElements[step]);
@@ -209,27 +183,30 @@ drainDownColumns(typename L::Staging &staging, const ProductTask &task,
   }
 }
 
-/// One warp runs the epilogue on staged rows, which start at `firstRow` of the
-/// product and are there after `awaitSums()`.
+/// One warp runs the epilogue on `Count` staged rows from `First` on. Those of
+/// `staging` start at `firstRow` of the product, and are there after
+/// `awaitSums()`.
 ///
 /// `epilogue(slice, drain)` calls `drain(loadColumns, loadElements, body)`. The
 /// first two `hold` what they load for a tile. `body(tile, product, columns,
 /// elements)` gets that, and reads the sums with `product(at, part)`.
-template <class L, class Await, class Epilogue>
+template <class L, int First, int Count, class Await, class Epilogue>
 __device__ __forceinline__ void
 drainRows(typename L::Staging &staging, const ProductTask &task, Index firstRow,
           Index rows, Await awaitSums, Epilogue epilogue) {
+  firstRow += First;
   if (firstRow >= rows || task.firstColumn >= task.slice.columns)
     return awaitSums();
-  int liveRows = least<Index>(L::kStagedRows, rows - firstRow);
+  int liveRows = least<Index>(Count, rows - firstRow);
   epilogue(task.sliceIndex,
            [&](auto loadColumns, auto loadElements, auto body) {
              if constexpr (L::kRowRun > 0) {
                awaitSums();
                drainDownColumns<L>(staging, task, firstRow, liveRows, body);
              } else {
-               drainAlongRows<L>(staging, task, firstRow, liveRows, awaitSums,
-                                 loadColumns, loadElements, body);
+               drainAlongRows<L, First, Count>(staging, task, firstRow,
+                                               liveRows, awaitSums, loadColumns,
+                                               loadElements, body);
              }
            });
 }

@@ -2,8 +2,8 @@
 //
 // Blocks are persistent, and each warpgroup has one role. The first loads. The
 // next one or two, the consumers, multiply. They run the epilogue themselves,
-// or hand their sums to further ones, the finishers, and start on the next
-// tile.
+// or hand some or all of their sums to further ones, the finishers, and start
+// on the next tile.
 #pragma once
 
 #include "product/epilogue.cuh"
@@ -58,6 +58,11 @@ consume(typename L::Storage &storage,
       wait(storage.drained[warp], parity ^= 1);
       stageRows<L>(staging, sums, 0);
       arrive(storage.staged[warp]);
+      if constexpr (L::kOwnRows > 0) {
+        drainRows<L, L::kHandedRows, L::kOwnRows>(
+            staging, task, firstRow, endRow, [] { __syncwarp(); }, epilogue);
+        __syncwarp();
+      }
     } else if (firstRow < endRow) {
       if constexpr (L::kSplits > 1) {
         if (!combineSplits<L>(sums, task, warp, operands.partials,
@@ -67,7 +72,7 @@ consume(typename L::Storage &storage,
 #pragma unroll 1
       for (int row = 0; row < L::kWarpRows; row += L::kStagedRows) {
         stageRows<L>(staging, sums, row);
-        drainRows<L>(
+        drainRows<L, 0, L::kStagedRows>(
             staging, task, firstRow + row, endRow, [] { __syncwarp(); },
             epilogue);
         __syncwarp();
@@ -89,7 +94,7 @@ finish(typename L::Storage &storage,
 #pragma unroll 1
     for (int warp = firstWarp; warp < L::kConsumerWarps;
          warp += 4 * L::kFinishers) {
-      drainRows<L>(
+      drainRows<L, 0, L::kHandedRows>(
           storage.staging[warp], task,
           top + task.firstRow + warp * L::kWarpRows, top + operands.input.rows,
           [&] { wait(storage.staged[warp], parity); }, epilogue);

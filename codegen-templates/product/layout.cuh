@@ -37,6 +37,8 @@ struct ProductLayout : Config {
   /// A tile holds whole runs of its epilogue's reductions.
   static constexpr int kRunsInTile = kPartColumns / Config::kRun;
   static constexpr int kUsedColumns = kRunsInTile * Config::kRun;
+  /// The rows of a warp that it leaves to a finisher.
+  static constexpr int kHandedRows = kWarpRows - Config::kOwnRows;
   /// Each thread's share of the tile's sums.
   static constexpr int kSums = Config::kTileColumns / 2;
 

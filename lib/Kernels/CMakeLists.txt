@@ -18,6 +18,7 @@ add_fuser_library(FuserKernels
   Passes/OperandPacker.cpp
   Passes/Partition.cpp
   Passes/ProductChoice.cpp
+  Passes/Projection.cpp
   Passes/Recompute.cpp
   Passes/Schedule.cpp
   Passes/TrialEpilogue.cpp

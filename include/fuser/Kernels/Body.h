@@ -70,11 +70,16 @@ public:
   /// The pointers that it reads at `offset`, as it does a residual.
   llvm::SmallVector<std::string> getInputsAt(const Index &offset) const;
 
+  /// A function from a tile to what base/held.cuh holds for it.
+  struct EarlyLoads {
+    std::string text;
+    size_t count;
+  };
+
   /// Leaves up to `limit` of its loads to the template, which starts them early
-  /// and hands them back as `name`. Returns an expression that keeps each.
-  llvm::SmallVector<std::string>
-  takeLoads(llvm::StringRef name, size_t limit,
-            llvm::function_ref<bool(const Index &)> isWanted);
+  /// and hands them back as `name`.
+  EarlyLoads takeLoads(llvm::StringRef name, size_t limit,
+                       llvm::function_ref<bool(const Index &)> isWanted);
 
 private:
   /// The C++ type of a node's elements. A boolean is 0 or 1 in a float.

@@ -22,6 +22,8 @@ class PrecisionOf<string ops, string name, string argument>
       clEnumValN(::fuser::Precision::Ieee, "ieee", "Plain arithmetic"))}]>;
 
 def PrecisionOption : PrecisionOf<"products", "precision", "precision">;
+def MultiprocessorsOption
+    : Option<"multiprocessors", "multiprocessors", "int", "132", "The GPU's size">;
 
 def FindAttentionPass : KernelPass<"fuser-find-attention"> {
   let summary = "Internal: finds each softmax between two products of inputs";
@@ -38,7 +40,7 @@ def LowerAttentionPass : KernelPass<"fuser-lower-attention"> {
   let description = [{
     Those are the scaled and split keys and values, and the survey of a mask.
   }];
-  let options = [PrecisionOption];
+  let options = [PrecisionOption, MultiprocessorsOption];
 }
 
 def UnfoldConvolutionsPass : KernelPass<"fuser-unfold-convolutions"> {
@@ -75,7 +77,7 @@ def LowerConvolutionsPass : KernelPass<"fuser-lower-convolutions"> {
   let options = [
     Option<"arch", "arch", "int", "90", "The compute capability">,
     PrecisionOption,
-    Option<"multiprocessors", "multiprocessors", "int", "132", "The GPU's size">
+    MultiprocessorsOption
   ];
 }
 
@@ -94,7 +96,7 @@ def LowerProductsPass : KernelPass<"fuser-lower-products"> {
   let options = [
     Option<"arch", "arch", "int", "90", "The compute capability">,
     PrecisionOption,
-    Option<"multiprocessors", "multiprocessors", "int", "132", "The GPU's size">,
+    MultiprocessorsOption,
     Option<"avoidsLibrary", "avoids-library", "bool", "false",
            "Whether fuser's own kernel takes every product that it can">
   ];
@@ -116,7 +118,7 @@ def LowerReductionsPass : KernelPass<"fuser-lower-reductions"> {
     through partial results.
   }];
   let options = [
-    Option<"multiprocessors", "multiprocessors", "int", "132", "The GPU's size">
+    MultiprocessorsOption
   ];
 }
 
@@ -136,7 +138,7 @@ def SchedulePass : KernelPass<"fuser-schedule"> {
   }];
   let options = [
     Option<"arch", "arch", "int", "90", "The compute capability">,
-    Option<"multiprocessors", "multiprocessors", "int", "132", "The GPU's size">,
+    MultiprocessorsOption,
     Option<"preparesInStages", "prepares-in-stages", "bool", "false",
            "Whether a guard will run the groups of `prepare`">,
     ListOption<"forced", "force", "std::string",

@@ -54,13 +54,23 @@ static bool onlyConverts(Operation *op) {
          holdsFloats(cast) && holdsFloats(cast.getInput());
 }
 
-/// The positive number by which `op` multiplies its first operand, if it does.
-static std::optional<double> getFactor(Operation *op) {
+std::optional<double> fuser::getPositiveFactor(Operation *op) {
   std::optional<double> number =
       isa<MulOp, DivOp>(op) ? getNumber(op->getOperand(1)) : std::nullopt;
   if (!(number > 0x1p-100 && number < 0x1p100))
     return std::nullopt;
   return isa<DivOp>(op) ? 1 / *number : *number;
+}
+
+void AttentionMatch::scaleProducts(double factor) const {
+  Value product = function->getArgument(0);
+  auto builder = OpBuilder(product.getContext());
+  builder.setInsertionPointToStart(function.get());
+  auto scaled =
+      MulOp::create(builder, product.getLoc(), product.getType(), product,
+                    ConstantOp::create(builder, product.getLoc(), factor,
+                                       elementTypeOf(product)));
+  product.replaceAllUsesExcept(scaled, scaled);
 }
 
 /// The op that gives 0 for each empty row of `softmax`, or null.
@@ -272,7 +282,8 @@ Matrices Matcher::findSource(Matrices matrices, double *factor) const {
       matrices.value = input;
       continue;
     }
-    std::optional<double> number = factor ? getFactor(op) : std::nullopt;
+    std::optional<double> number =
+        factor ? getPositiveFactor(op) : std::nullopt;
     bool isSpared = (number || (factor && onlyConverts(op))) &&
                     elementTypeOf(input) == multiplied && op->hasOneUse();
     if ((!isSpared && !isa<BroadcastOp>(op)) ||
@@ -341,7 +352,8 @@ Value Matcher::addToFunction(const Matrices &matrices) {
   if (isa<BroadcastOp>(op) || onlyConverts(op))
     return values.front();
   // A division would be a subroutine.
-  if (std::optional<double> factor = getFactor(op); factor && isa<DivOp>(op))
+  if (std::optional<double> factor = getPositiveFactor(op);
+      factor && isa<DivOp>(op))
     return note(MulOp::create(builder, op->getLoc(), scalar, values.front(),
                               addNumber(*factor, scalar)));
   return note(builder

@@ -28,6 +28,9 @@ std::pair<Extents, Extents> splitMatrices(mlir::Value value,
 /// Whether `op` is a reshape that leaves each matrix as it is.
 bool keepsMatrices(mlir::Operation *op, const ExtentAnalysis &extents);
 
+/// The positive number by which `op` multiplies its first operand, if it does.
+std::optional<double> getPositiveFactor(mlir::Operation *op);
+
 /// A softmax between two products, in the terms of `kernel.attention`.
 struct AttentionMatch {
   /// The second product, and whether its matrices are the transposed result.
@@ -38,6 +41,9 @@ struct AttentionMatch {
   /// The body of the score function.
   std::unique_ptr<mlir::Block> function;
   bool zeroesEmptyRows = false;
+
+  /// Starts the score function with a multiplication.
+  void scaleProducts(double factor) const;
 };
 
 /// A refusal with no reason says that `softmax` does not even look like

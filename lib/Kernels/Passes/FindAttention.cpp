@@ -59,6 +59,7 @@ public:
 private:
   Value align(const Matrices &matrices);
   Value alignFactor(const Matrices &matrices);
+  Value takeScale(Value factor);
 
   AttentionMatch &match;
   ExtentAnalysis &extents;
@@ -107,6 +108,28 @@ Value AttentionBuilder::align(const Matrices &matrices) {
                                : value;
 }
 
+/// Returns the same views of `factor` without a number that scales it, which
+/// the score function takes over for nothing.
+Value AttentionBuilder::takeScale(Value factor) {
+  Operation *op = factor.getDefiningOp();
+  if (isa_and_present<ViewOpInterface>(op)) {
+    Value input = takeScale(op->getOperand(0));
+    if (input == op->getOperand(0))
+      return factor;
+    Operation *view = builder.clone(*op);
+    view->setOperand(0, input);
+    // The original has passed the same check.
+    (void)extents.update(view);
+    return view->getResult(0);
+  }
+  std::optional<double> scale = op ? getPositiveFactor(op) : std::nullopt;
+  if (!scale || !op->hasOneUse() ||
+      op->getOperand(0).getType() != factor.getType())
+    return factor;
+  match.scaleProducts(*scale);
+  return op->getOperand(0);
+}
+
 /// Pads the channels with zeros.
 Value AttentionBuilder::alignFactor(const Matrices &matrices) {
   Value value = castTo(builder, align(matrices), getElementType());
@@ -116,6 +139,8 @@ Value AttentionBuilder::alignFactor(const Matrices &matrices) {
 }
 
 LogicalResult AttentionBuilder::replace() {
+  for (Matrices *factor : {&match.query, &match.key})
+    factor->value = takeScale(factor->value);
   Value query = alignFactor(match.query), key = alignFactor(match.key),
         value = alignFactor(match.value);
   auto terms = llvm::map_to_vector(

@@ -47,7 +47,8 @@ void fuser::buildKernelPipeline(OpPassManager &modulePasses,
         {target.isHopper() && target.precision == Precision::Fp32}));
   lowering.addPass(createRestoreNansPass({.hasBf16 = true}));
   lowering.addPass(createWidenPreparePass());
-  lowering.addPass(createLowerAttentionPass({target.precision}));
+  lowering.addPass(
+      createLowerAttentionPass({target.precision, target.multiprocessors}));
   lowering.addPass(createLowerConvolutionsPass(
       {target.arch, target.convolutionPrecision, target.multiprocessors}));
   lowering.addPass(createDecomposePass());

@@ -1,6 +1,7 @@
 //===- LowerAttention.cpp - The operands of attention's kernel ------------===//
 
 #include "OperandPacker.h"
+#include "Projection.h"
 #include "Templates/Attention/AttentionSchedule.h"
 #include "TrialEpilogue.h"
 #include "fuser/Dialect/DeadCode.h"
@@ -16,6 +17,9 @@ namespace fuser {
 
 using namespace mlir;
 using namespace fuser;
+
+/// For each multiprocessor. Fewer are measured sooner than they are bounded.
+constexpr int64_t kMinBoundedElements = 8192;
 
 /// Whether `term` numbers the elements along the dimension `fromEnd` before its
 /// last.
@@ -70,13 +74,44 @@ static AttentionTerms countTerms(AttentionOp op, Precision precision) {
   return {op.getZeroesEmptyRows() ? 2 : 1, 1};
 }
 
+static void scaleOperands(AttentionOp op, TensorBuilder &builder,
+                          AttentionTerms terms, ExtentAnalysis &extents,
+                          const Target &target) {
+  bool isScaled = elementTypeOf(op.getKey()).isF32();
+  LinearOp bounded;
+  auto scale = [&](OpOperand &operand, int64_t count,
+                   MutableOperandRange planes) {
+    std::optional<Projection> projection =
+        Projection::of(operand.get(), extents);
+    if (extents.estimate(extents.getElementCount(operand.get())) <
+        kMinBoundedElements * target.multiprocessors)
+      projection.reset();
+    OperandPacker::ScaledColumns columns =
+        projection ? projection->scale(builder, count)
+                   : OperandPacker(builder, count).scaleColumns(operand.get());
+    if (projection && isScaled) {
+      operand.set(projection->rebuild(builder));
+      bounded = projection->getProduct();
+    }
+    if (isScaled)
+      planes.assign(columns.planes);
+    op.getUnitsMutable().append(columns.units);
+  };
+  scale(op.getKeyMutable(), terms.keys, op.getKeyPlanesMutable());
+  scale(op.getValueMutable(), terms.values, op.getValuePlanesMutable());
+  // An epilogue takes slices only if all users do.
+  if (auto query = Projection::of(op.getQuery(), extents);
+      query && query->getProduct() == bounded)
+    op.getQueryMutable().assign(query->rebuild(builder));
+}
+
 static LogicalResult lower(AttentionOp op, ExtentAnalysis &extents,
-                           Precision precision) {
+                           const Target &target) {
   NewOps built(op);
   TensorBuilder builder(op);
   bool isScaled = elementTypeOf(op.getKey()).isF32();
   AttentionTerms terms =
-      isScaled ? countTerms(op, precision) : AttentionTerms();
+      isScaled ? countTerms(op, target.precision) : AttentionTerms();
 
   // Without a bound on the scores, one under a mask may yet be NaN.
   if (ScoreGain::of(op.getFunction()).gain > 0) {
@@ -95,18 +130,8 @@ static LogicalResult lower(AttentionOp op, ExtentAnalysis &extents,
   }
 
   // A skipped tile must be known to be finite.
-  if (isScaled || op.getCausal() || op.getSurvey()) {
-    auto scale = [&](Value operand, int64_t count) {
-      OperandPacker::ScaledColumns columns =
-          OperandPacker(builder, count).scaleColumns(operand);
-      op.getUnitsMutable().append(columns.units);
-      return isScaled ? columns.planes : SmallVector<Value, 2>();
-    };
-    SmallVector<Value, 2> keys = scale(op.getKey(), terms.keys),
-                          values = scale(op.getValue(), terms.values);
-    op.getKeyPlanesMutable().assign(keys);
-    op.getValuePlanesMutable().assign(values);
-  }
+  if (isScaled || op.getCausal() || op.getSurvey())
+    scaleOperands(op, builder, terms, extents, target);
   return built.addTo(extents);
 }
 
@@ -124,7 +149,9 @@ struct LowerAttentionPass
     if (failed(extents))
       return signalPassFailure();
     for (AttentionOp op : function.getOps<AttentionOp>())
-      if (failed(lower(op, *extents, precision)))
+      if (failed(lower(
+              op, *extents,
+              {.multiprocessors = multiprocessors, .precision = precision})))
         return signalPassFailure();
     eraseDeadOps(function);
   }

@@ -66,11 +66,19 @@ private:
   bool hasEpilogue(bool isInputTransposed, bool isWeightTransposed);
   std::optional<PackedOperand> packInEpilogue(Value balance = {});
 
-  /// Adds the bias from column `start` to `product`, which then replaces
-  /// `replaced`.
-  void finish(Value replaced, Value product, int64_t start = 0) {
-    if (bias)
-      product = apply<AddOp>(product, takeColumns(bias, start, product));
+  /// Multiplies `product` by `sizes`, if there are any, and adds the bias, both
+  /// from column `start`. It then replaces `replaced`.
+  void finish(Value replaced, Value product, int64_t start = 0,
+              Value sizes = {}) {
+    auto take = [&](Value vector) {
+      return takeColumns(vector, start, product);
+    };
+    if (sizes && bias)
+      product = apply<FmaOp>(product, take(sizes), take(bias));
+    else if (sizes)
+      product = packer.apply<MulOp>(product, take(sizes));
+    else if (bias)
+      product = apply<AddOp>(product, take(bias));
     // A cast would round even where the next op is in the same kernel.
     if (isa<ElementwiseOpInterface, PackedProductOp>(product.getDefiningOp()))
       product.setType(replaced.getType());
@@ -427,10 +435,7 @@ void ProductLowering::multiplyPacked(const PackedOperand &packedInput,
                           packedWeight.operand, terms, starts);
   for (auto [value, slice, start] :
        llvm::zip(replaced, product.getSlices(), starts))
-    finish(value,
-           sizes ? packer.apply<MulOp>(slice, takeColumns(sizes, start, slice))
-                 : slice,
-           start);
+    finish(value, slice, start, sizes);
   for (NarrowOp slice : slices)
     slice.erase();
 }

@@ -30,6 +30,16 @@ OperandPacker::Sizes OperandPacker::measure(Value matrix, int64_t dim,
                     floor);
 }
 
+/// An epilogue has no time to test each element. So a block that is not finite
+/// gets the greatest size, which makes its other elements faint.
+OperandPacker::Sizes OperandPacker::measureBlocks(Value blocks) {
+  Value largest = reduce(ReductionKind::Max, apply<AbsOp>(blocks),
+                         typeOf(blocks).getRank() - 1);
+  Value greatest = number(0x1p127);
+  return roundSizes(apply<IfLessOp>(largest, greatest, largest, greatest),
+                    kLeastRunSize);
+}
+
 OperandPacker::Sizes OperandPacker::roundSizes(Value largest, double floor) {
   Value size = apply<BinadeOp>(largest);
   Value divisor = apply<MaximumOp>(size, number(floor));
@@ -56,9 +66,11 @@ OperandPacker::ScaledRows OperandPacker::scaleRows(Value matrix) {
           apply<MulOp>(rows.factor, number(1 / kScaledSize))};
 }
 
-OperandPacker::ScaledColumns OperandPacker::scaleColumns(Value matrices) {
-  Value largest = reduce(ReductionKind::Max, apply<AbsOp>(matrices),
-                         typeOf(matrices).getRank() - 2);
+OperandPacker::ScaledColumns OperandPacker::scaleColumns(Value matrices,
+                                                         Value largest) {
+  if (!largest)
+    largest = reduce(ReductionKind::Max, apply<AbsOp>(matrices),
+                     typeOf(matrices).getRank() - 2);
   Sizes sizes = roundSizes(largest, kLeastRunSize);
   Value scaled = scaleToTop(matrices, sizes);
   ScaledColumns columns{
@@ -97,7 +109,8 @@ OperandPacker::Packed OperandPacker::scale(Value matrix, bool isTransposed,
   }
   Value runs = inBlocks ? builder.reshape(matrix, shape) : matrix;
   int64_t dim = std::ssize(shape) - 1 - isTransposed;
-  Sizes sizes = measure(runs, dim, kLeastRunSize);
+  Sizes sizes =
+      inBlocks ? measureBlocks(runs) : measure(runs, dim, kLeastRunSize);
   // Scaled, the faintest elements may be 0. But a column's count must follow
   // from them, or where it takes several kernels it would read the matrix
   // again.

@@ -48,7 +48,8 @@ public:
     llvm::SmallVector<mlir::Value, 2> planes;
     mlir::Value units;
   };
-  ScaledColumns scaleColumns(mlir::Value matrices);
+  /// `largest`, if given, is no less than any magnitude in each column.
+  ScaledColumns scaleColumns(mlir::Value matrices, mlir::Value largest = {});
   /// The faint elements of each row, or NaN if it has one that is not finite.
   mlir::Value countIrregular(mlir::Value matrix, double faintLimit);
 
@@ -58,6 +59,8 @@ public:
     return markAsScaling(builder.elementwise(
         Op::getOperationName(), {operands...}, builder.getF32Type()));
   }
+  /// A reduction that they leave out too.
+  mlir::Value reduce(ReductionKind kind, mlir::Value value, int64_t dim);
 
 private:
   /// The size of each line of a matrix, which is a power of two.
@@ -69,13 +72,13 @@ private:
   };
 
   Sizes measure(mlir::Value matrix, int64_t dim, double floor);
+  Sizes measureBlocks(mlir::Value blocks);
   Sizes roundSizes(mlir::Value largest, double floor);
   mlir::Value scaleToTop(mlir::Value matrix, Sizes sizes);
   mlir::Value buildRunScales(Sizes sizes, mlir::Value faint);
 
   mlir::Value markAsScaling(mlir::Value value);
   mlir::Value number(double value);
-  mlir::Value reduce(ReductionKind kind, mlir::Value value, int64_t dim);
 
   TensorBuilder &builder;
   int64_t terms;

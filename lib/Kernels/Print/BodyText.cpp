@@ -106,9 +106,8 @@ std::string Body::printLoad(const Load &load, const Node &node) const {
   return formatv("load<{0}, {1}>({2})", type, frame.width, address);
 }
 
-SmallVector<std::string>
-Body::takeLoads(StringRef name, size_t limit,
-                function_ref<bool(const Index &)> isWanted) {
+Body::EarlyLoads Body::takeLoads(StringRef name, size_t limit,
+                                 function_ref<bool(const Index &)> isWanted) {
   SmallVector<std::string> kept;
   for (Node &node : nodes) {
     const auto *load = std::get_if<Load>(&node.action);
@@ -120,7 +119,9 @@ Body::takeLoads(StringRef name, size_t limit,
                            printLoad(*load, node)));
     node.action = Given{formatv("take<{0}>({1})(at)", kept.size() - 1, name)};
   }
-  return kept;
+  return {formatv("[&](auto tile) {{\n      return hold({0});\n    }",
+                  llvm::join(kept, ",\n                  ")),
+          kept.size()};
 }
 
 std::string Body::printNode(const Node &node, unsigned owner,

@@ -19,6 +19,8 @@ using llvm::formatv;
 
 /// A warpgroup that loads, and two that multiply.
 constexpr int kThreads = 384;
+/// What the epilogue's early loads may take of a thread's registers.
+constexpr int64_t kLoadedRegisters = 64;
 
 namespace {
 
@@ -29,7 +31,9 @@ public:
       : site(site), op(cast<AttentionOp>(site.plan.anchor)),
         problem(op, site.extents),
         schedule(readSchedule<AttentionSchedule>(site.group.getScheduleAttr())),
-        interface(site.group, phase.getMemory()), phase(phase) {}
+        interface(site.group, phase.getMemory()), phase(phase) {
+    interface.takeFunctionsFrom("quick");
+  }
 
   void emit();
 
@@ -71,6 +75,15 @@ private:
   int64_t getRun() const {
     return site.plan.reduction ? site.plan.reduction->length.constant
                                : problem.pieceWidth;
+  }
+
+  /// Pairs of floats fill a sector, but pairs of narrower elements do not.
+  int getResultWidth() const {
+    bool isNarrow = llvm::any_of(site.group->getResults(), [](Value output) {
+      return getElementBytes(output) < 4;
+    });
+    bool fits = getRun() % 32 == 0 && problem.pieceWidth % 32 == 0;
+    return isNarrow && fits ? 8 : 2;
   }
 
   DType getElementType() {
@@ -163,14 +176,18 @@ std::string AttentionPrinter::printModel() {
 std::string AttentionPrinter::printEpilogue() {
   Size rows = problem.heads * problem.queries;
   Body body(site.plan, site.extents,
-            {Index::inMatrix(rows, problem.width, 2),
+            {Index::inMatrix(rows, problem.width, getResultWidth()),
              Index::inMatrix(
                  rows, llvm::divideCeilSigned(problem.width, getRun()), 1),
-             site.plan.elements, 2},
+             site.plan.elements, getResultWidth()},
             interface);
   body.bind(op.getResult(), "result(at)");
   body.storeResults(site.group);
-  return formatv("[&](auto tile, auto result) {{\n{0}  }", body.print(4));
+  size_t room = kLoadedRegisters / (problem.pieceWidth / 2);
+  std::string loads =
+      body.takeLoads("elements", room, [](const Index &) { return true; }).text;
+  return formatv("{0}, [&](auto tile, auto result, auto elements) {{\n{1}  }",
+                 loads, body.print(4));
 }
 
 KernelConfig AttentionPrinter::printConfig() {
@@ -203,6 +220,7 @@ KernelConfig AttentionPrinter::printConfig() {
       .number("kBandHeads", schedule.bandHeads)
       .number("kSharedBytes", schedule.getSharedBytes(problem))
       .flag("kReduces", site.plan.reduction.has_value())
+      .number("kResultWidth", getResultWidth())
       .number("kRun", getRun());
   return config;
 }

@@ -18,7 +18,9 @@ bool AttentionTemplate::readsView(OpOperand &use,
                                   const ExtentAnalysis &extents) const {
   auto op = cast<AttentionOp>(use.getOwner());
   unsigned place = use.getOperandNumber();
-  if (place == 0 || (place < 3 && op.getKeyPlanes().empty()))
+  if (place == 0 || (place < 3 && op.getKeyPlanes().empty()) ||
+      llvm::is_contained(op.getKeyPlanes(), use.get()) ||
+      llvm::is_contained(op.getValuePlanes(), use.get()))
     return HeadLayout::of(use.get(), extents).has_value();
   return place < 3 + op.getTerms().size();
 }

@@ -53,7 +53,8 @@ AttentionSchedule::getSharedBytes(const AttentionProblem &problem) const {
   int64_t lines = querySlots * queryLines * SurveyOp::kTileQueries +
                   stages * stageLines * tileKeys;
   // The units, jobs, tiles and barriers.
-  int64_t rest = querySlots * (4 * problem.depth + 32) + stages * 24;
+  int64_t rest = querySlots * (4 * problem.depth + 40) +
+                 (querySlots + 1) * 4 * problem.width + stages * 24;
   return lines * kLineBytes + divideCeilSigned(rest, 1024) * 1024;
 }
 

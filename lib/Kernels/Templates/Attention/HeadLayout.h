@@ -10,8 +10,7 @@ namespace fuser {
 
 /// A view `[..., tokens, channels]` of a tensor in memory, as the dimensions of
 /// a tensor map.
-class HeadLayout {
-public:
+struct HeadLayout {
   /// Returns nothing if no tensor map can describe `view`.
   static std::optional<HeadLayout> of(mlir::Value view,
                                       const ExtentAnalysis &extents);
@@ -27,7 +26,6 @@ public:
     Size size, stride;
   };
 
-private:
   mlir::Value base;
   /// With a stride of 0 where the view repeats.
   llvm::SmallVector<Run> heads;

@@ -200,20 +200,16 @@ static std::string printDrain(Body &body, const ProductProblem &problem,
                  ? 0
                  : kEpilogueRegisters - each * std::max(body.getKeptWords(), 1);
   int batch = 2 * std::max(each, 16);
-  SmallVector<std::string> elements = body.takeLoads(
-      "elements", room >= batch ? 2 : 0, std::mem_fn(&Index::dependsOnRow));
-  if (!elements.empty())
+  Body::EarlyLoads elements = body.takeLoads("elements", room >= batch ? 2 : 0,
+                                             std::mem_fn(&Index::dependsOnRow));
+  if (elements.count > 0)
     room -= batch;
-  SmallVector<std::string> columns = body.takeLoads(
-      "columns", std::max(room, 0) / each, std::not_fn(&Index::dependsOnRow));
-  auto printLoads = [](ArrayRef<std::string> loads) -> std::string {
-    return formatv("[&](auto tile) {{\n      return hold({0});\n    }",
-                   llvm::join(loads, ",\n                  "));
-  };
+  Body::EarlyLoads columns = body.takeLoads("columns", std::max(room, 0) / each,
+                                            std::not_fn(&Index::dependsOnRow));
   return formatv(
       "    drain({0}, {1}, [&](auto tile, auto product, auto columns, "
       "auto elements) {{\n{2}    });\n",
-      printLoads(columns), printLoads(elements), body.print(6));
+      columns.text, elements.text, body.print(6));
 }
 
 /// Prints the functions that `runProduct` takes.
@@ -265,6 +261,7 @@ static KernelConfig printConfig(const ProductOperands &operands,
       .number("kBandRows", schedule.bandRows)
       .number("kSplits", schedule.splits)
       .number("kFinishers", schedule.finishers)
+      .number("kOwnRows", schedule.ownRows)
       .number("kLoadedRows", schedule.loadedRows)
       .number("kStagedRows", schedule.stagedRows)
       .number("kSharedBytes", schedule.getSharedBytes())
@@ -303,6 +300,8 @@ static std::string summarize(const ProductProblem &problem,
     text += ", result transposed";
   if (problem.rowRun)
     text += formatv(", runs of {0} rows", problem.rowRun);
+  if (schedule.ownRows)
+    return text + ", partly overlapped epilogue";
   return text + (schedule.finishers ? ", overlapped epilogue" : "");
 }
 

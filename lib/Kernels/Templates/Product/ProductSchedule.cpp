@@ -70,6 +70,11 @@ static std::optional<ProductSchedule> complete(ProductSchedule schedule,
       (schedule.tileRows == 64 || problem.terms == 2 ||
        schedule.tileColumns > 128))
     return std::nullopt;
+  // Only a consumer of two terms has the registers for an epilogue too.
+  if (schedule.ownRows &&
+      (schedule.finishers == 0 || schedule.tileRows == 64 ||
+       problem.terms == 1 || problem.rowRun || problem.transposedRows))
+    return std::nullopt;
   // A transposed operand comes in boxes of 64 rows, which a cluster must share
   // out.
   auto fitsBoxes = [&](int rows, int sharers) {
@@ -188,9 +193,12 @@ static double estimateCycles(const ProductSchedule &schedule,
   if (schedule.finishers) {
     // An overlapped epilogue still takes power and shared memory's bandwidth
     // from the products.
-    computing =
-        (waves - 1) * std::max(mainLoop + 0.55 * epilogue, 1.4 * alone) +
-        mainLoop + alone;
+    double own = schedule.ownRows / 16.0, handed = 1 - own;
+    double slowdown = problem.terms == 2 ? 1.7 : 1.4;
+    computing = (waves - 1) *
+                    std::max(mainLoop + (0.55 * handed + 1.5 * own) * epilogue,
+                             slowdown * handed * alone) +
+                mainLoop + handed * alone;
   }
 
   double columns = 0;
@@ -227,12 +235,14 @@ std::optional<ProductSchedule> fuser::scheduleProduct(
       for (auto [clusterRows, clusterColumns] :
            {std::pair(1, 1), {2, 1}, {1, 2}})
         for (int splits : {1, 2, 3, 4, 6, 8, 16})
-          for (int finishers : {0, 1, 2})
+          for (auto [finishers, ownRows] :
+               {std::pair(0, 0), {1, 0}, {1, 4}, {1, 8}, {2, 0}})
             consider({.tileRows = tileRows,
                       .tileColumns = tileColumns,
                       .clusterRows = clusterRows,
                       .clusterColumns = clusterColumns,
                       .splits = splits,
-                      .finishers = finishers});
+                      .finishers = finishers,
+                      .ownRows = ownRows});
   return best;
 }

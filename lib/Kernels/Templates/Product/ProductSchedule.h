@@ -49,6 +49,8 @@ struct ProductSchedule {
   int splits = 1;
   /// Warpgroups that run the epilogue while the next tile is multiplied.
   int finishers = 0;
+  /// Of each warp's 16 rows, those whose epilogue it does not leave to them.
+  int ownRows = 0;
   /// The rows of the input that TMA loads: fewer than the tile's if there are
   /// no more.
   int loadedRows = 0;
@@ -74,6 +76,7 @@ struct ProductSchedule {
     each("band_rows", bandRows);
     each("splits", splits);
     each("finishers", finishers);
+    each("own_rows", ownRows);
     each("loaded_rows", loadedRows);
     each("staged_rows", stagedRows);
     each("run", run);
