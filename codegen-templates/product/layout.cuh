@@ -11,6 +11,8 @@ struct Slice {
   int columns;
   /// Where each part starts among the rows of the weight.
   int starts[2];
+  /// With `kIsStacked`: the matrix of the weight that has those rows.
+  const TensorMap *matrices[2];
 };
 
 template <int SliceCount>

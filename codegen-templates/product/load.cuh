@@ -13,6 +13,8 @@ struct Loader {
   const Operand &operand;
   unsigned matrix;
   int firstRows[2];
+  /// The tensor map of each half.
+  const TensorMap *maps[2] = {operand.planes[0], operand.planes[0]};
 
   __device__ __forceinline__ void load(unsigned char *to, int line,
                                        Barrier &loaded) const {
@@ -29,7 +31,7 @@ struct Loader {
                firstRows[0] + box / L::kTerms * 64, line * 64 / L::kTerms,
                loaded);
       else
-        loadAt(place, operand.planes[0],
+        loadAt(place, box ? maps[1] : maps[0],
                line * (Kind::kFormat == Format::split_on_chip
                            ? 32
                            : L::kLineElements),
@@ -76,6 +78,10 @@ public:
                      ? task.getWeightRow(true, task.firstColumn)
                      : task.getWeightRow(false, task.firstColumn +
                                                     L::kTileColumns / 2)}};
+    if constexpr (L::kIsStacked) {
+      weights.maps[0] = task.slice.matrices[0];
+      weights.maps[1] = task.slice.matrices[L::kParts - 1];
+    }
 #pragma unroll 1
     for (int line = task.firstLine; line < task.endLine; ++line) {
       auto &stage = storage.stages[cursor.stage];

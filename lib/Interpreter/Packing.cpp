@@ -224,11 +224,17 @@ llvm::Error fuser::multiplyPacked(PackedProductOp product,
   Tensor lhs, rhs;
   if (llvm::Error error = unpacker.run(input, false).moveInto(lhs))
     return error;
-  if (llvm::Error error = unpacker.run(weight, true).moveInto(rhs))
-    return error;
 
-  int64_t weightRows = operands[1].getShape()[weight.getRowDim()];
-  for (auto [start, slice] : llvm::zip(product.getStarts(), results)) {
+  std::optional<size_t> unpacked;
+  for (auto [first, slice] : llvm::zip(product.getStarts(), results)) {
+    auto [matrix, start] = weight.findRow(first);
+    PackedOperand side = weight;
+    side.values = weight.getMatrix(matrix);
+    if (std::exchange(unpacked, matrix) != matrix)
+      if (llvm::Error error = unpacker.run(side, true).moveInto(rhs))
+        return error;
+    int64_t weightRows =
+        unpacker.get(side.values).getShape()[weight.getRowDim()];
     int64_t allRows = countRows(slice), columns = getLength(slice);
     int64_t rows =
         product.isBatched() ? slice.getShape().drop_back().back() : allRows;

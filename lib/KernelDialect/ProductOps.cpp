@@ -57,6 +57,15 @@ void PackedOperand::appendAids(SmallVectorImpl<Value> &aids) const {
         guard})
     if (aid)
       aids.push_back(aid);
+  aids.append(stacked);
+}
+
+PackedOperand::Row PackedOperand::findRow(int64_t row) const {
+  size_t matrix = 0;
+  for (; matrix < stacked.size() && row >= shapeOf(getMatrix(matrix)).front();
+       ++matrix)
+    row -= shapeOf(getMatrix(matrix)).front();
+  return {matrix, row};
 }
 
 bool PackedOperand::scalesBlocks() const {
@@ -77,8 +86,16 @@ static bool findSides(PackedProductOp product, PackedOperand &input,
             product.getWeightTransposed()};
   ValueRange aids = product.getAids();
   auto terms = static_cast<int64_t>(product.getTerms());
-  return input.takeAids(aids, terms) && weight.takeAids(aids, terms) &&
-         aids.empty();
+  if (!input.takeAids(aids, terms) || !weight.takeAids(aids, terms))
+    return false;
+  weight.stacked = aids;
+  return llvm::all_of(aids, [&](Value matrix) {
+    return weight.format == OperandFormat::Plain && !weight.isTransposed &&
+           typeOf(matrix).hasStaticShape() && typeOf(matrix).getRank() == 2 &&
+           shapeOf(matrix).drop_front() ==
+               shapeOf(weight.values).drop_front() &&
+           elementTypeOf(matrix) == elementTypeOf(weight.values);
+  });
 }
 
 std::pair<PackedOperand, PackedOperand>
@@ -168,14 +185,15 @@ LogicalResult PackedProductOp::verify() {
 
   Shape rows(shapeOf(getInput()));
   rows.erase(rows.end() - 1 - input.isTransposed);
-  int64_t columns = shapeOf(getWeight())[weight.getRowDim()];
   for (auto [start, slice] : llvm::zip(getStarts(), getSlices())) {
     ArrayRef<int64_t> shape = shapeOf(slice);
     if (shape.size() <= rows.size() ||
         (isBatched() ? shape.drop_back().back() != rows.back()
                      : shape.drop_back() != ArrayRef(rows)))
       return emitOpError("must keep the leading sizes of its input");
-    if (start < 0 || shape.back() < 1 || shape.back() > columns - start)
+    auto [matrix, first] = weight.findRow(start);
+    int64_t columns = shapeOf(weight.getMatrix(matrix))[weight.getRowDim()];
+    if (start < 0 || shape.back() < 1 || shape.back() > columns - first)
       return emitOpError("has a slice outside the product");
   }
   return success();

@@ -39,6 +39,12 @@ def gated(rows, depth, columns, dtype="f32"):
     )
 
 
+def flipped(rows, depth, columns, dtype):
+    """The weight is stored with its inner size first, as GPT-2's are."""
+    product = {"op": "matmul", "other": "w"}
+    return chain([rows, depth], product, "relu", params={"w": [depth, columns]}, dtype=dtype)
+
+
 def chained(rows, depth, hidden, columns):
     ops = [{"op": "linear", "weight": "up"}, "exp", {"op": "linear", "weight": "down"}]
     return chain([rows, depth], *ops, params={"up": [hidden, depth], "down": [columns, hidden]})
@@ -105,7 +111,7 @@ def windowed(model, queries, keys, reach):
     return model
 
 
-def self_attention(tokens, heads, depth, dtype="f32"):
+def self_attention(tokens, heads, depth, dtype="f32", **options):
     """A layer with a merged projection and an output projection."""
     ops = [
         {"op": "linear", "weight": "w"},
@@ -116,7 +122,7 @@ def self_attention(tokens, heads, depth, dtype="f32"):
         ops.append({"op": "narrow", "input": "all", "dim": 0, "start": index, "length": 1})
         ops.append({"op": "squeeze", "dim": 0, "name": name})
     ops += [
-        {"op": "scaled_dot_product_attention", "query": "q", "key": "k", "value": "v"},
+        {"op": "scaled_dot_product_attention", "query": "q", "key": "k", "value": "v", **options},
         {"op": "transpose", "dim0": 1, "dim1": 2},
         {"op": "flatten", "start_dim": 2},
         {"op": "linear", "weight": "out"},
@@ -192,6 +198,8 @@ EDGES = {
     "attention-widest": (attended([1, 1], 20, 100, 256, width=200),),
     "attention-widest-f16": (attended([1, 2], 130, 150, 256, dtype="f16", is_causal=True), ONE),
     "attention-in-place": (self_attention(50, 2, 64), ONE),
+    "attention-projected": (self_attention(70, 2, 32, is_causal=True), ONE),
+    "attention-projected-f16": (self_attention(70, 2, 32, dtype="f16", is_causal=True), ONE),
     "attention-in-place-bf16": (self_attention(50, 3, 16, dtype="bf16"), ONE),
     "elementwise-odd": (chain([7, 1031], "gelu", dtype="bf16"),),
     "elementwise-transposing": (chain([3, 70, 52], TRANSPOSE, "tanh", dtype="f16"),),
@@ -222,6 +230,13 @@ EDGES = {
     "product-pooled-odd": (pooled(7, 20, 40, 101, "logsumexp", dtype="bf16"),),
     "product-residual": (linear(150, 100, 100, {"op": "add", "other": "x"}), scheduled_for(2)),
     "product-gated": (gated(150, 192, 200), scheduled_for(2)),
+    "product-gated-bf16": (gated(150, 192, 200, dtype="bf16"), scheduled_for(2)),
+    "product-flipped-f16": (flipped(150, 100, 200, dtype="f16"), scheduled_for(2)),
+    "product-shared-epilogue": (
+        chained(277, 64, 192, 24),
+        forced("product", tile_rows=128, own_rows=4),
+        scheduled_for(2),
+    ),
     "column-kept": (chain([3, 500, 70], along("softmax", 1)), scheduled_for(1)),
     "two-nn": (two_inputs([150, 201], [201, 200], "relu"), OWN, scheduled_for(1)),
     "two-nt": (two_inputs([2, 130, 99], [2, 99, 141], "relu", layout="nt"), OWN, scheduled_for(1)),

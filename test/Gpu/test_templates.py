@@ -58,6 +58,8 @@ def test_open_inner_size_of_one_is_rounded_once(gpu, exercise):
         (EDGES["product-of-patches"], "wgmma product"),
         (EDGES["product-tf32"], "1 x tf32"),
         (EDGES["product-tf32-scaled"], "1 x f16"),
+        (EDGES["product-flipped-f16"], "weight transposed"),
+        (EDGES["product-shared-epilogue"], "partly overlapped"),
         (EDGES["product-shares"], "in 4 shares"),
         (EDGES["product-split-on-chip"], "split on chip"),
         (EDGES["product-split-ahead"], "for each: operand split"),

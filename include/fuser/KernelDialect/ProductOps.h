@@ -19,11 +19,24 @@ struct PackedOperand {
   OperandFormat format = OperandFormat::Plain;
   bool isTransposed = false;
   mlir::Value scales, exact, low, guard;
+  /// The further matrices of a plain weight, whose rows follow those of
+  /// `values`.
+  llvm::SmallVector<mlir::Value, 0> stacked;
 
   /// Takes the tensors other than `values` from the front of `aids`, as far as
   /// that has them. Returns whether it had all.
   bool takeAids(mlir::ValueRange &aids, int64_t terms);
   void appendAids(llvm::SmallVectorImpl<mlir::Value> &aids) const;
+
+  /// A row of a weight: which of its matrices has it, and where.
+  struct Row {
+    size_t matrix;
+    int64_t index;
+  };
+  Row findRow(int64_t row) const;
+  mlir::Value getMatrix(size_t number) const {
+    return number == 0 ? values : stacked[number - 1];
+  }
 
   bool scalesBlocks() const;
   /// The dimension of `values` that counts its rows.

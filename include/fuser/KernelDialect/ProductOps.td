@@ -23,7 +23,7 @@ def Kernel_PackedProductOp : Kernel_Op<"packed_product"> {
 
     | Format | Aids |
     |---|---|
-    | `plain` | None |
+    | `plain` | None for the input. For the weight, any further matrices, whose rows follow its own. No result spans two |
     | `scaled` | For each *run*, which is a row or 64 of its terms: its size over 2^28, with the count of its faint elements in the mantissa. Then the operand in f32, as from `spill` unless it is transposed. Then its `lo`, if it is transposed and has one |
     | `noted` | For each row: no less than the number of its notes, and not 0 if it is plain. Then the notes, as from `pack_weight`. Then, if it has them, `[N, K]` marks in bf16: an infinity that meets one that is not 0 gives NaN |
     | `split_on_chip` | The factor of each column, padded to a multiple of 64. Then, if it has one, a scalar to subtract first. The input is f32 |

@@ -63,6 +63,7 @@ private:
 
   bool gainsFromTensorCores();
   bool takesTf32Instructions();
+  PackedOperand readInPlace(ArrayRef<NarrowOp> slices);
   bool hasEpilogue(bool isInputTransposed, bool isWeightTransposed);
   std::optional<PackedOperand> packInEpilogue(Value balance = {});
 
@@ -306,17 +307,54 @@ bool ProductLowering::takesTf32Instructions() {
              .beatsScaling(target);
 }
 
+/// Whether `matrix` is a view whose columns are adjacent in memory.
+static bool isTransposedView(Value matrix) {
+  auto permute = matrix.getDefiningOp<PermuteOp>();
+  return permute && permute.getDims().size() >= 2 &&
+         permute.getDims().drop_back().back() + 1 ==
+             std::ssize(permute.getDims());
+}
+
+/// A weight that is read as the model has it needs no second copy. So is one
+/// that is a transposed view, or the joined weights of the slices.
+PackedOperand ProductLowering::readInPlace(ArrayRef<NarrowOp> slices) {
+  bool isTf32 = elementTypeOf(weight).isF32();
+  if (isTransposedView(weight) && !isTf32 && slices.empty() &&
+      columns % kRowAlignment == 0)
+    return {.values = transpose(weight), .isTransposed = true};
+  // TMA is fastest with whole lines.
+  if (!isTf32 && inner % PackOp::kLineElements != 0)
+    return packer.keepPlain(weight, false, elementTypeOf(weight),
+                            PackOp::kLineElements);
+  auto concat = weight.getDefiningOp<ConcatOp>();
+  if (!concat || concat.getDim() != 0 || slices.empty() ||
+      !llvm::all_of(concat.getInputs(), [&](Value matrix) {
+        return isParamArgument(skipReshapes(matrix)) &&
+               shapeOf(matrix).back() == inner &&
+               elementTypeOf(matrix) == elementTypeOf(weight);
+      }))
+    return {weight};
+  PackedOperand stack{.values = concat.getInputs().front(),
+                      .stacked = concat.getInputs().drop_front()};
+  bool spansTwo = llvm::any_of(slices, [&](NarrowOp slice) {
+    auto start = static_cast<int64_t>(slice.getStart());
+    return stack.findRow(start).matrix !=
+           stack.findRow(start + shapeOf(slice).back() - 1).matrix;
+  });
+  return spansTwo ? PackedOperand{weight} : stack;
+}
+
 void ProductLowering::lowerWithPreparedWeight() {
   OperandPacker::Packed packedWeight;
   PackedOperand packedInput;
+  Value marks = isNarrow ? Value() : takeMarks();
+  SmallVector<NarrowOp> slices = getSlices(result);
   if (isNarrow) {
-    Type type = elementTypeOf(weight);
-    // TMA is fastest with whole lines.
-    packedWeight = {
-        packer.keepPlain(weight, false, type, PackOp::kLineElements)};
-    packedInput = packer.keepPlain(input, false, type, kRowAlignment);
-  } else if (Value marks = takeMarks(); !marks && takesTf32Instructions()) {
-    packedWeight = {{weight}};
+    packedWeight = {readInPlace(slices)};
+    packedInput =
+        packer.keepPlain(input, false, elementTypeOf(weight), kRowAlignment);
+  } else if (!marks && takesTf32Instructions()) {
+    packedWeight = {readInPlace(slices)};
     packedInput = {castTo(builder, input, builder.getF32Type())};
   } else {
     Value balance;
@@ -331,15 +369,7 @@ void ProductLowering::lowerWithPreparedWeight() {
       packedInput =
           packer.scale(packer.apply<MulOp>(input, balance), false).operand;
   }
-  multiplyPacked(packedInput, packedWeight, getSlices(result));
-}
-
-/// Whether `matrix` is a view whose columns are adjacent in memory.
-static bool isTransposedView(Value matrix) {
-  auto permute = matrix.getDefiningOp<PermuteOp>();
-  return permute && permute.getDims().size() >= 2 &&
-         permute.getDims().drop_back().back() + 1 ==
-             std::ssize(permute.getDims());
+  multiplyPacked(packedInput, packedWeight, slices);
 }
 
 bool ProductLowering::gainsFromTensorCores() {

@@ -3,6 +3,9 @@
 #include "Ranges.h"
 #include "Rule.h"
 
+#include <cmath>
+#include <numbers>
+
 using namespace mlir;
 using namespace fuser;
 using namespace fuser::rules;
@@ -13,11 +16,11 @@ static Value matchWithNumber(Value value, double number) {
   auto op = value ? value.getDefiningOp<Op>() : nullptr;
   if (!op || !op->hasOneUse())
     return nullptr;
-  if (getNumber(op.getOther()) == number)
+  Value other = op->getOperand(1);
+  if (getNumber(other) == number)
     return op.getInput();
   bool commutes = isa<AddOp, MulOp>(op.getOperation());
-  return commutes && getNumber(op.getInput()) == number ? op.getOther()
-                                                        : Value();
+  return commutes && getNumber(op.getInput()) == number ? other : Value();
 }
 
 static Value matchSixth(Value value) {
@@ -61,10 +64,25 @@ static StringRef findActivation(Value input, Value gate) {
   return {};
 }
 
+/// Whether `gate` is `1 + tanh(√(2/π) (x + 0.044715 x³))`.
+static bool isTanhGateOf(Value gate, Value input) {
+  Value sum = matchWithNumber<AddOp>(gate, 1);
+  auto tanh = sum && sum.hasOneUse() ? sum.getDefiningOp<TanhOp>() : nullptr;
+  Value inner = tanh ? matchWithNumber<MulOp>(tanh.getInput(),
+                                              std::sqrt(2 / std::numbers::pi))
+                     : nullptr;
+  auto add =
+      inner && inner.hasOneUse() ? inner.getDefiningOp<AddOp>() : nullptr;
+  return add && add.getInput() == input &&
+         matchWithNumber<PowOp>(
+             matchWithNumber<MulOp>(add.getOther(), 0.044715), 3) == input;
+}
+
 namespace {
 
 /// x * sigmoid(x) -> silu(x); x * tanh(softplus(x)) -> mish(x);
-/// x * clamp((x + 3) / 6, 0, 1) -> hardswish(x)
+/// x * clamp((x + 3) / 6, 0, 1) -> hardswish(x);
+/// 0.5 x * (1 + tanh(√(2/π) (x + 0.044715 x³))) -> gelu_tanh(x)
 /// When:     nothing else needs the gate.
 /// Why:      the op's formula is shorter, and x has one user less.
 /// Numerics: the last bits differ.
@@ -78,6 +96,11 @@ struct RecognizeActivation : Rule {
     for (unsigned index : {0, 1}) {
       Value input = op->getOperand(index), gate = op->getOperand(1 - index);
       StringRef name = findActivation(input, gate);
+      if (Value whole = matchWithNumber<MulOp>(input, 0.5);
+          whole && isTanhGateOf(gate, whole)) {
+        input = whole;
+        name = GeluTanhOp::getOperationName();
+      }
       if (name.empty() || !gate.hasOneUse() ||
           shapeOf(input) != shapeOf(op->getResult(0)))
         continue;

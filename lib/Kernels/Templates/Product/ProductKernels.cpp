@@ -7,7 +7,6 @@
 #include "fuser/Dialect/Types.h"
 #include "fuser/Kernels/PhaseBuilder.h"
 #include "fuser/Kernels/Schedule.h"
-#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
@@ -173,23 +172,6 @@ FailureOr<Attribute> ProductTemplate::schedule(const KernelSite &site) const {
   return Attribute(ArrayAttr::get(context, variants));
 }
 
-static std::string printSlices(const GroupPlan &plan) {
-  auto product = cast<PackedProductOp>(plan.anchor);
-  return llvm::join(
-      llvm::map_range(
-          plan.slices,
-          [&](ArrayRef<Value> parts) {
-            auto starts = llvm::map_range(parts, [&](Value part) {
-              return product
-                  .getStarts()[cast<OpResult>(part).getResultNumber()];
-            });
-            return formatv("{{{0}, {{{1}}}", shapeOf(parts.front()).back(),
-                           starts)
-                .str();
-          }),
-      ", ");
-}
-
 /// Prints the call of one slice's `drain`. As many loads as the registers allow
 /// start early: those of a batch of rows, and once for all rows those of
 /// columns.
@@ -337,7 +319,7 @@ LogicalResult ProductTemplate::emit(const KernelSite &site,
     RowLimit limit = readSchedule(variant, RowLimit{rows.constant});
     KernelInterface interface(site.group, memory);
     interface.takeFunctionsFrom(isRough ? "rough" : "quick");
-    std::string passed = operands.pass(interface, problem.parts, schedule);
+    std::string passed = operands.pass(interface, plan, schedule);
 
     std::vector<SizeRange> guards;
     if (!rows.isStatic()) {
@@ -358,9 +340,9 @@ LogicalResult ProductTemplate::emit(const KernelSite &site,
     }
 
     std::string statement =
-        formatv("ProductOperands<{0}> operands{{\n{1}, {{{2}}, {3}};\n"
-                "  runProduct<Config>(operands, {4})",
-                plan.slices.size(), passed, printSlices(plan), splitting,
+        formatv("ProductOperands<{0}> operands{{\n{1}, {2}};\n"
+                "  runProduct<Config>(operands, {3})",
+                plan.slices.size(), passed, splitting,
                 printEpilogue(site, problem, schedule, operands.batch * rows,
                               interface));
     Kernel kernel = interface.finish(

@@ -5,6 +5,7 @@
 #include "fuser/Dialect/Types.h"
 #include "fuser/Kernels/Group.h"
 #include "fuser/Kernels/Index.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
@@ -56,6 +57,7 @@ KernelConfig ProductOperands::printConfig() const {
             isTf32() ? "Tf32" : getCudaName(getDType(weight.values.getType())))
       .type("Input", printKind(input))
       .type("Weight", printKind(weight))
+      .flag("kIsStacked", !weight.stacked.empty())
       .number("kTerms", terms)
       .number("kInner", inner.isStatic() ? inner.constant : 0);
   if (weight.format == OperandFormat::Noted)
@@ -63,50 +65,77 @@ KernelConfig ProductOperands::printConfig() const {
   return config;
 }
 
+std::string ProductOperands::passMap(KernelInterface &interface,
+                                     const Twine &name,
+                                     const PackedOperand &side, Value plane,
+                                     const Size &sideRows, int boxRows) const {
+  if (!plane)
+    return "nullptr";
+  DType type = getDType(plane.getType());
+  auto width = static_cast<int>(getByteWidth(type));
+  Size columns = extents.getShape(plane).back();
+  Size lines = side.isTransposed ? inner : sideRows;
+  TensorMap map{
+      interface.getAddress(plane),
+      type,
+      {{lines, side.isTransposed ? 64 / terms : boxRows, columns * width},
+       {columns, kLineBytes / width}}};
+  map.roundsToTf32 = isTf32();
+  if (isBatched(side))
+    map.dims.insert(map.dims.begin(), {batch, 1, lines * (columns * width)});
+  return "&" +
+         interface.pass("const __grid_constant__ TensorMap ", name.str(), map);
+}
+
 std::string ProductOperands::pass(KernelInterface &interface, StringRef name,
                                   const PackedOperand &side,
                                   const Size &sideRows, int boxRows) const {
-  auto passMap = [&](StringRef suffix, Value plane) -> std::string {
-    if (!plane)
-      return "nullptr";
-    DType type = getDType(plane.getType());
-    auto width = static_cast<int>(getByteWidth(type));
-    Size columns = extents.getShape(plane).back();
-    Size lines = side.isTransposed ? inner : sideRows;
-    TensorMap map{
-        interface.getAddress(plane),
-        type,
-        {{lines, side.isTransposed ? 64 / terms : boxRows, columns * width},
-         {columns, kLineBytes / width}}};
-    map.roundsToTf32 = isTf32();
-    if (isBatched(side))
-      map.dims.insert(map.dims.begin(), {batch, 1, lines * (columns * width)});
-    return "&" + interface.pass("const __grid_constant__ TensorMap ",
-                                (name + suffix).str(), map);
-  };
   auto passPointer = [&](Value tensor) {
     return tensor ? interface.read(skipReshapes(tensor)) : "nullptr";
   };
   bool hasLines = !side.isTransposed && (side.format == OperandFormat::Scaled ||
                                          side.format == OperandFormat::Noted);
   // Braces fix the order in which the parameters are declared.
-  std::array members{passMap("", side.values),
-                     passMap("Low", side.low),
-                     passPointer(hasLines ? side.values : nullptr),
-                     passPointer(side.scales),
-                     passPointer(side.exact),
-                     passPointer(side.guard)};
+  std::array members{
+      passMap(interface, name, side, side.values, sideRows, boxRows),
+      passMap(interface, name + "Low", side, side.low, sideRows, boxRows),
+      passPointer(hasLines ? side.values : nullptr),
+      passPointer(side.scales),
+      passPointer(side.exact),
+      passPointer(side.guard)};
   return formatv("      {{{0}, int({7}), {{{1}, {2}}, {3}, {4}, {5}, {6}},\n",
                  printSize(sideRows), members[0], members[1], members[2],
                  members[3], members[4], members[5], printSize(inner));
 }
 
-std::string ProductOperands::pass(KernelInterface &interface, int parts,
+std::string ProductOperands::pass(KernelInterface &interface,
+                                  const GroupPlan &plan,
                                   const ProductSchedule &schedule) const {
+  auto parts = static_cast<int>(plan.slices.front().size());
+  int boxRows = schedule.tileColumns / std::max(parts, schedule.clusterRows);
   std::string text = pass(interface, "input", input, rows,
                           schedule.loadedRows / schedule.clusterColumns);
   text += pass(interface, "weight", weight,
-               shapeOf(weight.values)[weight.getRowDim()],
-               schedule.tileColumns / std::max(parts, schedule.clusterRows));
-  return text + "      " + printSize(batch);
+               shapeOf(weight.values)[weight.getRowDim()], boxRows);
+  SmallVector<std::string> maps{"&weight"};
+  for (Value matrix : weight.stacked)
+    maps.push_back(passMap(interface, "weight" + Twine(maps.size()), weight,
+                           matrix, shapeOf(matrix).front(), boxRows));
+
+  ArrayRef<int64_t> allStarts = cast<PackedProductOp>(plan.anchor).getStarts();
+  auto slices = llvm::map_range(plan.slices, [&](ArrayRef<Value> slice) {
+    SmallVector<std::string> starts, matrices;
+    for (Value part : slice) {
+      auto [matrix, start] =
+          weight.findRow(allStarts[cast<OpResult>(part).getResultNumber()]);
+      starts.push_back(std::to_string(start));
+      if (!weight.stacked.empty())
+        matrices.push_back(maps[matrix]);
+    }
+    return formatv("{{{0}, {{{1}}, {{{2}}}", shapeOf(slice.front()).back(),
+                   llvm::join(starts, ", "), llvm::join(matrices, ", "))
+        .str();
+  });
+  return formatv("{0}      {1}, {{{2}}", text, printSize(batch),
+                 llvm::join(slices, ", "));
 }

@@ -5,6 +5,7 @@
 
 #include "ProductSchedule.h"
 #include "fuser/KernelDialect/ProductOps.h"
+#include "fuser/Kernels/Group.h"
 #include "fuser/Kernels/KernelInterface.h"
 
 namespace fuser {
@@ -21,8 +22,9 @@ public:
 
   KernelConfig printConfig() const;
 
-  /// Passes their tensors, and prints both `Operand`s and the batch.
-  std::string pass(KernelInterface &interface, int parts,
+  /// Passes their tensors, and prints both `Operand`s, the batch and the
+  /// slices.
+  std::string pass(KernelInterface &interface, const GroupPlan &plan,
                    const ProductSchedule &schedule) const;
 
   PackedOperand input, weight;
@@ -36,6 +38,9 @@ private:
     return side.getInnerSize(extents.getShape(side.getUnpacked()));
   }
   bool isBatched(const PackedOperand &side) const;
+  std::string passMap(KernelInterface &interface, const llvm::Twine &name,
+                      const PackedOperand &side, mlir::Value plane,
+                      const Size &sideRows, int boxRows) const;
   std::string pass(KernelInterface &interface, llvm::StringRef name,
                    const PackedOperand &side, const Size &sideRows,
                    int boxRows) const;

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
-from torch import Tensor, fx
+from torch import Tensor, _inductor, fx
 from torch._dynamo.backends.common import aot_autograd
 from torch._dynamo.source import AttrSource
 from torch._functorch._aot_autograd.descriptors import PlainAOTInput
@@ -26,6 +26,7 @@ from .._runtime.program import Options
 from .frozen_start import compile_parts, split_frozen_start
 from .lending import Lender, find_originals
 from .python_numbers import note_float
+from .replaying import Places, Replayer, find_replay_device
 from .specializing import specialize_attentions, specialize_convolutions
 
 NEEDS_GRADIENTS = (
@@ -67,8 +68,6 @@ class Settings:
 
     @classmethod
     def parse(cls, mode: str | None, options: Mapping[str, Any] | None) -> "Settings":
-        from torch import _inductor
-
         given = dict(options or {})
         precision = given.pop("precision", None)
         weights = given.pop("weights", "cached")
@@ -179,6 +178,23 @@ class _InductorGraph:
         return self.lender.call(self.compiled, list(args))
 
 
+def _join_inductor(
+    settings: Settings,
+    module: fx.GraphModule,
+    inputs: Sequence[Any],
+    lender: Lender,
+    calls: Mapping[fx.Node, Call],
+) -> _InductorGraph:
+    owned = [_calls.setdefault(call.key, call) for call in calls.values()]
+    for node, call in calls.items():
+        node.target, node.args = torch.ops.fuser.run.default, (call.key, *node.args)
+    restore_calls(module.graph)
+    module.recompile()
+    # Inductor's own replays would not notice a write of a few weights.
+    patches = settings.patches | ({"triton.cudagraphs": False} if calls else {})
+    return _InductorGraph(_compile_with_inductor(module, inputs, patches), lender, owned)
+
+
 def _compile_aten(
     settings: Settings, module: fx.GraphModule, inputs: Sequence[Any], names: list[str | None]
 ) -> Any:
@@ -189,25 +205,26 @@ def _compile_aten(
         if specialize_convolutions(graph, found.reasons, with_pixels):
             found = partition(graph, names, settings.options)
     subgraphs = found.subgraphs
+    asks_replays = settings.patches.get("triton.cudagraphs", _inductor.config.triton.cudagraphs)
+    device = find_replay_device(module) if subgraphs and asks_replays else None
+    places = Places(graph, names)
     calls = replace_subgraphs(graph, subgraphs, settings.live)
-    if not any(_launches_kernels(node) for node in graph.nodes if node not in calls):
+    compiled: Any
+    if any(_launches_kernels(node) for node in graph.nodes if node not in calls):
+        tracked = {
+            subgraph.params[index]
+            for subgraph in subgraphs
+            for index in subgraph.program.tracker.tracked
+        }
+        compiled = _join_inductor(settings, module, inputs, Lender(graph, names, tracked), calls)
+        owners = compiled.calls
+    else:
         module.recompile()
-        return make_boxed_func(module.forward)
-
-    tracked = {
-        subgraph.params[index]
-        for subgraph in subgraphs
-        for index in subgraph.program.tracker.tracked
-    }
-    lender = Lender(graph, names, tracked)
-    owned = [_calls.setdefault(call.key, call) for call in calls.values()]
-    for node, call in calls.items():
-        node.target, node.args = torch.ops.fuser.run.default, (call.key, *node.args)
-    restore_calls(graph)
-    module.recompile()
-    # The replay of a CUDA graph would not notice a write of a few weights.
-    patches = settings.patches | ({"triton.cudagraphs": False} if calls else {})
-    return _InductorGraph(_compile_with_inductor(module, inputs, patches), lender, owned)
+        compiled, owners = make_boxed_func(module.forward), list(calls.values())
+    if device is None:
+        return compiled
+    params = [(call, subgraph.params) for call, subgraph in zip(owners, subgraphs, strict=True)]
+    return Replayer(compiled, places, params, device)
 
 
 def _find_graph_obstacle(module: fx.GraphModule) -> str | None:

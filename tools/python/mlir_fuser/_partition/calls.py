@@ -14,6 +14,7 @@ from .._graph.shapes import is_static, shape_of, stored_order
 from .._graph.spelling import respell
 from .._graph.symbols import compute_size, find_symbols
 from .._runtime.program import Options
+from .._runtime.tracker import PreparedSet
 from .subgraphs import Partition, Port, Subgraph
 
 aten = torch.ops.aten
@@ -39,15 +40,24 @@ class Call:
         meaning = f"{self.program.source} {self.program.device} {sizes} {self.orders} {live}"
         self.key = hashlib.sha256(meaning.encode()).hexdigest()[:32]
 
+    def _permute(self, params: list[Tensor]) -> list[Tensor]:
+        if not self.orders:
+            return params
+        return [
+            param.permute(self.orders[index]) if index in self.orders else param
+            for index, param in enumerate(params)
+        ]
+
     def run(self, inputs: list[Tensor], params: list[Tensor], sizes: list[int]) -> list[Tensor]:
         open_sizes, shapes = self.get_sizes(*sizes)
-        if self.orders:
-            params = [
-                param.permute(self.orders[index]) if index in self.orders else param
-                for index, param in enumerate(params)
-            ]
         program = self.program.follow_cudnn_flag()
-        return program.run(self, inputs, params, open_sizes, shapes, self.live)
+        return program.run(self, inputs, self._permute(params), open_sizes, shapes, self.live)
+
+    def follow(self, params: list[Tensor]) -> PreparedSet | None:
+        """Does the part of `run` that a CUDA graph cannot hold."""
+        if self.live:
+            return None
+        return self.program.follow_cudnn_flag().follow(self, self._permute(params))
 
 
 def find_params(graph: fx.Graph, names: Sequence[str | None]) -> list[fx.Node]:

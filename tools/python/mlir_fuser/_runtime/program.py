@@ -38,10 +38,10 @@ class Options:
         if precision:
             return replace(self, precision=precision, cudnn_precision=None)
         for_products = "tf32" if torch.backends.cuda.matmul.fp32_precision == "tf32" else "fp32"
-        return replace(self, precision=for_products, cudnn_precision=_read_cudnn_flag())
+        return replace(self, precision=for_products, cudnn_precision=read_cudnn_flag())
 
 
-def _read_cudnn_flag() -> str:
+def read_cudnn_flag() -> str:
     """The older `allow_tf32` sets this flag too."""
     cudnn: Any = torch.backends.cudnn
     return "tf32" if cudnn.enabled and cudnn.conv.fp32_precision == "tf32" else "fp32"
@@ -111,13 +111,17 @@ class Program:
     def follow_cudnn_flag(self) -> "Program":
         """This program, or its twin if the flag has changed. Dynamo has no guard on that flag."""
         compiled_for = self.source.options.cudnn_precision
-        return self if compiled_for is None or compiled_for == _read_cudnn_flag() else self._twin
+        return self if compiled_for is None or compiled_for == read_cudnn_flag() else self._twin
 
     @functools.cached_property
     def _twin(self) -> "Program":
         assert isinstance(self.source, BuiltSource)
-        options = replace(self.source.options, cudnn_precision=_read_cudnn_flag())
+        options = replace(self.source.options, cudnn_precision=read_cudnn_flag())
         return get_program(self.source.rewrite(options), self.device)
+
+    def follow(self, owner: object, params: Sequence[Tensor]) -> PreparedSet:
+        """Makes the guard of the next run see what PyTorch has written to `params`."""
+        return self.tracker.get(owner, params, self.device, self._get_stream())
 
     def run(
         self,
