@@ -84,7 +84,8 @@ public:
   /// Starts the loads of all tiles.
   template <class Elements>
   __device__ __forceinline__ auto load(Elements loadElements) const {
-    Kept<decltype(loadElements(Tile{})), 2 * kRuns> loaded;
+    // A slot that a path leaves unset would hold its registers in every job.
+    Kept<decltype(loadElements(Tile{})), 2 * kRuns> loaded{};
     forEach([&](const Tile &tile, int half, int run) {
       loaded.slots[half * kRuns + run] = loadElements(tile);
     });

@@ -9,6 +9,7 @@
 #include "attention/load.cuh"
 #include "attention/multiply.cuh"
 #include "attention/queries.cuh"
+#include "attention/shares.cuh"
 
 namespace fuser {
 
@@ -19,8 +20,11 @@ __device__ __forceinline__ AttentionJob readJob(const AttentionJob &posted) {
   AttentionJob job{};
   if (threadIdx.x % 32 == 0)
     job = posted;
-  return {__shfl_sync(~0u, job.head, 0), __shfl_sync(~0u, job.firstQuery, 0),
-          __shfl_sync(~0u, job.piece, 0), __shfl_sync(~0u, job.tiles, 0),
+  return {__shfl_sync(~0u, job.head, 0),
+          __shfl_sync(~0u, job.firstQuery, 0),
+          __shfl_sync(~0u, job.piece, 0),
+          L::kShares > 1 ? __shfl_sync(~0u, job.share, 0) : 0,
+          __shfl_sync(~0u, job.tiles, 0),
           L::kHasUnits ? __shfl_sync(~0u, job.unitSlot, 0) : 0};
 }
 
@@ -67,8 +71,9 @@ attend(typename L::Storage &storage, const Model &model, int consumer,
     Weigher<L, Model> weigher(model, job, units);
     float sums[L::kSums];
     multiplier.multiply(slot.stage, job.tiles, weigher, sums);
-    ResultTiles<L> tiles(model, job);
-    auto loaded = tiles.load(loadElements);
+    if constexpr (L::kShares > 1)
+      if (!joinShares<L>(model, job, weigher, sums))
+        continue;
     ValueUnits<L> valueUnits(storage.valueUnits[job.unitSlot], job);
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
@@ -77,7 +82,8 @@ attend(typename L::Storage &storage, const Model &model, int consumer,
                                        valueUnits, model.keys);
     }
     mendQueries<L>(model, job, doubts, sums);
-    tiles.drain(sums, loaded, epilogue);
+    ResultTiles<L> tiles(model, job);
+    tiles.drain(sums, tiles.load(loadElements), epilogue);
   }
   multiplier.finish();
 }

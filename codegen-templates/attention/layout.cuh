@@ -2,6 +2,7 @@
 //
 // A *job* is a tile of the queries of one head, with all the keys that they
 // need. Values that are too wide for the registers take a job for each *piece*.
+// Where jobs are few, each takes only a *share* of those keys.
 #pragma once
 
 #include "attention/scores.cuh"
@@ -50,18 +51,22 @@ struct Attention : AttentionSizes {
   Score score;
   /// Points to the `TileSurvey`s of a head's tile of queries.
   Surveys surveys;
-  /// Hands out the jobs if their lengths differ. It starts and ends as 0.
-  unsigned *counter;
+  /// They start and end as 0. The first hands out the jobs if their lengths
+  /// differ, and the others count shares.
+  unsigned *counters;
+  /// Room for the shares.
+  float *partials;
 };
 
 template <class... Parts>
 __device__ __forceinline__ Attention<Parts...>
-describeAttention(AttentionSizes sizes, unsigned *counter, Parts... parts) {
-  return {sizes, parts..., counter};
+describeAttention(AttentionSizes sizes, unsigned *counters, float *partials,
+                  Parts... parts) {
+  return {sizes, parts..., counters, partials};
 }
 
-struct alignas(8) AttentionJob {
-  unsigned head, firstQuery, piece;
+struct AttentionJob {
+  unsigned head, firstQuery, piece, share;
   /// How many tiles of keys follow.
   int tiles;
   /// Where the units of its values are.
@@ -79,7 +84,6 @@ template <class Config>
 struct AttentionLayout : Config {
   static constexpr int kLineBytes = 128;
   static constexpr int kConsumerWarps = 8;
-  static constexpr int kProducerRegisters = 24, kConsumerRegisters = 240;
 
   /// Whether the operands are f32, and so come as scaled f16 planes.
   static constexpr bool kIsScaled = sizeof(typename Config::Query) == 4;
@@ -101,6 +105,13 @@ struct AttentionLayout : Config {
   /// A thread's share of a tile's scores, and of a job's result.
   static constexpr int kScores = Config::kTileKeys / 2;
   static constexpr int kSums = Config::kPieceWidth / 2;
+
+  /// The loader gets more registers where the tiles leave some.
+  static constexpr bool kHasRoom =
+      kScores * (2 + Config::kValueTerms) / 2 + kSums * Config::kValueTerms <=
+      160;
+  static constexpr int kProducerRegisters = kHasRoom ? 40 : 24,
+                       kConsumerRegisters = kHasRoom ? 232 : 240;
 
   struct Queries {
     alignas(1024) unsigned char lines[kQueryLines][kTileQueries][kLineBytes];

@@ -34,14 +34,16 @@ public:
       floor = fabsf(assured) < kSkippedGap ? assured - kSkippedGap
                                            : -infinity<float>();
     }
+    begin = end * job.share / L::kShares;
+    end = end * (job.share + 1) / L::kShares;
   }
 
   __device__ __forceinline__ int count() const {
     if constexpr (!L::kIsSurveyed)
-      return end;
+      return end - begin;
     int tiles = 0;
 #pragma unroll 1
-    for (unsigned first = 0; first < end; first += 32)
+    for (unsigned first = begin; first < end; first += 32)
       tiles += __reduce_add_sync(~0u, isNeeded(first + threadIdx.x));
     return tiles;
   }
@@ -50,7 +52,7 @@ public:
   template <class F>
   __device__ __forceinline__ void forEach(F f) const {
 #pragma unroll 1
-    for (unsigned first = 0; first < end; first += 32) {
+    for (unsigned first = begin; first < end; first += 32) {
       unsigned own = first + threadIdx.x;
       unsigned needed = __ballot_sync(~0u, isNeeded(own));
       unsigned plain = __ballot_sync(~0u, L::kIsSurveyed && own < end &&
@@ -70,7 +72,7 @@ private:
 
   const TileSurvey *surveys = nullptr;
   float floor = 0;
-  unsigned end;
+  unsigned begin, end;
 };
 
 template <class L, class Model>
@@ -81,14 +83,14 @@ public:
       : storage(storage), model(model) {}
 
   __device__ __forceinline__ void run() {
-    unsigned headJobs =
-        divideUp<unsigned>(model.queries, kTileQueries) * L::kPieces;
+    unsigned headJobs = divideUp<unsigned>(model.queries, kTileQueries) *
+                        L::kPieces * L::kShares;
     unsigned jobs = model.heads * headJobs;
 #pragma unroll 1
     for (unsigned number = blockIdx.x; number < jobs;) {
       unsigned next = number;
       if (L::kSkipsTiles && leads())
-        next = atomicInc(model.counter, jobs - 1);
+        next = atomicInc(model.counters, jobs - 1);
       load(findJob(number, headJobs));
       number = gridDim.x + __shfl_sync(~0u, next, 0);
     }
@@ -110,8 +112,9 @@ private:
     unsigned heads = least<unsigned>(L::kBandHeads, model.heads - first);
     number -= first * headJobs;
     unsigned place = headJobs - 1 - number / heads;
-    return {first + number % heads, place / L::kPieces * kTileQueries,
-            place % L::kPieces, 0};
+    return {first + number % heads,
+            place / L::kShares / L::kPieces * kTileQueries,
+            place / L::kShares % L::kPieces, place % L::kShares};
   }
 
   /// Tiles come as the consumers need them: each of values after the next of

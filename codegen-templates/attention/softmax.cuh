@@ -5,6 +5,11 @@
 
 namespace fuser {
 
+/// What two parts of a row must be multiplied by, to be relative to one top.
+struct Rescales {
+  float earlier, later;
+};
+
 /// A softmax that meets its scores a tile at a time. Each tile's weights are
 /// relative to the highest score so far.
 template <class L>
@@ -29,9 +34,7 @@ public:
       tops[half] = fmaxf(earlier, highest * factors[half]);
       origins[half] = getOrigin(tops[half]);
       shifts[half] = getShift(tops[half]);
-      rescales[half] =
-          bareExp2(fmaf(getOrigin(earlier) - origins[half], kLog2OfE,
-                        shifts[half] - getShift(earlier)));
+      rescales[half] = getRescale(earlier, tops[half]);
     }
     if (__any_sync(~0u, origins[0] != 0 || origins[1] != 0)) {
 #pragma unroll
@@ -48,6 +51,24 @@ public:
     for (int half = 0; half < 2; ++half)
       totals[half] =
           fmaf(totals[half], rescales[half], reduceRow(Sum{}, scores, half));
+  }
+
+  /// Returns this thread's part of a row's total, and starts the row anew.
+  __device__ __forceinline__ float restart(int half) {
+    float total = totals[half];
+    tops[half] = kLowest;
+    totals[half] = 0;
+    return total;
+  }
+
+  /// Takes in what another has made of other keys.
+  __device__ __forceinline__ Rescales join(int half, float top, float total) {
+    float earlier = tops[half];
+    tops[half] = fmaxf(earlier, top);
+    Rescales rescales{getRescale(earlier, tops[half]),
+                      getRescale(top, tops[half])};
+    totals[half] = fmaf(totals[half], rescales.earlier, total * rescales.later);
+    return rescales;
   }
 
   __device__ __forceinline__ float getTop(int half) const { return tops[half]; }
@@ -69,6 +90,11 @@ private:
 
   static __device__ __forceinline__ float getShift(float top) {
     return fmaf(getOrigin(top) - top, kLog2OfE, kTopExponent);
+  }
+
+  static __device__ __forceinline__ float getRescale(float from, float to) {
+    return bareExp2(fmaf(getOrigin(from) - getOrigin(to), kLog2OfE,
+                         getShift(to) - getShift(from)));
   }
 
   /// In four chains, so that none waits for its last step.
@@ -121,6 +147,17 @@ public:
 
   __device__ __forceinline__ float getTotal(int half) const {
     return softmax.getTotal(half);
+  }
+
+  /// Gives up how a row stands, for `join`.
+  __device__ __forceinline__ Vector<float, 4> leave(int half) {
+    float top = softmax.getTop(half);
+    return {top, softmax.restart(half), faintTops[half], 0};
+  }
+
+  __device__ __forceinline__ Rescales join(int half, Vector<float, 4> left) {
+    faintTops[half] = fmaxf(faintTops[half], left.lanes[2]);
+    return softmax.join(half, left.lanes[0], left.lanes[1]);
   }
 
   /// Whether the digits that f16's range took from a row's operands could show

@@ -4,6 +4,7 @@
 
 #include "base/held.cuh"
 #include "base/quick_ops.cuh"
+#include "base/shares.cuh"
 #include "product/tiles.cuh"
 #include "stream/column.cuh"
 #include "stream/row.cuh"
@@ -23,18 +24,8 @@ combineSplits(float (&sums)[L::kSums], const ProductTask &task, int warp,
   for (int i = 0; i < L::kSums; i += 4)
     store<4>(shares + task.split * kShare + i * 32,
              generate<4>([&](int lane) { return sums[i + lane]; }));
-  __threadfence();
-  __syncwarp();
-  unsigned earlier =
-      threadIdx.x % 32 == 0 ? atomicAdd(counters + place, 1u) : 0;
-  if (__shfl_sync(~0u, earlier, 0) != L::kSplits - 1)
+  if (!isLastShare(counters + place, L::kSplits))
     return false;
-  // Only lane 0 has seen the counter, so the others read after its fence.
-  __threadfence();
-  __syncwarp();
-  // The next product uses the same counters.
-  if (threadIdx.x % 32 == 0)
-    counters[place] = 0;
 
   constexpr int kUnrolled = 128 / L::kSums;
 #pragma unroll

@@ -197,6 +197,12 @@ EDGES = {
     "attention-biased-tf32": (attended([1, 2], 33, 290, 20, width=5, mask=[2, 33, 290]), TF32),
     "attention-widest": (attended([1, 1], 20, 100, 256, width=200),),
     "attention-widest-f16": (attended([1, 2], 130, 150, 256, dtype="f16", is_causal=True), ONE),
+    "attention-few-queries": (attended([1, 2], 3, 1100, 64, "relu"), scheduled_for(8)),
+    "attention-shares-bf16": (
+        windowed(attended([1, 1], 150, 700, 32, dtype="bf16"), 150, 700, 200),
+        forced("attention", shares=3),
+        scheduled_for(2),
+    ),
     "attention-in-place": (self_attention(50, 2, 64), ONE),
     "attention-projected": (self_attention(70, 2, 32, is_causal=True), ONE),
     "attention-projected-f16": (self_attention(70, 2, 32, dtype="f16", is_causal=True), ONE),

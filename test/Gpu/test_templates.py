@@ -47,6 +47,7 @@ def test_open_inner_size_of_one_is_rounded_once(gpu, exercise):
     [
         *((edge, "wgmma attention") for name, edge in EDGES.items() if name[:10] == "attention-"),
         (EDGES["attention-ragged"], "stages: relu"),
+        (EDGES["attention-few-queries"], "keys in 4 shares"),
         (EDGES["attention-causal"], "causal"),
         (EDGES["attention-windowed"], "surveyed mask"),
         (EDGES["attention-masked-bf16"], "surveyed mask"),

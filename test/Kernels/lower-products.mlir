@@ -9,12 +9,30 @@
 // FP32:        %[[INPUT:.*]] = kernel.pack {{.*}} terms 2
 // FP32:        %[[SPILL:.*]] = kernel.spill %{{.*}}, %[[FAINT]]
 // FP32:        kernel.packed_product %[[INPUT]], %[[WEIGHT]], %{{.*}}, %[[SPILL]], %{{.*}}, %[[NOTES]] terms 2 starts [0] input scaled weight noted
-// TF32:        kernel.pack_weight {{.*}} terms 1
-// TF32:        kernel.pack {{.*}} terms 1
+// TF32:        kernel.packed_product %arg0, %arg1 terms 1
 // PLAIN:       fuser.linear %arg0, %arg1, %arg2 :
 func.func @wide(%x: tensor<1024x100xf32>, %w: tensor<4096x100xf32> {fuser.param}, %b: tensor<4096xf32> {fuser.param}) -> tensor<1024x4096xf32> {
   %y = fuser.linear %x, %w, %b : (tensor<1024x100xf32>, tensor<4096x100xf32>, tensor<4096xf32>) -> tensor<1024x4096xf32>
   return %y : tensor<1024x4096xf32>
+}
+
+// Where the tensor cores are the bound, f16 instructions repay the scaling.
+// CHECK-LABEL: func @deep
+// TF32:        kernel.pack_weight {{.*}} terms 1
+// TF32:        kernel.pack {{.*}} terms 1
+func.func @deep(%x: tensor<4096x4096xf32>, %w: tensor<4096x4096xf32> {fuser.param}) -> tensor<4096x4096xf32> {
+  %y = fuser.linear %x, %w : (tensor<4096x4096xf32>, tensor<4096x4096xf32>) -> tensor<4096x4096xf32>
+  return %y : tensor<4096x4096xf32>
+}
+
+// CHECK-LABEL: func @joined_weights
+// FP32:        kernel.packed_product %arg0, %arg1, %arg2 terms 1 starts [0, 64]
+func.func @joined_weights(%x: tensor<256x128xbf16>, %w: tensor<64x128xbf16> {fuser.param}, %v: tensor<32x128xbf16> {fuser.param}) -> (tensor<256x64xbf16>, tensor<256x32xbf16>) {
+  %both = fuser.concat %w, %v dim 0 : (tensor<64x128xbf16>, tensor<32x128xbf16>) -> tensor<96x128xbf16>
+  %y = fuser.linear %x, %both : (tensor<256x128xbf16>, tensor<96x128xbf16>) -> tensor<256x96xbf16>
+  %first = fuser.narrow %y dim 1 start 0 : tensor<256x96xbf16> -> tensor<256x64xbf16>
+  %second = fuser.narrow %y dim 1 start 64 : tensor<256x96xbf16> -> tensor<256x32xbf16>
+  return %first, %second : tensor<256x64xbf16>, tensor<256x32xbf16>
 }
 
 // The kernel splits the input of a narrow product itself.

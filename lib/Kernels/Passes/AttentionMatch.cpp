@@ -73,6 +73,17 @@ void AttentionMatch::scaleProducts(double factor) const {
   product.replaceAllUsesExcept(scaled, scaled);
 }
 
+/// Whether `value` counts up from a number that is not negative.
+static bool isPosition(Value value) {
+  value = skipViews(value);
+  auto sum = value.getDefiningOp<AddOp>();
+  if (!sum)
+    return value.getDefiningOp<ArangeOp>();
+  std::optional<double> start = getNumber(sum.getOther());
+  return elementTypeOf(sum).isInteger(64) && start >= 0 && start < 0x1p53 &&
+         skipViews(sum.getInput()).getDefiningOp<ArangeOp>();
+}
+
 /// The op that gives 0 for each empty row of `softmax`, or null.
 static IfEqualOp findZeroing(SoftmaxOp softmax) {
   for (Operation *user : softmax->getUsers()) {
@@ -331,6 +342,12 @@ Value Matcher::addToFunction(const Matrices &matrices) {
     return note(addProduct(matrices));
   if (op && keepsMatrices(op, extents))
     return addToFunction({op->getOperand(0), matrices.map});
+
+  // Hugging Face spells a mask that lets all through as `position >= 0`.
+  if (auto test = dyn_cast_if_present<IfAtMostOp>(op);
+      test && getNumber(test.getInput()) == 0 && isPosition(test.getOther()))
+    if (std::optional<double> chosen = getNumber(test.getChosen()))
+      return addNumber(*chosen, getScalarType(test));
 
   bool isScore = scores.contains(matrices.value);
   SmallVector<std::optional<Matrices>, 4> operands;

@@ -117,7 +117,7 @@ static LogicalResult lower(AttentionOp op, ExtentAnalysis &extents,
   if (ScoreGain::of(op.getFunction()).gain > 0) {
     liftCausalMask(op);
     AttentionProblem problem(op, terms, extents);
-    int64_t tileKeys = scheduleAttention(problem, extents)->tileKeys;
+    int64_t tileKeys = scheduleAttention(problem, extents, target)->tileKeys;
     if (gainsFromSurvey(op, problem, extents, tileKeys)) {
       auto survey = SurveyOp::create(
           builder, SurveyOp::inferType(op.getTerms(), tileKeys), op.getTerms(),

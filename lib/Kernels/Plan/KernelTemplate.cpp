@@ -63,6 +63,12 @@ FailureOr<KernelSite> KernelSite::create(GroupOp group,
   return site;
 }
 
+bool KernelSite::hasNarrowResults() const {
+  return llvm::all_of(group.getOutputs(), [](Value output) {
+    return getElementBytes(output) == 2;
+  });
+}
+
 bool KernelSite::isEmpty() const {
   return llvm::all_of(group.getOutputs(), [&](Value output) {
     return extents.getElementCount(output) == 0;

@@ -27,6 +27,27 @@ func.func @mish(%x: tensor<4x8xf32>) -> tensor<4x8xf32> {
   return %z : tensor<4x8xf32>
 }
 
+!t = tensor<4x8xf32>
+// CHECK-LABEL: func.func @tanh_form(
+// CHECK-NEXT:     fuser.gelu_tanh %arg0
+// CHECK-NEXT:     return
+func.func @tanh_form(%x: !t) -> !t {
+  %half = fuser.constant 0.5 : tensor<f32>
+  %one = fuser.constant 1.0 : tensor<f32>
+  %three = fuser.constant 3.0 : tensor<f32>
+  %cubic = fuser.constant 0.044715 : tensor<f32>
+  %slope = fuser.constant 0.7978845608028654 : tensor<f32>
+  %0 = fuser.pow %x, %three : (!t, tensor<f32>) -> !t
+  %1 = fuser.mul %0, %cubic : (!t, tensor<f32>) -> !t
+  %2 = fuser.add %x, %1 : (!t, !t) -> !t
+  %3 = fuser.mul %2, %slope : (!t, tensor<f32>) -> !t
+  %4 = fuser.tanh %3 : (!t) -> !t
+  %g = fuser.add %4, %one : (!t, tensor<f32>) -> !t
+  %h = fuser.mul %x, %half : (!t, tensor<f32>) -> !t
+  %z = fuser.mul %h, %g : (!t, !t) -> !t
+  return %z : !t
+}
+
 // CHECK-LABEL: func.func @named_gate(
 // CHECK-NEXT:     fuser.hardswish %arg0
 // CHECK-NEXT:     return

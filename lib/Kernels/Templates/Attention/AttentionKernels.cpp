@@ -42,6 +42,7 @@ private:
   std::string printHeads(StringRef name, Value exact, ValueRange planes,
                          Value units, int64_t boxTokens);
   std::string printSurveys();
+  std::string printPartials();
   std::string printEpilogue();
   KernelConfig printConfig();
   std::string summarize();
@@ -147,13 +148,25 @@ std::string AttentionPrinter::printSurveys() {
       (locateMatrix(survey) * down + Index::inMatrix(down, 1, 1)) * pitch);
 }
 
+std::string AttentionPrinter::printPartials() {
+  if (schedule.shares == 1)
+    return "nullptr";
+  // Each consumer's thread leaves its sums and 8 more floats.
+  int64_t bytes = (kThreads - 128) * (problem.pieceWidth / 2 + 8) * 4;
+  return interface.pass(
+      "float *", "partials",
+      phase.getMemory().getScratch(problem.countJobs().constant *
+                                   schedule.shares * bytes));
+}
+
 std::string AttentionPrinter::printModel() {
   ValueRange units = op.getUnits();
   // Braces fix the order in which the parameters are declared.
   std::array parts{
-      problem.skipsTiles
-          ? interface.pass("unsigned *", "counter", phase.getCounters({}))
+      problem.skipsTiles || schedule.shares > 1
+          ? interface.pass("unsigned *", "counters", phase.getCounters({}))
           : "nullptr",
+      printPartials(),
       printHeads("query", op.getQuery(), {}, {}, SurveyOp::kTileQueries),
       printHeads("key", op.getKey(), op.getKeyPlanes(),
                  units.empty() ? Value() : units[0], schedule.tileKeys),
@@ -218,6 +231,7 @@ KernelConfig AttentionPrinter::printConfig() {
       .number("kQuerySlots", schedule.querySlots)
       .number("kStages", schedule.stages)
       .number("kBandHeads", schedule.bandHeads)
+      .number("kShares", schedule.shares)
       .number("kSharedBytes", schedule.getSharedBytes(problem))
       .flag("kReduces", site.plan.reduction.has_value())
       .number("kResultWidth", getResultWidth())
@@ -233,6 +247,8 @@ std::string AttentionPrinter::summarize() {
               schedule.tileKeys, schedule.stages);
   if (problem.countPieces() > 1)
     text += formatv(", values in {0} pieces", problem.countPieces());
+  if (schedule.shares > 1)
+    text += formatv(", keys in {0} shares", schedule.shares);
   if (op.getCausal())
     text += ", causal";
   if (op.getSurvey())
@@ -248,12 +264,8 @@ void AttentionPrinter::emit() {
   Kernel kernel = interface.finish("attention/kernel.cuh", printConfig(),
                                    kThreads, 1, 1, statement);
   kernel.sharedBytes = static_cast<int>(schedule.getSharedBytes(problem));
-  // Open queries each count as a tile: spare blocks find no job and leave.
-  Size tiles = problem.queries.isStatic()
-                   ? Size(llvm::divideCeilSigned(problem.queries.constant,
-                                                 SurveyOp::kTileQueries))
-                   : problem.queries;
-  Size jobs = problem.heads * tiles * problem.countPieces();
+  // Spare blocks find no job, and leave.
+  Size jobs = problem.countJobs() * schedule.shares;
   phase.addLaunch(site, std::move(kernel), summarize(), interface,
                   {.work = jobs,
                    .maxClusters = site.target.multiprocessors,

@@ -61,7 +61,7 @@ Refusal AttentionTemplate::plan(Planner &planner) const {
 FailureOr<Attribute> AttentionTemplate::schedule(const KernelSite &site) const {
   auto op = cast<AttentionOp>(site.plan.anchor);
   std::optional<AttentionSchedule> best = scheduleAttention(
-      AttentionProblem(op, site.extents), site.extents,
+      AttentionProblem(op, site.extents), site.extents, site.target,
       readSchedule<AttentionSchedule>(site.group.getScheduleAttr()));
   if (!best)
     return op.emitError("this attention has no schedule with those numbers");

@@ -20,6 +20,10 @@ constexpr int64_t kEnoughStages = 4, kMaxStages = 8;
 constexpr int64_t kTileOverhead = 32;
 /// The keys and values that stay in L2 while queries and results pass through.
 constexpr int64_t kBandBytes = 16 << 20;
+/// Joining shares takes about as long as so many keys do.
+constexpr int64_t kMinShareKeys = 256;
+/// Each warp of such a job has a counter.
+constexpr int64_t kMaxShares = 16, kMaxSharedJobs = 256;
 
 AttentionProblem::AttentionProblem(AttentionOp op, AttentionTerms terms,
                                    const ExtentAnalysis &extents)
@@ -43,6 +47,32 @@ AttentionProblem::AttentionProblem(AttentionOp op,
                         std::max<int64_t>(op.getValuePlanes().size(), 1)},
                        extents) {}
 
+Size AttentionProblem::countJobs() const {
+  Size tiles =
+      queries.isStatic()
+          ? Size(divideCeilSigned(queries.constant, SurveyOp::kTileQueries))
+          : queries;
+  return heads * tiles * countPieces();
+}
+
+/// Returns 0 if it cannot have the shares that are `wanted`.
+static int64_t chooseShares(const AttentionProblem &problem,
+                            const Target &target, int64_t wanted) {
+  Size jobs = problem.countJobs();
+  int64_t most =
+      jobs.isStatic() && jobs.constant <= kMaxSharedJobs ? kMaxShares : 1;
+  if (wanted > 0)
+    return wanted <= most ? wanted : 0;
+  // An open length may grow, as that of a cache does.
+  int64_t worthwhile = problem.keys.isStatic()
+                           ? problem.keys.constant / kMinShareKeys
+                           : kMaxShares;
+  return std::clamp<int64_t>(
+      std::min(target.multiprocessors / std::max<int64_t>(jobs.constant, 1),
+               worthwhile),
+      1, most);
+}
+
 int64_t
 AttentionSchedule::getSharedBytes(const AttentionProblem &problem) const {
   int64_t queryLines =
@@ -60,7 +90,7 @@ AttentionSchedule::getSharedBytes(const AttentionProblem &problem) const {
 
 std::optional<AttentionSchedule>
 fuser::scheduleAttention(const AttentionProblem &problem,
-                         const ExtentAnalysis &extents,
+                         const ExtentAnalysis &extents, const Target &target,
                          const AttentionSchedule &fixed) {
   auto allows = [](int64_t wanted, int64_t number) {
     return wanted == 0 || wanted == number;
@@ -73,6 +103,10 @@ fuser::scheduleAttention(const AttentionProblem &problem,
       fixed.bandHeads > 0  ? std::min(fixed.bandHeads, kBandBytes)
       : problem.skipsTiles ? std::max<int64_t>(kBandBytes / headBytes, 1)
                            : 1;
+
+  int64_t shares = chooseShares(problem, target, fixed.shares);
+  if (shares == 0)
+    return std::nullopt;
 
   std::optional<AttentionSchedule> best;
   auto rank = [&](const AttentionSchedule &schedule) {
@@ -91,7 +125,7 @@ fuser::scheduleAttention(const AttentionProblem &problem,
       continue;
     for (int64_t slots : {1, 2}) {
       for (int64_t stages : llvm::seq_inclusive<int64_t>(2, kMaxStages)) {
-        AttentionSchedule schedule{tileKeys, slots, stages, bandHeads};
+        AttentionSchedule schedule{tileKeys, slots, stages, bandHeads, shares};
         if (allows(fixed.querySlots, slots) && allows(fixed.stages, stages) &&
             schedule.getSharedBytes(problem) <= kMaxSharedBytes &&
             (!best || rank(schedule) > rank(*best)))

@@ -5,6 +5,7 @@
 
 #include "fuser/Dialect/Extents.h"
 #include "fuser/KernelDialect/AttentionOps.h"
+#include "fuser/Support/Target.h"
 
 namespace fuser {
 
@@ -23,6 +24,9 @@ struct AttentionProblem {
     return llvm::divideCeilSigned(width, pieceWidth);
   }
 
+  /// Before they are cut into shares. Open queries each count as a tile.
+  Size countJobs() const;
+
   /// The dimensions of the heads, and their product.
   Extents batch;
   Size heads, queries, keys;
@@ -36,7 +40,7 @@ struct AttentionProblem {
 
 /// docs/attention.md explains the numbers.
 struct AttentionSchedule {
-  int64_t tileKeys = 0, querySlots = 0, stages = 0, bandHeads = 0;
+  int64_t tileKeys = 0, querySlots = 0, stages = 0, bandHeads = 0, shares = 0;
 
   template <typename Visit>
   void visit(Visit each) {
@@ -44,6 +48,7 @@ struct AttentionSchedule {
     each("query_slots", querySlots);
     each("stages", stages);
     each("band_heads", bandHeads);
+    each("shares", shares);
   }
 
   int64_t getSharedBytes(const AttentionProblem &problem) const;
@@ -53,7 +58,7 @@ struct AttentionSchedule {
 /// schedule.
 std::optional<AttentionSchedule>
 scheduleAttention(const AttentionProblem &problem,
-                  const ExtentAnalysis &extents,
+                  const ExtentAnalysis &extents, const Target &target,
                   const AttentionSchedule &fixed = {});
 
 } // namespace fuser

@@ -303,12 +303,9 @@ LogicalResult ProductTemplate::emit(const KernelSite &site,
 
   // Either the operands or the results have no more than 11 bits.
   bool isRough =
-      operands.isTf32() ||
-      (operands.terms == 1 &&
-       (operands.input.format != OperandFormat::Plain ||
-        llvm::all_of(GroupOp(site.group).getOutputs(), [](Value output) {
-          return getElementBytes(output) == 2;
-        })));
+      operands.terms == 1 &&
+      (operands.isTf32() || operands.input.format != OperandFormat::Plain ||
+       site.hasNarrowResults());
 
   Attribute chosen = site.group.getScheduleAttr();
   int64_t servedUnits = -1;

@@ -113,6 +113,12 @@ void WindowPrinter::passOperand(Value operand, const Size &rows,
 }
 
 void WindowPrinter::passEpilogue() {
+  if (problem.weight && !interface.isWide() && site.form == GroupForm::Kernel) {
+    bool isNarrow =
+        getElementBytes(problem.weight) == 2 && site.hasNarrowResults();
+    interface.include("base/quick_ops.cuh");
+    interface.takeFunctionsFrom(isNarrow ? "rough" : "quick");
+  }
   Body body(site.plan, site.extents,
             {.elements = Index::inMatrix(
                  problem.images * problem.features,
