@@ -199,6 +199,15 @@ struct RoundTo {
   }
 };
 
+/// The high half of a pair is a float as it stands.
+template <>
+struct RoundTo<BFloat> {
+  template <class T>
+  __device__ __forceinline__ T operator()(T value) const {
+    return __uint_as_float(roundPair(BFloat{}, 0.0f, float(value)));
+  }
+};
+
 //===----------------------------------------------------------------------===//
 // Memory
 //===----------------------------------------------------------------------===//

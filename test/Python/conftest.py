@@ -23,6 +23,12 @@ def fresh_state():
 
 
 @pytest.fixture
+def no_grad():
+    with torch.no_grad():
+        yield
+
+
+@pytest.fixture
 def gpu(device):
     if device != "cuda":
         pytest.skip("needs a GPU and --device cuda")

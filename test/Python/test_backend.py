@@ -13,11 +13,7 @@ from mlir_fuser._backend import compiling
 from modules import Chain, assert_contract, mlp
 from torch import nn
 
-
-@pytest.fixture(autouse=True)
-def no_grad():
-    with torch.no_grad():
-        yield
+pytestmark = pytest.mark.usefixtures("no_grad")
 
 
 def compile_model(model, **keys):

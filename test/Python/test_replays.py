@@ -8,7 +8,7 @@ import torch
 from modules import Chain, assert_contract, mlp
 from torch import nn
 
-pytestmark = pytest.mark.usefixtures("gpu")
+pytestmark = pytest.mark.usefixtures("gpu", "no_grad")
 
 
 class Mixed(nn.Module):
@@ -34,6 +34,7 @@ def test_replays_follow_inputs_and_a_write_of_one_weight(make, runs):
     compiled, kept = replayed(model), []
     for call in range(8):
         if call == 2:
+            assert runs
             runs.clear()
         if call % 3 == 0:
             next(x for x in model.parameters() if x.ndim == 2).data[3, 5] += 4

@@ -12,11 +12,7 @@ from modules import Chain, assert_contract
 from peft.utils.hotswap import hotswap_adapter
 from torch import nn
 
-
-@pytest.fixture(autouse=True)
-def no_grad():
-    with torch.no_grad():
-        yield
+pytestmark = pytest.mark.usefixtures("no_grad")
 
 
 class TwoLayers(nn.Module):

@@ -222,22 +222,28 @@ int64_t EpilogueShaper::countShares(Images images) const {
 Value EpilogueShaper::getSums(Value value, Images images, bool averages,
                               TrackingBuilder &builder) {
   value = skipReshapes(value);
-  ImageSumsOp &op = sums[averages][value];
-  if (op)
-    return op;
+  if (ImageSumsOp known = sums[averages].lookup(value))
+    return known;
   int64_t moments = needsSquares(value) ? 2 : 1;
   if (moments == 2 && typeOf(value).getElementTypeBitWidth() == 16 &&
       !gainsByRepeating(images)) {
-    // What is normalized is then the rounded values.
-    value = builder.round(value, elementTypeOf(value));
+    // What is normalized is then the rounded values. All users take those, so
+    // that the epilogue holds one set.
+    OpBuilder::InsertionGuard guard(builder);
+    builder.setInsertionPointAfterValue(value);
+    Value rounded = builder.round(value, elementTypeOf(value));
+    value.replaceAllUsesExcept(rounded, rounded.getDefiningOp());
+    trace(rounded.getDefiningOp());
+    value = rounded;
   }
   Extents shape = extents.getShape(images.source);
   Size pixels = multiply(ArrayRef(shape).drop_front(2));
   Shape result{shapeOf(images.source)[0], 4 * countShares(images), moments,
                shape[1].constant};
-  op = ImageSumsOp::create(
+  auto op = ImageSumsOp::create(
       builder, RankedTensorType::get(result, builder.getF64Type()),
       builder.regroup(value, {shape[0], shape[1], pixels}), averages);
+  sums[averages][value] = op;
   return builder.track(op);
 }
 
@@ -282,6 +288,7 @@ bool EpilogueShaper::sumPixels(ReductionOpInterface op, Images images) {
   TrackingBuilder builder(op, extents);
   Value parts = getSums(input, images, !isSum, builder);
   int64_t partCount = shapeOf(parts)[1];
+  input = op.getInput();
   dims.push_back(std::ssize(shape));
   shape.push_back(*planes * partCount);
   Extents reducedShape = extents.getShape(input);
