@@ -12,13 +12,7 @@ from modules import Function, assert_contract, skip_on_oldest_pytorch
 from torch import nn
 from torch.fx.experimental.proxy_tensor import make_fx
 
-pytestmark = pytest.mark.usefixtures("eager_rest")
-
-
-@pytest.fixture(autouse=True)
-def without_gradients():
-    with torch.no_grad():
-        yield
+pytestmark = pytest.mark.usefixtures("eager_rest", "no_grad")
 
 
 def running_norm(kind, channels):

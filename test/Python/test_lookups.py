@@ -6,11 +6,7 @@ import torch
 from modules import assert_contract
 from torch import nn
 
-
-@pytest.fixture(autouse=True)
-def without_gradients():
-    with torch.no_grad():
-        yield
+pytestmark = pytest.mark.usefixtures("no_grad")
 
 
 class Tokens(nn.Module):
@@ -39,6 +35,8 @@ FUNCTIONS = {
     "index_select": lambda ids, y: y.index_select(2, torch.arange(11, -1, -1, device=y.device)),
     "running mean": lambda ids, y: y.cumsum(1) / (ids >= 0).cumsum(1).unsqueeze(-1),
     "stack": lambda ids, y: torch.stack([y, y.relu(), -y], 1),
+    "roll": lambda ids, y: y.unflatten(-1, (3, 4)).roll((-1, 7), (2, -1)).flatten(-2),
+    "repeat": lambda ids, y: y[..., :4].repeat(2, 1, 1, 3) + y[..., 5:6].repeat(1, 1, 12),
     "value and index": lambda ids, y: y * torch.mul(*y.max(-1, keepdim=True)),
 }
 

@@ -26,11 +26,7 @@ LAYERS = {
     "shuffles": lambda: [nn.PixelShuffle(2), nn.Tanh(), nn.PixelUnshuffle(2)],
 }
 
-
-@pytest.fixture(autouse=True)
-def without_gradients():
-    with torch.no_grad():
-        yield
+pytestmark = pytest.mark.usefixtures("no_grad")
 
 
 def make_model(name):

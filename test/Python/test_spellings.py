@@ -90,6 +90,8 @@ ROW_WISE = {
     "rms norm": lambda m, x: F.rms_norm(m.linear(x), (SIZE,), m.positive, 1e-6),
     "normalize": lambda m, x: F.normalize(m.linear(x), dim=-1),
     "siblings": lambda m, x: (m.linear(x), F.linear(x, m.u)),
+    "addcmul": lambda m, x: torch.addcmul(m.b, m.linear(x), x).addcmul(m.positive, x, value=-3),
+    "weight norm": lambda m, x: F.linear(x, torch._weight_norm(m.w, m.b.view(-1, 1), 0)),
     "dropout": lambda m, x: F.dropout(m.linear(x), training=False),
 }
 

@@ -143,7 +143,15 @@ def _std_mean(x: Tensor, dim: Any = None, *, correction: Any = None, keepdim: bo
     return x.std(dim, correction=correction, keepdim=keepdim), x.mean(dim, keepdim)
 
 
+def _weight_norm(direction: Tensor, length: Tensor, dim: int = 0) -> tuple[Tensor, Tensor]:
+    dims = [other for other in range(direction.ndim) if other != dim]
+    wide = direction.to(torch.promote_types(direction.dtype, torch.float32))
+    norm = torch.linalg.vector_norm(wide, dim=dims, keepdim=True) if dims else wide.abs()
+    return (wide * (length / norm)).to(direction.dtype), norm
+
+
 DECOMPOSITIONS: dict[Any, Callable[..., Any]] = {
+    aten._weight_norm_interface.default: _weight_norm,
     aten._native_batch_norm_legit_functional.default: _training_batch_norm,
     aten.clamp_max.default: lambda x, bound: x.clamp(max=bound),
     aten.clamp_min.default: lambda x, bound: x.clamp(min=bound),

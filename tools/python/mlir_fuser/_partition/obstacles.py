@@ -29,7 +29,9 @@ from .._translate.indexing import INDEX_OPS
 from .._translate.masks import MASK_OPS
 
 #: The ops that may give booleans or integers.
-_OF_ANY_TYPE = MASK_OPS | INDEX_OPS | VIEWS | {*ELEMENTWISE, "rsub", "cat", "stack", "_to_copy"}
+_OF_ANY_TYPE = (
+    MASK_OPS | INDEX_OPS | VIEWS | {*ELEMENTWISE, "rsub", "cat", "stack", "repeat", "_to_copy"}
+)
 #: The ops that need no tensor.
 _FROM_INDICES = ("arange", "tril", "triu")
 #: A kernel reads all operands of a stack for each element.

@@ -123,6 +123,17 @@ def _reciprocal(op: Op) -> Value:
     return apply(op.builder, "div", op.shape, op.dtype, input=1, other=op.args["self"])
 
 
+@handles("addcmul")
+def _addcmul(op: Op) -> Value:
+    builder, args = op.builder, op.args
+    lhs, rhs = args["tensor1"], args["tensor2"]
+    shape = broadcast_shapes([x.shape if isinstance(x, Value) else () for x in (lhs, rhs)])
+    product = apply(builder, "mul", shape, torch.float32, input=lhs, other=rhs)
+    if args["value"] != 1:
+        product = apply(builder, "mul", shape, torch.float32, input=product, other=args["value"])
+    return apply(builder, "add", op.shape, op.dtype, input=args["self"], other=product)
+
+
 @handles("_prelu_kernel")
 def _prelu(op: Op) -> Value:
     builder, x, weight = op.builder, op.args["self"], op.args["weight"]
@@ -314,6 +325,17 @@ def _reshape(op: Op) -> Value:
 def _expand(op: Op) -> Value:
     require(isinstance(op.args["self"], Value), "its operand is a number")
     return op.builder.expand(op.args["self"], op.shape)
+
+
+@handles("repeat")
+def _repeat(op: Op) -> Value:
+    x, counts = op.args["self"], op.args["repeats"]
+    require(isinstance(x, Value), "its operand is a number")
+    require(any(count != 1 for count in counts), "it only copies")
+    pairs = list(zip(counts, (1,) * (len(counts) - len(x.shape)) + x.shape, strict=True))
+    require(all(1 in pair or is_static(pair) for pair in pairs), "it joins along an open size")
+    once = x.view([size for _, length in pairs for size in (1, length)])
+    return op.builder.expand(once, tuple(size for pair in pairs for size in pair)).view(op.shape)
 
 
 def permute(builder: Builder, x: Value, dims: Sequence[int]) -> Value:

@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 
+from .._graph.shapes import is_static
 from .._runtime.dtypes import DTYPE_NAMES
 from .builder import MixesRows, Tensor, Value
 from .handlers import Op, handles, locate, read_dims, require
@@ -12,7 +13,7 @@ from .handlers import Op, handles, locate, read_dims, require
 _LOOKUPS = ("index_select", "gather")
 _SEARCHES = ("argmax", "argmin")
 #: The ops here, whose results need not be floats.
-INDEX_OPS = frozenset([*_LOOKUPS, *_SEARCHES, "embedding", "index", "cumsum"])
+INDEX_OPS = frozenset([*_LOOKUPS, *_SEARCHES, "embedding", "index", "roll", "cumsum"])
 
 
 def _fetch(op: Op, operand: Any) -> Tensor:
@@ -46,6 +47,19 @@ def _index(op: Op) -> Value:
     source, indices = _fetch(op, op.args["self"]), [_fetch(op, index) for index in given.values()]
     require(all(index.dtype != torch.bool for index in indices), "it selects by a mask")
     return Value(op.builder.emit("index", input=source, indices=indices, dims=[*given]), op.shape)
+
+
+@handles("roll")
+def _roll(op: Op) -> Value:
+    builder, source, dims = op.builder, _fetch(op, op.args["self"]), op.args["dims"]
+    require(dims, "it rolls the flattened tensor")
+    for shift, dim in zip(op.args["shifts"], dims, strict=True):
+        size = op.shape[dim]
+        require(is_static((shift, size)), "it rolls along an open size")
+        # A negative place counts from the end.
+        places = builder.emit("arange", start=-(shift % size), end=size - shift % size)
+        source = builder.emit("index", input=source, indices=[places], dims=[dim % len(op.shape)])
+    return Value(source, op.shape)
 
 
 @handles("cumsum", *_SEARCHES)
