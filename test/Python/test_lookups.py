@@ -35,7 +35,7 @@ FUNCTIONS = {
     "index_select": lambda ids, y: y.index_select(2, torch.arange(11, -1, -1, device=y.device)),
     "running mean": lambda ids, y: y.cumsum(1) / (ids >= 0).cumsum(1).unsqueeze(-1),
     "stack": lambda ids, y: torch.stack([y, y.relu(), -y], 1),
-    "roll": lambda ids, y: y.unflatten(-1, (3, 4)).roll((-1, 7), (2, -1)).flatten(-2),
+    "roll": lambda ids, y: y.unflatten(-1, (3, 1, 4)).roll((-1, 7, 2), (2, -1, 4)).flatten(2),
     "repeat": lambda ids, y: y[..., :4].repeat(2, 1, 1, 3) + y[..., 5:6].repeat(1, 1, 12),
     "value and index": lambda ids, y: y * torch.mul(*y.max(-1, keepdim=True)),
 }

@@ -1,6 +1,7 @@
 """The handlers of lookups, `cumsum`, `argmax` and `argmin`."""
 
 import math
+from collections import Counter
 from typing import Any
 
 import torch
@@ -51,15 +52,22 @@ def _index(op: Op) -> Value:
 
 @handles("roll")
 def _roll(op: Op) -> Value:
-    builder, source, dims = op.builder, _fetch(op, op.args["self"]), op.args["dims"]
-    require(dims, "it rolls the flattened tensor")
-    for shift, dim in zip(op.args["shifts"], dims, strict=True):
+    builder, source, rank = op.builder, _fetch(op, op.args["self"]), len(op.shape)
+    require(op.args["dims"], "it rolls the flattened tensor")
+    shifts = Counter[int]()
+    for shift, dim in zip(op.args["shifts"], op.args["dims"], strict=True):
+        shifts[dim % rank] += shift
+    # Indices of adjacent dimensions leave those in their place, so one lookup rolls them all.
+    dims = range(min(shifts), max(shifts) + 1)
+    require(is_static([*shifts.values(), *op.shape[dims.start : dims.stop]]), "a size varies")
+    indices = []
+    for dim in dims:
         size = op.shape[dim]
-        require(is_static((shift, size)), "it rolls along an open size")
         # A negative place counts from the end.
-        places = builder.emit("arange", start=-(shift % size), end=size - shift % size)
-        source = builder.emit("index", input=source, indices=[places], dims=[dim % len(op.shape)])
-    return Value(source, op.shape)
+        start = -(shifts[dim] % size)
+        places = Value(builder.emit("arange", start=start, end=start + size), (size,))
+        indices.append(builder.fetch(places, (size, *[1] * (dims[-1] - dim))))
+    return Value(builder.emit("index", input=source, indices=indices, dims=[*dims]), op.shape)
 
 
 @handles("cumsum", *_SEARCHES)
