@@ -153,9 +153,12 @@ __host__ __device__ constexpr T divideUp(T size, T divisor) {
   return (size + divisor - 1) / divisor;
 }
 
-/// `index - start`, held within a range of `size` elements.
-__device__ __forceinline__ Index within(Index index, Index start, Index size) {
-  return index < start ? 0 : least(index - start, size - 1);
+/// `index - start`, if that is in a range of `size` elements. Otherwise it is
+/// the same lane of the range's first vector.
+__device__ __forceinline__ Index within(Index index, Index start, Index size,
+                                        unsigned width) {
+  return (unsigned long long)(index - start) < size ? index - start
+                                                    : unsigned(index) % width;
 }
 
 //===----------------------------------------------------------------------===//

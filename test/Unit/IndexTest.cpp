@@ -53,8 +53,10 @@ private:
     if (text.consume_front("unsigned("))
       return static_cast<uint32_t>(readSum(")"));
     if (text.consume_front("within(")) {
-      int64_t value = readSum(", "), start = readSum(", "), size = readSum(")");
-      return std::clamp<int64_t>(value - start, 0, size - 1);
+      int64_t value = readSum(", "), start = readSum(", "),
+              size = readSum(", "), width = readSum(")");
+      return value >= start && value < start + size ? value - start
+                                                    : value % width;
     }
     for (auto [name, value] : {std::pair("at.row", row),
                                {"at.column", column},
@@ -74,21 +76,22 @@ private:
 
 /// A view that takes an offset into `shape` to `start` plus one under
 /// `strides`. With a `window`, the offset is first held within so many elements
-/// from 1.
+/// from `first`, and outside those keeps its place in a vector of `width`.
 struct View {
   Extents shape, strides;
   Size start;
-  int64_t window = 0;
+  int64_t window = 0, first = 0, width = 1;
 
   Index apply(const Index &offset) const {
-    return (window ? offset.within(1, window) : offset)
+    return (window ? offset.within(first, window) : offset)
                .restride(shape, strides) +
            start;
   }
 
   int64_t apply(int64_t offset, ArrayRef<int64_t> sizes) const {
     if (window)
-      offset = std::clamp<int64_t>(offset - 1, 0, window - 1);
+      offset = offset >= first && offset < first + window ? offset - first
+                                                          : offset % width;
     int64_t result = start.at(sizes);
     for (size_t dim = shape.size(); dim-- > 0; offset /= shape[dim].at(sizes))
       result += offset % shape[dim].at(sizes) * strides[dim].at(sizes);
@@ -119,9 +122,9 @@ protected:
   /// Turns the factors of a view's element count into those of its input's.
   View pickView(Extents &factors) {
     if (below(12) == 0) {
-      int64_t window = 1 + below(6);
+      int64_t window = below(2) ? 1 + below(6) : 4;
       factors = {window};
-      return {{window}, {1}, 0, window};
+      return {{window}, {1}, 0, window, below(2) ? below(4) : 4};
     }
     View view{deal(factors, 1 + below(4))};
     size_t rank = view.shape.size();
@@ -161,8 +164,11 @@ TEST_F(IndexTest, AgreesWithBruteForce) {
     int width = static_cast<int>(std::gcd(matrix[1].getCommonFactor(), 4));
     Index index = Index::inMatrix(matrix[0], matrix[1], width);
     std::vector<View> views;
-    for (int64_t count = 1 + below(3); count > 0; --count)
+    for (int64_t count = 1 + below(3); count > 0; --count) {
       index = views.emplace_back(pickView(factors)).apply(index);
+      if (index.getLanes() == Index::Lanes::AlignedRun)
+        views.back().width = width;
+    }
     std::string text = index.print();
     Index::Lanes lanes = index.getLanes();
     ++lanesSeen[static_cast<int>(lanes)];
@@ -197,6 +203,13 @@ TEST_F(IndexTest, CancelsDivisionsByOpenSizes) {
   EXPECT_TRUE(scores.restride({batch, tokens * tokens}, {tokens * tokens, 1}) ==
               scores);
   EXPECT_FALSE(scores.within(1, 4) == scores.within(2, 4));
+}
+
+TEST_F(IndexTest, KeepsVectorsWithinAlignedParts) {
+  Index column = Index::inMatrix(1, 64, 8);
+  EXPECT_EQ(column.within(16, 24).getLanes(), Index::Lanes::AlignedRun);
+  EXPECT_EQ(column.within(16, 20).getLanes(), Index::Lanes::Scattered);
+  EXPECT_EQ(column.within(12, 24).getLanes(), Index::Lanes::Scattered);
 }
 
 TEST_F(IndexTest, DividesLargeOffsetsIn64Bits) {

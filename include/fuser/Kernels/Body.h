@@ -106,6 +106,15 @@ private:
     std::optional<std::string> pointer;
     Index offset;
   };
+  /// One load, from the last part whose start `coordinate` has reached.
+  struct JoinedLoad {
+    struct Part {
+      int64_t start;
+      Load load;
+    };
+    Index coordinate;
+    std::vector<Part> parts;
+  };
   /// A function object on the operands.
   struct Apply {
     std::string function;
@@ -133,8 +142,8 @@ private:
     std::string callee;
     llvm::SmallVector<std::string, 1> arguments;
   };
-  using Action =
-      std::variant<Number, Given, Load, Apply, Select, Reduce, Spread, Call>;
+  using Action = std::variant<Number, Given, Load, JoinedLoad, Apply, Select,
+                              Reduce, Spread, Call>;
 
   struct Node {
     Action action;
@@ -168,7 +177,9 @@ private:
                    llvm::StringRef notes);
   unsigned evaluate(mlir::Value value, const Index &offset, bool isReduced);
   unsigned build(mlir::Value value, const Index &offset, bool isReduced);
-  unsigned buildLoad(mlir::Value value, const Index &offset, bool isReduced);
+  Load describeLoad(mlir::Value value, const Index &offset);
+  /// The load that gives `value`, if it is a view of memory.
+  std::optional<Load> findLoad(mlir::Value value, const Index &offset);
   unsigned buildElementwise(mlir::Operation *op, const Index &offset,
                             bool isReduced);
   unsigned buildChoice(mlir::Operation *op,
@@ -190,6 +201,11 @@ private:
   void assignOwners();
   bool isKept(unsigned node) const;
   std::string printLoad(const Load &load, const Node &node) const;
+  std::string printRead(llvm::StringRef address, Index::Lanes lanes,
+                        Scalar scalar) const;
+  static std::string printAddress(const Load &load);
+  static std::string printAddress(const Index &coordinate,
+                                  llvm::ArrayRef<JoinedLoad::Part> parts);
   std::string printOperand(unsigned node) const;
   std::string printNode(const Node &node, unsigned owner,
                         unsigned indent) const;

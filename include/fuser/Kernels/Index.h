@@ -45,8 +45,11 @@ public:
   Index restride(llvm::ArrayRef<Size> shape,
                  llvm::ArrayRef<Size> strides) const;
 
-  /// `*this - start`, held within `size` elements.
+  /// `*this - start` where that is one of `size` elements, and elsewhere any of
+  /// those.
   Index within(int64_t start, int64_t size) const;
+  /// Whether the lanes of each vector are all on one side of `bound`.
+  bool isWholeAt(int64_t bound) const;
 
   Index operator+(const Index &other) const;
   Index operator+(const Size &offset) const;
@@ -100,6 +103,7 @@ private:
   /// Returns the terms that `divisor` divides, divided, and the others.
   std::pair<Index, Index> separate(const Size &divisor) const;
   Size getLargest() const;
+  Lanes getLanesWithin(int64_t start, int64_t size) const;
   bool isBelow(const Size &bound) const { return bound.exceeds(getLargest()); }
   bool isAligned(const Size &size) const;
   std::string printDivision(char sign, const Size &divisor) const;

@@ -145,7 +145,7 @@ unsigned Body::build(Value value, const Index &offset, bool isReduced) {
     return add(Given{found->second(offset)}, isReduced, {},
                holdsIntegers(value) ? Scalar::Integer : Scalar::T);
   if (!interface.computes(value))
-    return buildLoad(value, offset, isReduced);
+    return add(describeLoad(value, offset), isReduced, {}, getScalar(value));
   if (std::optional<double> number = getNumber(value))
     return add(Number{*number}, true, {},
                holdsIntegers(value) ? Scalar::Integer : Scalar::T);
@@ -231,11 +231,21 @@ unsigned Body::buildCast(CastOp op, unsigned operand) {
                                                        : operand;
 }
 
-unsigned Body::buildLoad(Value value, const Index &offset, bool isReduced) {
+Body::Load Body::describeLoad(Value value, const Index &offset) {
   auto [pointer, start] =
       interface.readFrom(value, offset.getConstant().constant);
-  return add(Load{pointer, offset + Size(-start)}, isReduced, {},
-             getScalar(value));
+  return {pointer, offset + Size(-start)};
+}
+
+std::optional<Body::Load> Body::findLoad(Value value, const Index &offset) {
+  if (bound.contains(value))
+    return std::nullopt;
+  if (!interface.computes(value))
+    return describeLoad(value, offset);
+  auto view = value.getDefiningOp<ViewOpInterface>();
+  if (!view)
+    return std::nullopt;
+  return findLoad(view->getOperand(0), lookThrough(view, offset, extents));
 }
 
 /// The factor of `terms` that has met marks for NaN in this kernel, or null.
@@ -274,36 +284,54 @@ unsigned Body::buildReduce(Operation *op, ReductionKind kind) {
   return add(reduce, true, convert(terms, Scalar::T));
 }
 
-/// Evaluates every operand, at its nearest element, and picks the one in range.
+/// Where the operands are vectors in memory, it picks an address. Otherwise it
+/// evaluates them all, and picks the one in range.
 unsigned Body::buildConcat(ConcatOp op, const Index &offset, bool isReduced) {
   Extents shape = extents.getShape(op), only(shape.size(), 0);
   size_t dim = op.getDim();
   only[dim] = 1;
   Index coordinate = offset.restride(shape, only);
-
   Scalar scalar = holdsIntegers(op) ? Scalar::Integer : Scalar::T;
-  std::optional<unsigned> result;
-  int64_t start = 0;
+
+  std::vector<std::tuple<Value, int64_t, Index>> operands;
+  int64_t end = 0;
   for (Value input : op.getInputs()) {
-    int64_t length = shapeOf(input)[dim];
+    int64_t start = end, length = shapeOf(input)[dim];
     if (length == 0)
       continue;
+    end += length;
     Extents strides =
         getBroadcastStrides(extents.getShape(input), shape.size());
     Index along =
         coordinate.within(start, length) * std::exchange(strides[dim], 0);
-    unsigned part = convert(
-        evaluate(input, along + offset.restride(shape, strides), isReduced),
-        scalar);
-    // A row tile's reduced values are scalars.
-    bool isScalar =
-        frame.width == 1 || (isReduced && plan.reduction->isAlongRows());
+    operands.emplace_back(input, start,
+                          along + offset.restride(shape, strides));
+  }
+  if (operands.empty())
+    return add(Number{0}, true, {}, scalar);
+
+  JoinedLoad joined{coordinate, {}};
+  for (auto &[input, start, place] : operands)
+    if (std::optional<Load> load = findLoad(input, place);
+        load && coordinate.isWholeAt(start) &&
+        elementTypeOf(input) == elementTypeOf(op) &&
+        load->offset.getLanes() == offset.getLanes())
+      joined.parts.push_back({start, *load});
+  if (joined.parts.size() == operands.size() &&
+      offset.getLanes() != Index::Lanes::Scattered)
+    return add(std::move(joined), isReduced, {}, scalar);
+
+  // A row tile's reduced values are scalars.
+  bool isScalar =
+      frame.width == 1 || (isReduced && plan.reduction->isAlongRows());
+  std::optional<unsigned> result;
+  for (auto &[input, start, place] : operands) {
+    unsigned part = convert(evaluate(input, place, isReduced), scalar);
     result = result ? add(Select{coordinate, start, isScalar}, isReduced,
                           {*result, part}, scalar)
                     : part;
-    start += length;
   }
-  return result ? *result : add(Number{0}, true, {}, scalar);
+  return *result;
 }
 
 unsigned Body::buildGather(GatherOp op, const Index &offset, bool isReduced) {

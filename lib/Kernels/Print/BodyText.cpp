@@ -36,7 +36,7 @@ bool Body::Node::usesPlace() const {
     return !load->offset.isUniform();
   if (const auto *select = std::get_if<Select>(&action))
     return !select->isScalar || !select->coordinate.isUniform();
-  return is<Given>();
+  return is<Given>() || is<JoinedLoad>();
 }
 
 bool Body::isKept(unsigned index) const {
@@ -89,21 +89,41 @@ std::string Body::printOperand(unsigned node) const {
                  node);
 }
 
-std::string Body::printLoad(const Load &load, const Node &node) const {
-  StringRef type = printScalar(node.scalar);
+std::string Body::printAddress(const Load &load) {
   std::string pointer = load.pointer.value_or("Arange{}");
-  std::string offset = load.offset.print();
+  return load.offset == Index() ? pointer
+                                : pointer + " + " + load.offset.print();
+}
+
+std::string Body::printAddress(const Index &coordinate,
+                               ArrayRef<JoinedLoad::Part> parts) {
+  if (parts.size() == 1)
+    return printAddress(parts.front().load);
+  size_t half = parts.size() / 2;
+  return formatv("({0} < {1} ? {2} : {3})", coordinate.print(),
+                 parts[half].start,
+                 printAddress(coordinate, parts.take_front(half)),
+                 printAddress(coordinate, parts.drop_front(half)));
+}
+
+std::string Body::printRead(StringRef address, Index::Lanes lanes,
+                            Scalar scalar) const {
+  if (lanes == Index::Lanes::Equal)
+    return formatv("load<{0}>({1})", printScalar(scalar), address);
+  return formatv("load<{0}, {1}>({2})", printScalar(scalar), frame.width,
+                 address);
+}
+
+std::string Body::printLoad(const Load &load, const Node &node) const {
   // The reduced values of a tile may have an `at` of their own type.
   if (load.offset.getLanes() == Index::Lanes::Scattered)
     return formatv("gather<{0}, {1}>({2}, at, [&](auto at) {{ return {3}; })",
-                   type, frame.width, pointer, offset);
-  std::string address =
-      load.offset == Index() ? pointer : pointer + " + " + offset;
+                   printScalar(node.scalar), frame.width,
+                   load.pointer.value_or("Arange{}"), load.offset.print());
+  std::string address = printAddress(load);
   for (unsigned shift : node.operands)
     address += formatv(" + getLane({0}, 0)", printOperand(shift));
-  if (load.offset.getLanes() == Index::Lanes::Equal)
-    return formatv("load<{0}>({1})", type, address);
-  return formatv("load<{0}, {1}>({2})", type, frame.width, address);
+  return printRead(address, load.offset.getLanes(), node.scalar);
 }
 
 Body::EarlyLoads Body::takeLoads(StringRef name, size_t limit,
@@ -151,6 +171,11 @@ std::string Body::printNode(const Node &node, unsigned owner,
           },
           [&](const Given &given) { return given.expression; },
           [&](const Load &load) { return printLoad(load, node); },
+          [&](const JoinedLoad &joined) {
+            return printRead(printAddress(joined.coordinate, joined.parts),
+                             joined.parts.front().load.offset.getLanes(),
+                             node.scalar);
+          },
           [&](const Apply &apply) {
             return printCall("apply",
                              apply.function + "{" + apply.members + "}");
@@ -160,9 +185,12 @@ std::string Body::printNode(const Node &node, unsigned owner,
                 formatv("{0} < {1}", select.coordinate.print(), select.start);
             if (select.isScalar)
               return condition + " ? " + operands[0] + " : " + operands[1];
+            // Lanes that agree take the answer of the first.
+            std::string lane =
+                select.coordinate.isWholeAt(select.start) ? "At" : "At at";
             return printCall(
                 formatv("pick<{0}>", frame.width).str(),
-                {"at", "[&](At at) { return " + condition + "; }"});
+                {"at", "[&](" + lane + ") { return " + condition + "; }"});
           },
           [&](const Reduce &reduce) {
             SmallVector<std::string> first{"tile"};

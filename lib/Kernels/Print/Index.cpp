@@ -173,8 +173,19 @@ Index Index::modulo(const Size &modulus) const {
 Index Index::within(int64_t start, int64_t size) const {
   if (size == 1)
     return {};
-  Lanes lanes = getLanes() == Lanes::Equal ? Lanes::Equal : Lanes::Scattered;
-  return {{1, apply(Atom::Within, size, start), size - 1, lanes}, width};
+  return {{1, apply(Atom::Within, size, start), size - 1,
+           getLanesWithin(start, size)},
+          width};
+}
+
+Index::Lanes Index::getLanesWithin(int64_t start, int64_t size) const {
+  return isWholeAt(start) && isWholeAt(start + size) ? getLanes()
+                                                     : Lanes::Scattered;
+}
+
+bool Index::isWholeAt(int64_t bound) const {
+  return getLanes() == Lanes::Equal ||
+         (getLanes() == Lanes::AlignedRun && bound % width == 0);
 }
 
 Index Index::restride(ArrayRef<Size> shape, ArrayRef<Size> strides) const {
@@ -246,9 +257,12 @@ std::string Index::Atom::print() const {
     return operand->printDivision('/', size);
   case Remainder:
     return operand->printDivision('%', size);
-  case Within:
-    return formatv("within({0}, {1}, {2})", operand->print(), start,
-                   printSize(size));
+  case Within: {
+    bool isRun =
+        operand->getLanesWithin(start, size.constant) == Lanes::AlignedRun;
+    return formatv("within({0}, {1}, {2}, {3})", operand->print(), start,
+                   printSize(size), isRun ? operand->width : 1);
+  }
   }
   FUSER_FAIL("unknown atom");
 }
