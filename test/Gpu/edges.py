@@ -27,6 +27,29 @@ def looked_up(shape, words, features, *ops):
     return model
 
 
+def joined(shape, *lengths, dtype="f32"):
+    params = {f"p{index}": [*shape[:-1], length] for index, length in enumerate(lengths)}
+    cat = {"op": "cat", "input": None, "tensors": ["x", *params], "dim": -1}
+    model = chain(shape, cat, "tanh", dtype=dtype)
+    for name, sizes in params.items():
+        model["inputs"][name] = {"shape": ["batch", *sizes[1:]], "dtype": dtype}
+    return model
+
+
+def rotated(shape, dtype):
+    """As a rotary embedding swaps its halves."""
+    half = {"op": "narrow", "input": "x", "dim": -1, "length": shape[-1] // 2}
+    return chain(
+        shape,
+        half | {"start": 0, "name": "first"},
+        half | {"start": shape[-1] // 2},
+        {"op": "neg", "name": "second"},
+        {"op": "cat", "input": None, "tensors": ["second", "first"], "dim": -1},
+        {"op": "mul", "other": "x"},
+        dtype=dtype,
+    )
+
+
 def gated(rows, depth, columns, dtype="f32"):
     return chain(
         [rows, depth],
@@ -210,6 +233,9 @@ EDGES = {
     "elementwise-odd": (chain([7, 1031], "gelu", dtype="bf16"),),
     "elementwise-transposing": (chain([3, 70, 52], TRANSPOSE, "tanh", dtype="f16"),),
     "elementwise-in-turns": (chain([2100, 40], "tanh"), scheduled_for(1)),
+    "elementwise-joined": (joined([5, 3, 24], 8, 40, 16, dtype="bf16"),),
+    "elementwise-joined-odd": (joined([5, 3, 12], 8, 3, 1),),
+    "elementwise-rotated": (rotated([9, 48], dtype="f16"),),
     "row-short": (chain([131, 3], along("softmax", 1)),),
     "row-of-a-block": (chain([3, 4100], along("log_softmax", 1), dtype="f16"),),
     "row-of-a-cluster": (chain([3, 60001], along("softmax", 1)),),
