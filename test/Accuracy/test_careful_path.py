@@ -61,6 +61,11 @@ def linear(**keys):
 
 #: Ones from a product, so that its epilogue writes the next one's operand.
 FROM_EPILOGUE = [linear(input="ones", weight="share"), {"op": "relu"}, {"op": "mul", "other": "x"}]
+#: Ones from a reduction, so that its kernel scales the operand for nothing.
+FROM_ROWS = [
+    {"op": "amax", "input": "ones", "dim": 1, "keepdim": True},
+    {"op": "mul", "other": "x"},
+]
 
 # The inner size, the columns, the precision, the ops, and what `explain` must say.
 FORMS = {
@@ -70,9 +75,10 @@ FORMS = {
     "blocks": (192, 90, "fp32", [*FROM_EPILOGUE, linear()], "relu, mul, operand split"),
     "shares": (4100, 26, "fp32", [linear(input="x")], "shares"),
     "one-block": (64, 600, "fp32", [linear(input="x")], "operand split"),
-    "one-term-in-shares": (4100, 26, "tf32", [linear(input="x")], "shares"),
+    "one-term-in-shares": (4102, 26, "tf32", [linear(input="x")], "shares"),
     "one-term": (201, 150, "tf32", [linear(input="x")], "1 x f16"),
-    "one-term-of-whole-lines": (128, 33, "tf32", [linear(input="x")], "1 x f16"),
+    "one-term-of-whole-lines": (128, 33, "tf32", [*FROM_ROWS, linear()], "1 x f16"),
+    "tf32-instructions": (128, 33, "tf32", [linear(input="x")], "1 x tf32"),
 }
 
 

@@ -29,7 +29,8 @@ STACKED = make_model(
     {"u": [300, 40], "b": [300], "v": [200, 300], "w": [24, 200]},
     *(linear("u", bias="b"), linear("v"), linear("w")),
 )
-TRANSPOSED = make_model(72, {"w": [72, 136]}, {"op": "matmul", "other": "w"})
+#: TMA cannot address its rows.
+TRANSPOSED = make_model(72, {"w": [72, 134]}, {"op": "matmul", "other": "w"})
 #: More than a kernel can take as arguments.
 MANY = make_model(
     8,
@@ -42,7 +43,7 @@ MANY = make_model(
 #: A model, its precision and GPU, and how many of its parameters are not read in place.
 CASES = {
     "split": (PLAIN, "fp32", "sm_90", 1),
-    "long rows": (make_model(4104, {"w": [8, 4104]}, linear("w")), "tf32", "sm_90", 1),
+    "long rows": (make_model(4102, {"w": [8, 4102]}, linear("w")), "tf32", "sm_90", 1),
     "collapsed": (COLLAPSED, "fp32", "sm_90", 2),
     "stacked": (STACKED, "fp32", "sm_80", 4),
     "transposed": (reference.with_dtype(TRANSPOSED, "f16"), "fp32", "sm_90", 1),

@@ -10,6 +10,13 @@ using namespace mlir;
 using namespace fuser;
 using namespace fuser::rules;
 
+/// An exporter may have rounded a number to f32.
+static bool isNumber(Value value, double number) {
+  std::optional<double> own = getNumber(value);
+  return own == number ||
+         (own == static_cast<float>(number) && !elementTypeOf(value).isF64());
+}
+
 /// Returns x if `value` is `Op(x, number)`, and nothing else needs it.
 template <typename Op>
 static Value matchWithNumber(Value value, double number) {
@@ -17,10 +24,10 @@ static Value matchWithNumber(Value value, double number) {
   if (!op || !op->hasOneUse())
     return nullptr;
   Value other = op->getOperand(1);
-  if (getNumber(other) == number)
+  if (isNumber(other, number))
     return op.getInput();
   bool commutes = isa<AddOp, MulOp>(op.getOperation());
-  return commutes && getNumber(op.getInput()) == number ? other : Value();
+  return commutes && isNumber(op.getInput(), number) ? other : Value();
 }
 
 static Value matchSixth(Value value) {
@@ -64,10 +71,9 @@ static StringRef findActivation(Value input, Value gate) {
   return {};
 }
 
-/// Whether `gate` is `1 + tanh(√(2/π) (x + 0.044715 x³))`.
-static bool isTanhGateOf(Value gate, Value input) {
-  Value sum = matchWithNumber<AddOp>(gate, 1);
-  auto tanh = sum && sum.hasOneUse() ? sum.getDefiningOp<TanhOp>() : nullptr;
+/// Whether `value` is `tanh(√(2/π) (x + 0.044715 x³))`.
+static bool isCubicTanhOf(Value value, Value input) {
+  auto tanh = value.getDefiningOp<TanhOp>();
   Value inner = tanh ? matchWithNumber<MulOp>(tanh.getInput(),
                                               std::sqrt(2 / std::numbers::pi))
                      : nullptr;
@@ -78,10 +84,49 @@ static bool isTanhGateOf(Value gate, Value input) {
              matchWithNumber<MulOp>(add.getOther(), 0.044715), 3) == input;
 }
 
+/// Whether `value` is `erf(x / √2)`.
+static bool isScaledErfOf(Value value, Value input) {
+  auto erf = value.getDefiningOp<ErfOp>();
+  using std::numbers::sqrt2;
+  return erf && (matchWithNumber<DivOp>(erf.getInput(), sqrt2) == input ||
+                 matchWithNumber<MulOp>(erf.getInput(), sqrt2 / 2) == input);
+}
+
+/// The name of the GELU that is half of `input * gate`, or an empty one.
+static StringRef findGelu(Value input, Value gate) {
+  Value odd = input ? matchWithNumber<AddOp>(gate, 1) : nullptr;
+  if (!odd || !odd.hasOneUse())
+    return {};
+  if (isScaledErfOf(odd, input))
+    return GeluOp::getOperationName();
+  return isCubicTanhOf(odd, input) ? GeluTanhOp::getOperationName() : "";
+}
+
+/// The input and the name of the activation that `lhs * rhs` is, if it is one.
+static std::pair<Value, StringRef> matchActivation(Value lhs, Value rhs) {
+  if (StringRef name = findActivation(lhs, rhs);
+      !name.empty() && rhs.hasOneUse())
+    return {lhs, name};
+
+  // A GELU may have its factor of 0.5 in any place.
+  SmallVector<std::pair<Value, Value>> factors{
+      {matchWithNumber<MulOp>(lhs, 0.5), rhs},
+      {lhs, matchWithNumber<MulOp>(rhs, 0.5)}};
+  if (auto product = lhs.getDefiningOp<MulOp>();
+      product && lhs.hasOneUse() && isNumber(rhs, 0.5))
+    factors = {{product.getInput(), product.getOther()},
+               {product.getOther(), product.getInput()}};
+  for (auto [input, gate] : factors)
+    if (StringRef name = findGelu(input, gate); !name.empty())
+      return {input, name};
+  return {};
+}
+
 namespace {
 
 /// x * sigmoid(x) -> silu(x); x * tanh(softplus(x)) -> mish(x);
 /// x * clamp((x + 3) / 6, 0, 1) -> hardswish(x);
+/// 0.5 x * (1 + erf(x / √2)) -> gelu(x);
 /// 0.5 x * (1 + tanh(√(2/π) (x + 0.044715 x³))) -> gelu_tanh(x)
 /// When:     nothing else needs the gate.
 /// Why:      the op's formula is shorter, and x has one user less.
@@ -94,15 +139,9 @@ struct RecognizeActivation : Rule {
     if (!isa<MulOp>(op) || facts.isInPrepare(op))
       return rewriter.notifyMatchFailure(op, "not a product");
     for (unsigned index : {0, 1}) {
-      Value input = op->getOperand(index), gate = op->getOperand(1 - index);
-      StringRef name = findActivation(input, gate);
-      if (Value whole = matchWithNumber<MulOp>(input, 0.5);
-          whole && isTanhGateOf(gate, whole)) {
-        input = whole;
-        name = GeluTanhOp::getOperationName();
-      }
-      if (name.empty() || !gate.hasOneUse() ||
-          shapeOf(input) != shapeOf(op->getResult(0)))
+      auto [input, name] =
+          matchActivation(op->getOperand(index), op->getOperand(1 - index));
+      if (!input || shapeOf(input) != shapeOf(op->getResult(0)))
         continue;
       Draft draft(*this, op, rewriter);
       draft.replace(op, draft.elementwise(name, input));

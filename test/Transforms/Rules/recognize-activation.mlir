@@ -48,6 +48,37 @@ func.func @tanh_form(%x: !t) -> !t {
   return %z : !t
 }
 
+// As ONNX has it, with √2 rounded to f32 and the half last.
+// CHECK-LABEL: func.func @erf_form(
+// CHECK-NEXT:     fuser.gelu %arg0
+// CHECK-NEXT:     return
+func.func @erf_form(%x: !t) -> !t {
+  %half = fuser.constant 0.5 : tensor<f32>
+  %one = fuser.constant 1.0 : tensor<f32>
+  %root = fuser.constant 1.4142135381698608 : tensor<f32>
+  %0 = fuser.div %x, %root : (!t, tensor<f32>) -> !t
+  %1 = fuser.erf %0 : (!t) -> !t
+  %g = fuser.add %1, %one : (!t, tensor<f32>) -> !t
+  %2 = fuser.mul %x, %g : (!t, !t) -> !t
+  %z = fuser.mul %2, %half : (!t, tensor<f32>) -> !t
+  return %z : !t
+}
+
+// CHECK-LABEL: func.func @nearly_erf_form(
+// CHECK-NOT:      fuser.gelu
+// CHECK:          return
+func.func @nearly_erf_form(%x: !t) -> !t {
+  %half = fuser.constant 0.5 : tensor<f32>
+  %one = fuser.constant 1.0 : tensor<f32>
+  %root = fuser.constant 1.41421 : tensor<f32>
+  %0 = fuser.div %x, %root : (!t, tensor<f32>) -> !t
+  %1 = fuser.erf %0 : (!t) -> !t
+  %2 = fuser.add %1, %one : (!t, tensor<f32>) -> !t
+  %g = fuser.mul %2, %half : (!t, tensor<f32>) -> !t
+  %z = fuser.mul %x, %g : (!t, !t) -> !t
+  return %z : !t
+}
+
 // CHECK-LABEL: func.func @named_gate(
 // CHECK-NEXT:     fuser.hardswish %arg0
 // CHECK-NEXT:     return
