@@ -176,6 +176,14 @@ def test_attention_whose_nans_are_made_zero(load):
     torch.testing.assert_close(load(model)(q, k, v), expected, equal_nan=True)
 
 
+def test_a_spelled_gelu_is_one_op(command, load):
+    model = make("""(float[9] x) => (float[9] y)
+        <float root = {1.4142135}, float one = {1}, float half = {0.5}> {
+          a = Div(x, root) b = Erf(a) c = Add(b, one) d = Mul(x, c) y = Mul(d, half) }""")
+    assert_agrees(load(model), model, torch.randn(9))
+    assert "these ops are gelu" in command("explain", "model.onnx")
+
+
 def test_nodes_in_any_order_and_unused_ones(load):
     model = make("(float[3] x) => (float[3] y) { y = Neg(t) u = Atan(x) t = Exp(x) }")
     torch.testing.assert_close(load(model)(torch.zeros(3)), -torch.ones(3))

@@ -10,13 +10,6 @@ using namespace mlir;
 using namespace fuser;
 using namespace fuser::rules;
 
-/// An exporter may have rounded a number to f32.
-static bool isNumber(Value value, double number) {
-  std::optional<double> own = getNumber(value);
-  return own == number ||
-         (own == static_cast<float>(number) && !elementTypeOf(value).isF64());
-}
-
 /// Returns x if `value` is `Op(x, number)`, and nothing else needs it.
 template <typename Op>
 static Value matchWithNumber(Value value, double number) {
@@ -24,10 +17,10 @@ static Value matchWithNumber(Value value, double number) {
   if (!op || !op->hasOneUse())
     return nullptr;
   Value other = op->getOperand(1);
-  if (isNumber(other, number))
+  if (getNumber(other) == number)
     return op.getInput();
   bool commutes = isa<AddOp, MulOp>(op.getOperation());
-  return commutes && isNumber(op.getInput(), number) ? other : Value();
+  return commutes && getNumber(op.getInput()) == number ? other : Value();
 }
 
 static Value matchSixth(Value value) {
@@ -113,7 +106,7 @@ static std::pair<Value, StringRef> matchActivation(Value lhs, Value rhs) {
       {matchWithNumber<MulOp>(lhs, 0.5), rhs},
       {lhs, matchWithNumber<MulOp>(rhs, 0.5)}};
   if (auto product = lhs.getDefiningOp<MulOp>();
-      product && lhs.hasOneUse() && isNumber(rhs, 0.5))
+      product && lhs.hasOneUse() && getNumber(rhs) == 0.5)
     factors = {{product.getInput(), product.getOther()},
                {product.getOther(), product.getInput()}};
   for (auto [input, gate] : factors)

@@ -48,14 +48,14 @@ func.func @tanh_form(%x: !t) -> !t {
   return %z : !t
 }
 
-// As ONNX has it, with √2 rounded to f32 and the half last.
+// As ONNX has it, with the half last.
 // CHECK-LABEL: func.func @erf_form(
 // CHECK-NEXT:     fuser.gelu %arg0
 // CHECK-NEXT:     return
 func.func @erf_form(%x: !t) -> !t {
   %half = fuser.constant 0.5 : tensor<f32>
   %one = fuser.constant 1.0 : tensor<f32>
-  %root = fuser.constant 1.4142135381698608 : tensor<f32>
+  %root = fuser.constant 1.4142135623730951 : tensor<f32>
   %0 = fuser.div %x, %root : (!t, tensor<f32>) -> !t
   %1 = fuser.erf %0 : (!t) -> !t
   %g = fuser.add %1, %one : (!t, tensor<f32>) -> !t

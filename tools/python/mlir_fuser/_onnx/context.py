@@ -32,6 +32,11 @@ FOLDERS: dict[str, Converter] = {}
 
 #: The elements of a table of indices or weights that a converter may make.
 MAX_TABLE = 2**24
+#: The numbers of a spelled GELU, which an exporter rounds to f32. The rules know it by them.
+_UNROUNDED = {
+    float(np.float32(number)): number
+    for number in (math.sqrt(2), math.sqrt(0.5), math.sqrt(2 / math.pi), 0.044715)
+}
 
 
 def converts(name: str) -> Callable[[Converter], Converter]:
@@ -171,7 +176,7 @@ class Context:
             return None
         number = x.item()
         is_spelled = abs(number) < 2**53 if isinstance(number, int) else not math.isnan(number)
-        return number if is_spelled else None
+        return _UNROUNDED.get(number, number) if is_spelled else None
 
     def emit(self, op: str, **keys: Any) -> Value:
         """Adds an op of the model format. Its operands keep their shapes."""
