@@ -78,7 +78,7 @@ private:
         L::getSource(chunk * L::kPairing + row % L::kPairing) * L::kTerms +
         row / L::kPairing % L::kTerms;
     bool starts = true;
-    if constexpr (L::kColumns == L::kAllOutputChannels)
+    if constexpr (L::kGroups == 1 && L::kColumns == L::kOutputChannels)
       starts =
           __shfl_sync(~0u, source, (lane + 31) % 32) + 1 != source || lane == 0;
     unsigned later = __ballot_sync(~0u, starts) >> 1 | 1u << 31;

@@ -370,6 +370,8 @@ EDGES = {
         convolved([3, 1, 301], [10, 1, 10], "gelu", stride=5, dilation=2, dtype="f16"),
         ONE,
     ),
+    # The groups together have as many channels as a tile, and each has fewer.
+    "conv-narrow-groups": (convolved([2, 32, 5, 6], [8, 16, 3, 3], groups=2), ONE),
     "conv-slices": (convolved([2, 150, 70], [24, 150, 3], "tanh"), tiled(slice=4), ONE),
     "conv-streamed": (
         convolved([2, 64, 9, 12], [100, 64, 5, 5], "relu", padding=2, dtype="bf16"),
