@@ -47,8 +47,6 @@ openQueries(typename L::Storage &storage, int slot, int consumer,
     if constexpr (L::kIsScaled) {
       rows.split(sizes, units);
       syncNamed(3 + consumer, 128);
-    } else {
-      __syncwarp();
     }
   }
 }
@@ -104,7 +102,8 @@ runAttention(const Model &model, Elements loadElements, Epilogue epilogue) {
     }
     for (int slot = 0; slot < L::kQuerySlots; ++slot) {
       initBarrier(storage.posted[slot], 1);
-      initBarrier(storage.scored[slot], L::kConsumerWarps);
+      initBarrier(storage.scored[slot],
+                  L::kConsumerWarps * (L::kHasUnits ? 32 : 1));
     }
     for (int stage = 0; stage < L::kStages; ++stage) {
       initBarrier(storage.loaded[stage], 1);

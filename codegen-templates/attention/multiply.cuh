@@ -29,7 +29,7 @@ public:
     for (float &sum : sums)
       sum = 0;
     if (tiles == 0) {
-      leave(storage.scored[slot]);
+      leaveSlot(slot);
       return;
     }
 
@@ -114,6 +114,14 @@ private:
       arrive(barrier);
   }
 
+  /// Each lane has read the slot's units, and vouches for that itself.
+  __device__ __forceinline__ void leaveSlot(int slot) const {
+    if constexpr (L::kHasUnits)
+      arrive(storage.scored[slot]);
+    else
+      leave(storage.scored[slot]);
+  }
+
   /// With two terms, calls `f(left, right, isFirst)` for lo·hi, hi·lo and
   /// hi·hi. The small ones go first, where the accumulator's truncation costs
   /// least.
@@ -172,7 +180,7 @@ private:
     pin(scores);
     leave(storage.consumed[stage]);
     if (isLast)
-      leave(storage.scored[slot]);
+      leaveSlot(slot);
     return tile;
   }
 
