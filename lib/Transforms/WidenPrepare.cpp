@@ -35,9 +35,18 @@ static llvm::SetVector<Operation *> findCandidates(func::FuncOp function) {
   auto takesWideValues = [&](Operation *user) {
     return candidates.contains(user) || isa<CastOp>(user);
   };
-  for (Operation *op : llvm::reverse(ops))
-    if (!onlyMoves(op) || llvm::any_of(op->getUsers(), takesWideValues))
+  // The rounding of a large angle shows in its sine, and a model was trained
+  // with it, as with a rotary embedding.
+  llvm::SmallPtrSet<Operation *, 16> angles;
+  auto takesAngle = [&](Operation *user) {
+    return isa<SinOp, CosOp>(user) || angles.contains(user);
+  };
+  for (Operation *op : llvm::reverse(ops)) {
+    if (llvm::any_of(op->getUsers(), takesAngle))
+      angles.insert(op);
+    else if (!onlyMoves(op) || llvm::any_of(op->getUsers(), takesWideValues))
       candidates.insert(op);
+  }
   return candidates;
 }
 

@@ -82,3 +82,22 @@ def test_a_cache_that_grows_needs_no_more_programs(device, runs, eager_rest):
     meanings = [run.source.meaning for run in runs]
     assert sum(text.count('"op": "scaled_dot_product_attention"') for text in meanings) == 6 * 2
     assert len(set(runs)) == 1 + 1 + 3
+
+
+@torch.no_grad()
+def test_rotary_angles_are_rounded_as_the_model_rounds_them(on_kernels, eager_rest, device):
+    """They follow from parameters alone here, and the model keeps them in f32 even in f64."""
+    config = transformers.LlamaConfig(hidden_size=32, num_attention_heads=2)
+    rotary = transformers.models.llama.modeling_llama.LlamaRotaryEmbedding(config)
+
+    class Turned(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.rotary, self.linear = rotary, torch.nn.Linear(16, 16)
+
+        def forward(self, x):
+            cos, sin = self.rotary(x, torch.arange(4000, 4064, device=x.device)[None])
+            return self.linear(x * cos + sin)
+
+    model, x = Turned().to(device), torch.randn(1, 64, 16, device=device)
+    assert_contract(torch.compile(model, backend="fuser")(x), model, x)

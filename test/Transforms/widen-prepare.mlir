@@ -36,3 +36,13 @@ func.func @keeps_casts(%w: tensor<3xf32> {fuser.param}) -> tensor<3xf16> {
   %l = fuser.log %h : (tensor<3xf16>) -> tensor<3xf16>
   return %l : tensor<3xf16>
 }
+
+// CHECK-LABEL: func.func @keeps_angles
+// CHECK-NEXT:    %[[A:.*]] = fuser.mul %arg0, %arg1 {{.*}} -> tensor<3xf32>
+// CHECK-NEXT:    fuser.cos %[[A]] {{.*}} -> tensor<3xf64>
+func.func @keeps_angles(%place: tensor<3xf32> {fuser.param},
+                        %rate: tensor<3xf32> {fuser.param}) -> tensor<3xf32> {
+  %a = fuser.mul %place, %rate : (tensor<3xf32>, tensor<3xf32>) -> tensor<3xf32>
+  %c = fuser.cos %a : (tensor<3xf32>) -> tensor<3xf32>
+  return %c : tensor<3xf32>
+}

@@ -87,8 +87,10 @@ struct MergeAddedProducts : Rule {
 struct MergeSiblingProducts : Rule {
   using Rule::Rule;
 
+  /// One row would save nothing, and its kernel would need the weights copied.
   bool isCandidate(LinearOp linear) const {
     return !facts.isInPrepare(linear) && session.positions.contains(linear) &&
+           multiplySizes(shapeOf(linear).drop_back()) != 1 &&
            typeOf(linear.getWeight()).hasStaticShape() &&
            shapeOf(linear.getWeight()).front() > facts.rates.fewColumns &&
            llvm::all_of(linear->getOperands().drop_front(),

@@ -98,3 +98,12 @@ func.func @types_differ(
   %z = fuser.linear %x, %v : (tensor<4x8xf32>, tensor<16x8xbf16>) -> tensor<4x16xf32>
   return %y, %z : tensor<4x16xf32>, tensor<4x16xf32>
 }
+
+func.func @one_row(
+    %x: tensor<1x8xf32>,
+    %w: tensor<16x8xf32> {fuser.param},
+    %v: tensor<16x8xf32> {fuser.param}) -> (tensor<1x16xf32>, tensor<1x16xf32>) {
+  %y = fuser.linear %x, %w : (tensor<1x8xf32>, tensor<16x8xf32>) -> tensor<1x16xf32>
+  %z = fuser.linear %x, %v : (tensor<1x8xf32>, tensor<16x8xf32>) -> tensor<1x16xf32>
+  return %y, %z : tensor<1x16xf32>, tensor<1x16xf32>
+}
