@@ -79,7 +79,7 @@ public:
   __device__ __forceinline__ ResultTiles(const AttentionSizes &sizes,
                                          const AttentionJob &job)
       : sizes(sizes), job(job), own(job.firstQuery + getQueryInTile()),
-        firstQuery(own - threadIdx.x % 32 / 4) {}
+        firstQuery(__shfl_sync(~0u, own, 0)) {}
 
   /// Starts the loads of all tiles.
   template <class Elements>
@@ -176,6 +176,8 @@ private:
 
   const AttentionSizes &sizes;
   const AttentionJob &job;
+  /// The warp's first comes by a shuffle, or the compiler would doubt that its
+  /// lanes agree on any loop after a branch on it.
   unsigned own, firstQuery;
 };
 
