@@ -42,9 +42,13 @@ static llvm::SetVector<Operation *> findCandidates(func::FuncOp function) {
     return isa<SinOp, CosOp>(user) || angles.contains(user);
   };
   for (Operation *op : llvm::reverse(ops)) {
-    if (llvm::any_of(op->getUsers(), takesAngle))
+    if (llvm::any_of(op->getUsers(), takesAngle)) {
       angles.insert(op);
-    else if (!onlyMoves(op) || llvm::any_of(op->getUsers(), takesWideValues))
+      // `prepare` has products only in f64. Their users here round them.
+      if (onlyMoves(op) || isa<ElementwiseOpInterface>(op))
+        continue;
+    }
+    if (!onlyMoves(op) || llvm::any_of(op->getUsers(), takesWideValues))
       candidates.insert(op);
   }
   return candidates;
@@ -69,8 +73,9 @@ struct WidenPreparePass : fuser::impl::WidenPreparePassBase<WidenPreparePass> {
     }
 
     auto needsNarrowValue = [&](OpOperand &use) {
-      return !candidates.contains(use.getOwner()) &&
-             !isa<CastOp>(use.getOwner());
+      Operation *user = use.getOwner();
+      return isa<SinOp, CosOp>(user) ||
+             (!candidates.contains(user) && !isa<CastOp>(user));
     };
     for (auto [op, type] : narrowTypes) {
       Value result = op->getResult(0);

@@ -84,20 +84,23 @@ def test_a_cache_that_grows_needs_no_more_programs(device, runs, eager_rest):
     assert len(set(runs)) == 1 + 1 + 3
 
 
+class Turned(torch.nn.Module):
+    """Its angles follow from parameters alone, and stay in f32 in an f64 model, as Llama's do."""
+
+    def __init__(self, multiply):
+        super().__init__()
+        self.multiply, self.linear = multiply, torch.nn.Linear(16, 16)
+        self.register_buffer("rates", torch.rand(1, 16))
+
+    def forward(self, x):
+        places = torch.arange(4000, 4064, device=x.device).view(1, 64, 1)
+        angles = self.multiply(places.float(), self.rates.float()[None])
+        return self.linear(x * angles.cos() + angles.sin())
+
+
+@pytest.mark.parametrize("multiply", [torch.mul, torch.bmm])
 @torch.no_grad()
-def test_rotary_angles_are_rounded_as_the_model_rounds_them(on_kernels, eager_rest, device):
-    """They follow from parameters alone here, and the model keeps them in f32 even in f64."""
-    config = transformers.LlamaConfig(hidden_size=32, num_attention_heads=2)
-    rotary = transformers.models.llama.modeling_llama.LlamaRotaryEmbedding(config)
-
-    class Turned(torch.nn.Module):
-        def __init__(self):
-            super().__init__()
-            self.rotary, self.linear = rotary, torch.nn.Linear(16, 16)
-
-        def forward(self, x):
-            cos, sin = self.rotary(x, torch.arange(4000, 4064, device=x.device)[None])
-            return self.linear(x * cos + sin)
-
-    model, x = Turned().to(device), torch.randn(1, 64, 16, device=device)
+def test_rotary_angles_keep_their_rounding(multiply, on_kernels, device):
+    model, x = Turned(multiply).to(device), torch.randn(1, 64, 16, device=device)
+    assert mlir_fuser.explain(model, x).left == []
     assert_contract(torch.compile(model, backend="fuser")(x), model, x)
