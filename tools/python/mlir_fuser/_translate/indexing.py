@@ -59,7 +59,7 @@ def _roll(op: Op) -> Value:
         shifts[dim % rank] += shift
     # Indices of adjacent dimensions leave those in their place, so one lookup rolls them all.
     dims = range(min(shifts), max(shifts) + 1)
-    require(is_static([*shifts.values(), *op.shape[dims.start : dims.stop]]), "a size varies")
+    require(is_static((*shifts.values(), *op.shape[dims.start : dims.stop])), "a size varies")
     indices = []
     for dim in dims:
         size = op.shape[dim]
