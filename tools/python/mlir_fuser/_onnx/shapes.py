@@ -10,7 +10,7 @@ import torch
 
 from .._graph.shapes import Size, is_static
 from .._translate.builder import MixesRows, Unsupported, Value
-from .._translate.handlers import require
+from .._translate.handlers import repeat, require
 from .._translate.joining import join_lazily
 from .context import (
     Array,
@@ -194,10 +194,8 @@ def _expand(context: Context, x: Operand, shape: Operand) -> Operand:
 @converts("Tile")
 def _tile(context: Context, x: Operand, repeats: Operand) -> Value:
     pairs = list(zip(known(repeats, "repeats"), x.shape, strict=True))
-    spread = context.view(x, [n for _, size in pairs for n in (1, size)])
-    return context.expand(spread, [n for pair in pairs for n in pair]).view(
-        [simplify(math.prod(pair)) for pair in pairs]
-    )
+    repeated = repeat(context.builder, context.value(x), pairs)
+    return repeated.view([simplify(math.prod(pair)) for pair in pairs])
 
 
 @folds("Concat")

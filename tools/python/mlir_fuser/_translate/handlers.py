@@ -327,6 +327,12 @@ def _expand(op: Op) -> Value:
     return op.builder.expand(op.args["self"], op.shape)
 
 
+def repeat(builder: Builder, x: Value, pairs: Sequence[tuple[Size, Size]]) -> Value:
+    """Each pair is a count and a size of `x`. The result has a dimension for both."""
+    once = x.view([size for _, length in pairs for size in (1, length)])
+    return builder.expand(once, tuple(size for pair in pairs for size in pair))
+
+
 @handles("repeat")
 def _repeat(op: Op) -> Value:
     x, counts = op.args["self"], op.args["repeats"]
@@ -334,8 +340,7 @@ def _repeat(op: Op) -> Value:
     require(any(count != 1 for count in counts), "it only copies")
     pairs = list(zip(counts, (1,) * (len(counts) - len(x.shape)) + x.shape, strict=True))
     require(all(1 in pair or is_static(pair) for pair in pairs), "it joins along an open size")
-    once = x.view([size for _, length in pairs for size in (1, length)])
-    return op.builder.expand(once, tuple(size for pair in pairs for size in pair)).view(op.shape)
+    return repeat(op.builder, x, pairs).view(op.shape)
 
 
 def permute(builder: Builder, x: Value, dims: Sequence[int]) -> Value:
