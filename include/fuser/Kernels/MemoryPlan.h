@@ -22,7 +22,7 @@ public:
   /// Memory for one step's own use, which the next step may reuse.
   Address getScratch(int64_t bytes);
   /// Memory that nothing else will use.
-  Address reserve(const Size &bytes);
+  Address reserve(int64_t bytes);
 
   const ExtentAnalysis &getExtents() const { return extents; }
   Size getWorkspaceBytes() const { return workspaceBytes; }
@@ -31,6 +31,8 @@ public:
   llvm::ArrayRef<Copy> getCopies() const { return copies; }
 
 private:
+  void placeInWorkspace(mlir::Block &block);
+
   const ExtentAnalysis &extents;
   llvm::DenseMap<mlir::Value, Address> addresses;
   std::vector<Copy> copies;

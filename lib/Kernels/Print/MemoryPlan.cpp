@@ -7,14 +7,43 @@ using namespace mlir;
 using namespace fuser;
 
 namespace {
-struct Slot {
-  Address address;
-  Size bytes;
+/// A tensor in the workspace. Its size and its offset count its pool's units.
+struct Tenant {
+  Value value;
+  /// The groups that write it, and that read it last.
+  int64_t first, last;
+  int64_t size, offset = 0;
 };
 } // namespace
 
 static int64_t alignBuffer(int64_t bytes) {
   return llvm::alignTo(bytes, kBufferAlignment);
+}
+
+/// Gives each tensor, from the largest on, the lowest offset that is free for
+/// all its life. Leaves them in the order of those, and returns their end.
+static int64_t pack(SmallVector<Tenant> &tenants) {
+  llvm::stable_sort(tenants, [](const Tenant &lhs, const Tenant &rhs) {
+    return lhs.size > rhs.size;
+  });
+  SmallVector<Tenant> placed;
+  int64_t end = 0;
+  for (Tenant tenant : tenants) {
+    for (const Tenant &other : placed) {
+      if (other.offset >= tenant.offset + tenant.size)
+        break;
+      if (other.first <= tenant.last && tenant.first <= other.last)
+        tenant.offset = std::max(tenant.offset, other.offset + other.size);
+    }
+    placed.insert(
+        llvm::partition_point(
+            placed,
+            [&](const Tenant &other) { return other.offset <= tenant.offset; }),
+        tenant);
+    end = std::max(end, tenant.offset + tenant.size);
+  }
+  tenants = std::move(placed);
+  return end;
 }
 
 static bool isSame(const Address &lhs, const Address &rhs) {
@@ -37,32 +66,54 @@ MemoryPlan::MemoryPlan(func::FuncOp function, const ExtentAnalysis &extents,
           {address, existing->second, getByteCount(result, extents)});
   }
 
-  SmallVector<Slot> vacant;
-  DenseMap<Operation *, SmallVector<Slot>> vacatedBy;
-  for (GroupOp group : function.getOps<GroupOp>()) {
+  placeInWorkspace(function.front());
+}
+
+/// Tensors share a *pool* if their sizes are multiples of one *unit*, since only
+/// then does it hold at all sizes that they do not overlap.
+void MemoryPlan::placeInWorkspace(Block &block) {
+  DenseMap<Operation *, int64_t> positions;
+  for (auto [position, op] : llvm::enumerate(block))
+    positions[&op] = static_cast<int64_t>(position);
+
+  SmallVector<std::pair<Size, SmallVector<Tenant>>> pools;
+  for (GroupOp group : block.getOps<GroupOp>()) {
     for (Value output : group.getOutputs()) {
       if (addresses.contains(output))
         continue;
       Size bytes = getByteCount(output, extents);
-      // A slot much larger than needed is left for a tensor that fills it.
-      auto *reused = llvm::find_if(vacant, [&](const Slot &slot) {
-        return slot.bytes.covers(bytes) &&
-               extents.estimate(slot.bytes) <= 4 * extents.estimate(bytes);
-      });
-      Slot slot =
-          reused == vacant.end() ? Slot{reserve(bytes), bytes} : *reused;
-      if (reused != vacant.end())
-        vacant.erase(reused);
-      addresses[output] = slot.address;
-
-      Operation *lastReader = group;
+      Tenant tenant{output, positions[group], positions[group],
+                    bytes.getCommonFactor()};
       for (Operation *user : output.getUsers())
-        if (Operation *reader = function.front().findAncestorOpInBlock(*user);
-            lastReader->isBeforeInBlock(reader))
-          lastReader = reader;
-      vacatedBy[lastReader].push_back(slot);
+        tenant.last = std::max(tenant.last,
+                               positions[block.findAncestorOpInBlock(*user)]);
+      Size unit = bytes.isStatic() ? 1 : *bytes.divideExactly(tenant.size);
+      // Padding each element of a tokens x tokens tensor would multiply its
+      // size.
+      if (unit.getDegree() <= 1)
+        tenant.size = alignBuffer(tenant.size);
+      auto *pool = llvm::find_if(
+          pools, [&](const auto &other) { return other.first == unit; });
+      if (pool == pools.end())
+        pool = &pools.emplace_back(unit, SmallVector<Tenant>());
+      pool->second.push_back(tenant);
     }
-    vacant.append(vacatedBy.lookup(group));
+  }
+
+  for (auto &[unit, tenants] : pools) {
+    Size start = workspaceBytes, end = unit * pack(tenants);
+    int64_t offset = 0;
+    for (const Tenant &tenant : tenants) {
+      // What lies below gets room to round its address up.
+      if (std::exchange(offset, tenant.offset) != tenant.offset &&
+          unit.getDegree() > 1)
+        start = start + kBufferAlignment;
+      addresses[tenant.value] = {Address::Space::Workspace, 0,
+                                 start + unit * offset};
+    }
+    workspaceBytes = start + end;
+    if (workspaceBytes.getDegree() > 1)
+      workspaceBytes = workspaceBytes + kBufferAlignment;
   }
 }
 
@@ -70,18 +121,10 @@ Address MemoryPlan::getAddress(Value value) const {
   return addresses.at(skipReshapes(value));
 }
 
-Address MemoryPlan::reserve(const Size &bytes) {
+Address MemoryPlan::reserve(int64_t bytes) {
   Address address{Address::Space::Workspace, 0, workspaceBytes};
-  workspaceBytes = workspaceBytes + alignBuffer(bytes.constant);
-  for (Size::Term term : bytes.getTerms()) {
-    // Padding each element of a tokens x tokens tensor would multiply its size,
-    // so the next buffer gets room to round its address up.
-    if (term.getSymbols().size() == 1)
-      term.factor = alignBuffer(term.factor);
-    workspaceBytes = workspaceBytes + Size(term);
-  }
-  if (address.roundsUp())
-    workspaceBytes = workspaceBytes + kBufferAlignment;
+  workspaceBytes = workspaceBytes + alignBuffer(bytes) +
+                   (address.roundsUp() ? kBufferAlignment : 0);
   return address;
 }
 
