@@ -12,7 +12,7 @@ TOOL = Path(__file__).parents[2] / "tools/benchmark"
 pytestmark = pytest.mark.without_gpu
 
 
-def make_row(suite, name, peer_us, error=1e-7, work_left=1):
+def make_row(suite, name, peer_us, error=1e-7):
     return {
         "suite": suite,
         "name": name,
@@ -22,7 +22,6 @@ def make_row(suite, name, peer_us, error=1e-7, work_left=1):
         "peer_us": peer_us,
         "forward_us": 10,
         "prepare_us": 30,
-        "work_left": work_left,
         "floor_us": 5,
         "error": error,
         "torch_error": 2e-7,
@@ -50,22 +49,51 @@ def test_report(call, tmp_path):
     assert "| 20.0 | 10.0 | **2.00x** | 5.0 | 30.0 | 0.50x | 1.0e-07 | 2.0e-07 | 1.5 |" in tables
     assert "1.0e+00 **too high**" in tables
     assert "| `p` | fp32 | 6.0 | 8.0 | 500 | **75%** |" in tables
-    chart = ElementTree.parse(tmp_path / "speedup.svg").getroot()
-    assert [int(bar.get("width")) for bar in chart if bar.get("height") == "13"] == [420, 140]
 
 
-def test_summary_keeps_the_algebra_apart(tool):
-    import report
+def make_race(suite, name, speedup, setting="default", **more):
+    side = {"us": 10, "wall_us": 40, "error": 1e-7, "peak_bytes": 3 << 20, "kept_bytes": 1 << 20}
+    return {
+        "suite": suite,
+        "setting": setting,
+        "name": name,
+        "device": "GPU",
+        "torch": "2",
+        "allowed_error": 1e-6,
+        "fuser": side,
+        "inductor": side | {"us": 10 * speedup, "wall_us": 20, "peak_bytes": 2 << 20},
+    } | more
 
+
+def test_report_of_races(call, tmp_path):
     rows = [
-        make_row("chains-fp32", "a", 20),
-        make_row("convolutions-tf32", "b", 80),
-        make_row("convolutions-tf32", "c", 320, work_left=0.1),
-        make_row("convolutions-bf16", "d", 10),
+        make_race("level2_products", "a<b", 2, work_left=1),
+        make_race("level2_convolutions", "b", 8, work_left=1),
+        make_race("level2_convolutions", "c", 32, work_left=0.1),
+        make_race("level2_convolutions", "c", 4, "bf16", work_left=0.1),
+        make_race("batch1", "d", 3),
     ]
-    tables = report.format_tables(rows).replace("\u00d7", "x")
-    assert "| Convolutions, over half the work removed | 1 | **32.0x** | 32.0x |" in tables
-    assert "| All | 3 | **8.00x** | 2.00x |" in tables
+    (tmp_path / "modules.json").write_text(json.dumps(rows))
+    call(sys.executable, TOOL / "benchmark.py", "--report-only", "-o", ".")
+
+    tables = (tmp_path / "tables.md").read_text().replace("\u00d7", "x")
+    assert "-default`, over half the work removed | 1 | **32.0x** | 32.0x |" in tables
+    assert "| All of KernelBench's level 2 | 3 | **8.00x** | 2.00x |" in tables
+    assert "| `d` | 20 | 40 | **0.50x** | 1.0e-07 | 1.0e-06 | 3 / 2 | 1 |" in tables
+    chart = ElementTree.parse(tmp_path / "level2.svg").getroot()
+    widths = [int(bar.get("width")) for bar in chart if bar.get("height") == "10"]
+    assert widths == [420, 168, 252, 84]
+    assert "d, batch 1" in (tmp_path / "networks.svg").read_text()
+
+
+def test_new_results_replace_their_own(tool, tmp_path):
+    from results import Results
+
+    results = Results(tmp_path / "new/rows.json")
+    for name, row in [("a", {"us": 1}), ("b", {"us": 2}), ("c", {"us": 3}), ("a", {"us": 4})]:
+        results.replace({"name": name}, row)
+    results.replace({"name": "b"}, None)
+    assert Results(results.path).rows == [{"name": "a", "us": 4}, {"name": "c", "us": 3}]
 
 
 def test_every_workload_is_a_model_to_pytorch(tool):

@@ -1,25 +1,26 @@
 #!/usr/bin/env python3
-"""Measures the examples beside torch.compile, and writes the performance page's tables and chart.
+"""Measures the examples beside torch.compile, and writes the performance page's tables and charts.
 
-New results replace their own rows in results.json, so suites can be measured apart.
+New results replace their own rows in results.json, so suites can be measured apart. The
+tables also hold what race.py has left in modules.json, which the charts show.
 """
 
 import argparse
 import fnmatch
-import json
 import multiprocessing
 import os
 import sys
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from pathlib import Path
 
+import chart
 import measure
 import report
 import torch
+from results import Results
 from workload import Json, Workload, list_workloads
 
 ROOT = Path(__file__).resolve().parents[2]
-CHARTED_SUITES = (*report.LEVEL_2_SUITES, "layers-fp32")
 # What a worker and the fuser that it starts hold on the GPU, data aside.
 BYTES_PER_WORKER = 3 << 29
 
@@ -45,8 +46,8 @@ def measure_all_errors(workloads: list[Workload], fuser: Path, jobs: int) -> lis
     return [started[index] for index in range(len(workloads))]
 
 
-def measure_all(workloads: list[Workload], options: argparse.Namespace, rows: list[Json]) -> int:
-    """Adds to `rows` and saves them as it goes. Returns how many workloads failed."""
+def measure_all(workloads: list[Workload], options: argparse.Namespace, results: Results) -> int:
+    """Returns how many workloads failed."""
     # The workers already fill the cores.
     os.environ.update(TORCHINDUCTOR_COMPILE_THREADS="1", OMP_NUM_THREADS="1")
     print(f"Compiling and checking {len(workloads)} workloads", flush=True)
@@ -59,23 +60,19 @@ def measure_all(workloads: list[Workload], options: argparse.Namespace, rows: li
             "precision": workload.precision,
         }
         label = f"{workload.suite:12} {workload.name:40.40}"
-        same = [index for index, row in enumerate(rows) if key.items() <= row.items()]
-        place = slice(same[0], same[0] + 1) if same else slice(len(rows), None)
         try:
             row: Json = key | error.result() | measure.measure_times(workload, options.fuser)
         except RuntimeError as problem:
             print(f"{label} FAILED: {problem}", flush=True)
             failures += 1
-            rows[place] = []
+            results.replace(key, None)
         else:
             theirs = row.get("peer_us") or row["cublas_us"]
             ours = row["forward_us"] if "peer_us" in row else report.get_product_us(row)
             times = f"{theirs:8.1f} / {ours:7.1f} us = {theirs / ours:6.2f}"
             print(label, times, report.format_error(row), flush=True)
             failures += row["error"] > row["allowed_error"]
-            rows[place] = [row | {"torch": torch.__version__}]
-        lines = ",\n".join(json.dumps(row) for row in rows)
-        (options.output / "results.json").write_text(f"[\n{lines}\n]\n")
+            results.replace(key, row | {"torch": torch.__version__})
     return failures
 
 
@@ -92,8 +89,7 @@ def main() -> int:
     parser.add_argument("--report-only", action="store_true", help="measure nothing; needs no GPU")
     options = parser.parse_args()
 
-    results = options.output / "results.json"
-    rows: list[Json] = json.loads(results.read_text()) if results.exists() else []
+    models, modules = (Results(options.output / name) for name in ("results.json", "modules.json"))
     failures = 0
     if not options.report_only:
         workloads = [
@@ -106,14 +102,13 @@ def main() -> int:
             parser.error("no workload matches")
         if not torch.cuda.is_available():
             parser.error("PyTorch finds no GPU")
-        options.output.mkdir(parents=True, exist_ok=True)
-        failures = measure_all(workloads, options, rows)
-    elif not rows:
-        parser.error(f"{results} holds no results")
+        failures = measure_all(workloads, options, models)
+    elif not models.rows and not modules.rows:
+        parser.error(f"{options.output} holds no results")
 
-    (options.output / "tables.md").write_text(report.format_tables(rows))
-    if charted := [row for row in rows if row["suite"] in CHARTED_SUITES]:
-        (options.output / "speedup.svg").write_text(report.draw_chart(charted))
+    (options.output / "tables.md").write_text(report.format_tables(modules.rows, models.rows))
+    for name, svg in chart.draw_charts(modules.rows).items():
+        (options.output / name).write_text(svg)
     return 1 if failures else 0
 
 

@@ -31,8 +31,18 @@ def estimate_bytes(workload: Workload) -> int:
 
 
 def measure_error(result: torch.Tensor, exact: torch.Tensor) -> float:
-    error = (result.to(exact) - exact).norm() / exact.norm().clamp(min=1e-30)
-    return float(error.nan_to_num(math.inf, math.inf))
+    """Normwise over the finite elements. It is infinite where NaN or infinity is misplaced."""
+    wrong = whole = 0.0
+    pieces = (tensor.flatten().split(1 << 26) for tensor in (result, exact))
+    for ours, right in zip(*pieces, strict=True):
+        rounded = right.to(result.dtype)
+        finite = rounded.isfinite()
+        if not (finite | (ours == rounded) | ours.isnan() & rounded.isnan()).all():
+            return math.inf
+        error = (ours - right).where(finite, 0).norm()
+        wrong = math.hypot(wrong, error.nan_to_num(math.inf, math.inf))
+        whole = math.hypot(whole, right.where(finite, 0).norm())
+    return wrong / max(whole, 1e-30)
 
 
 def set_flags(workload: Workload) -> None:
@@ -128,8 +138,5 @@ def measure_times(workload: Workload, fuser: Path) -> Json:
     times = time_cublas(workload) if workload.suite == "product" else time_peer(workload)
     torch.cuda.empty_cache()
     with tempfile.TemporaryDirectory() as folder:
-        work, ours = (
-            json.loads(workload.call_fuser(fuser, Path(folder), command, "--json"))
-            for command in ("explain", "bench")
-        )
-    return times | {"work_left": work["forward"]["flops"] / work["original"]["flops"], **ours}
+        ours = json.loads(workload.call_fuser(fuser, Path(folder), "bench", "--json"))
+    return times | ours

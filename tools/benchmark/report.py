@@ -1,16 +1,17 @@
-"""Turns the results into Markdown tables and a chart."""
+"""Turns the results into Markdown tables."""
 
-import math
 import statistics
 from collections.abc import Callable
-from html import escape
 
 from workload import Json
 
 Columns = dict[str, Callable[[Json], str]]
 
-#: KernelBench's level 2 under PyTorch's default flags: fp32 products and TF32 convolutions.
-LEVEL_2_SUITES = ("core-fp32", "chains-fp32", "convolutions-tf32")
+
+def get_race_speedup(row: Json) -> float:
+    """At batch 1 the host counts too."""
+    time = "wall_us" if row["suite"] == "batch1" else "us"
+    return float(row["inductor"][time] / row["fuser"][time])
 
 
 def get_speedup(row: Json) -> float:
@@ -56,6 +57,38 @@ PRODUCT_COLUMNS: Columns = {
 }
 
 
+def format_race_error(row: Json) -> str:
+    return format_error(row | row["fuser"])
+
+
+def describe_race(row: Json) -> str:
+    ours, theirs = row["fuser"], row["inductor"]
+    return (
+        f"{theirs['us']:8.1f} / {ours['us']:7.1f} us = {theirs['us'] / ours['us']:6.2f}, "
+        f"by the wall {theirs['wall_us'] / ours['wall_us']:6.2f}, error {format_race_error(row)}"
+    )
+
+
+def format_race_time(row: Json, backend: str) -> str:
+    return f"{row[backend]['wall_us' if row['suite'] == 'batch1' else 'us']:.0f}"
+
+
+def format_peaks(row: Json) -> str:
+    return " / ".join(str(row[backend]["peak_bytes"] >> 20) for backend in ("fuser", "inductor"))
+
+
+MODULE_COLUMNS: Columns = {
+    "Module": lambda row: f"`{row['name']}`",
+    "torch.compile, µs": lambda row: format_race_time(row, "inductor"),
+    "fuser, µs": lambda row: format_race_time(row, "fuser"),
+    "Speed-up": lambda row: f"**{format_ratio(get_race_speedup(row))}**",
+    "Error": format_race_error,
+    "Allowed": lambda row: f"{row['allowed_error']:.1e}",
+    "Peak MiB, ours / theirs": format_peaks,
+    "Kept MiB": lambda row: f"{max(row['fuser']['kept_bytes'], 0) >> 20}",
+}
+
+
 def format_table(rows: list[Json], columns: Columns) -> str:
     lines = [list(columns), ["---", *["---:"] * (len(columns) - 1)]]
     lines += [[cell(row) for cell in columns.values()] for row in rows]
@@ -63,7 +96,7 @@ def format_table(rows: list[Json], columns: Columns) -> str:
 
 
 SUMMARY_COLUMNS: Columns = {
-    "Problems": lambda group: str(group["name"]),
+    "Suite": lambda group: str(group["name"]),
     "Count": lambda group: str(len(group["speedups"])),
     "Geometric mean": lambda group: (
         f"**{format_ratio(statistics.geometric_mean(group['speedups']))}**"
@@ -72,68 +105,41 @@ SUMMARY_COLUMNS: Columns = {
 }
 
 
-def summarize_level_2(rows: list[Json]) -> str:
+def summarize(races: list[Json]) -> str:
     """Keeps the algebra's gains apart from the kernels'."""
     groups: dict[str, list[float]] = {}
-    for row in sorted(rows, key=lambda row: (row["precision"], row["work_left"])):
-        kind = "Convolutions" if row["suite"].startswith("convolutions") else "Products"
-        gain = "over half the work removed" if row["work_left"] < 0.5 else "the others"
-        groups.setdefault(f"{kind}, {gain}", []).append(get_speedup(row))
-    groups["All"] = [get_speedup(row) for row in rows]
-    table = format_table(
-        [{"name": name, "speedups": speedups} for name, speedups in groups.items()], SUMMARY_COLUMNS
-    )
-    suites = ", ".join(f"`{suite}`" for suite in LEVEL_2_SUITES)
-    return f"### KernelBench level 2\n\nAt PyTorch's default precision: {suites}.\n\n{table}"
+    for row in races:
+        names = [f"`{row['suite']}-{row['setting']}`"]
+        if "work_left" in row:
+            names[0] += ", over half the work removed" if row["work_left"] < 0.5 else ", the others"
+            if row["setting"] == "default":
+                names.append("All of KernelBench's level 2")
+        for name in names:
+            groups.setdefault(name, []).append(get_race_speedup(row))
+    rows = [{"name": name, "speedups": speedups} for name, speedups in sorted(groups.items())]
+    return format_table(rows, SUMMARY_COLUMNS)
 
 
-def format_tables(rows: list[Json]) -> str:
-    level_2 = [row for row in rows if row["suite"] in LEVEL_2_SUITES]
-    sections = [summarize_level_2(level_2)] if level_2 else []
-    for suite in dict.fromkeys(row["suite"] for row in rows):
-        own = [row for row in rows if row["suite"] == suite]
-        hosts = "; ".join(sorted({f"{row['device']}, PyTorch {row['torch']}" for row in own}))
+def format_suite(title: str, rows: list[Json], columns: Columns, note: str = "") -> str:
+    hosts = "; ".join(sorted({f"{row['device']}, PyTorch {row['torch']}" for row in rows}))
+    return f"### `{title}`\n\n{hosts}.{note}\n\n{format_table(rows, columns)}"
+
+
+def format_tables(races: list[Json], models: list[Json]) -> str:
+    sections = [f"## PyTorch modules\n\n{summarize(races)}"] if races else []
+    for suite, setting in sorted({(row["suite"], row["setting"]) for row in races}):
+        own = [row for row in races if (row["suite"], row["setting"]) == (suite, setting)]
+        own.sort(key=lambda row: row["name"])
+        sections.append(format_suite(f"{suite}-{setting}", own, MODULE_COLUMNS))
+
+    sections += ["## Model files\n"] if models else []
+    for suite in dict.fromkeys(row["suite"] for row in models):
+        own = [row for row in models if row["suite"] == suite]
         if suite == "product":
-            note, table = "", format_table(own, PRODUCT_COLUMNS)
-        else:
-            speedups = [get_speedup(row) for row in own]
-            mean = statistics.geometric_mean(speedups)
-            note = f" Geometric mean {format_ratio(mean)}, least {format_ratio(min(speedups))}."
-            table = format_table(own, MODEL_COLUMNS)
-        sections.append(f"### `{suite}`\n\n{hosts}.{note}\n\n{table}")
+            sections.append(format_suite(suite, own, PRODUCT_COLUMNS))
+            continue
+        speedups = [get_speedup(row) for row in own]
+        mean = statistics.geometric_mean(speedups)
+        note = f" Geometric mean {format_ratio(mean)}, least {format_ratio(min(speedups))}."
+        sections.append(format_suite(suite, own, MODEL_COLUMNS, note))
     return "\n".join(sections)
-
-
-def draw_chart(rows: list[Json]) -> str:
-    """Returns an SVG with a bar for each row's speed-up, on a logarithmic axis."""
-    rows = sorted(rows, key=get_speedup, reverse=True)
-    left, width, top, pitch = 480, 420, 44, 17
-    bottom = top + pitch * len(rows)
-    least, most = min(1, get_speedup(rows[-1])), max(2, get_speedup(rows[0]))
-
-    def place(ratio: float) -> int:
-        return round(left + width * math.log(ratio / least) / math.log(most / least))
-
-    def text(x: int, y: int, anchor: str, words: str) -> str:
-        return f'<text x="{x}" y="{y}" text-anchor="{anchor}">{escape(words)}</text>'
-
-    title = f"Speed-up over torch.compile at PyTorch's default precision, {rows[0]['device']}"
-    parts = [
-        '<svg xmlns="http://www.w3.org/2000/svg" font-family="sans-serif" font-size="12" '
-        f'viewBox="0 0 {left + width + 60} {bottom + 30}" fill="#24292f">',
-        '<rect width="100%" height="100%" rx="6" fill="#fff"/>',
-        f'<text x="16" y="26" font-size="15" font-weight="bold">{escape(title)}</text>',
-    ]
-    for tick in (1, 2, 5, 10, 20, 50, 100, 200, 500, 1000):
-        if tick <= most:
-            parts.append(f'<path d="M{place(tick)} {top}V{bottom}" stroke="#d0d7de"/>')
-            parts.append(text(place(tick), bottom + 16, "middle", f"{tick}\u00d7"))
-    for index, row in enumerate(rows):
-        y = top + pitch * index
-        start, end = sorted((place(1), place(get_speedup(row))))
-        parts += [
-            text(left - 8, y + 12, "end", row["name"]),
-            f'<rect x="{start}" y="{y + 2}" width="{end - start}" height="13" fill="#2f81f7"/>',
-            text(end + 5, y + 12, "start", format_ratio(get_speedup(row))),
-        ]
-    return "\n".join([*parts, "</svg>\n"])

@@ -3,6 +3,7 @@
 import json
 import math
 import subprocess
+import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -48,6 +49,12 @@ class Workload:
         if done.returncode != 0:
             raise RuntimeError(f"fuser {arguments[0]} failed: {done.stderr.strip()}")
         return done.stdout
+
+    def find_work_left(self, fuser: Path) -> float:
+        """The share of the model's flops that the algebra leaves."""
+        with tempfile.TemporaryDirectory() as folder:
+            work = json.loads(self.call_fuser(fuser, Path(folder), "explain", "--json"))
+        return float(work["forward"]["flops"] / work["original"]["flops"])
 
 
 def resolve(value: Any, sizes: Json) -> Any:
