@@ -106,12 +106,23 @@ struct AttentionLayout : Config {
   static constexpr int kScores = Config::kTileKeys / 2;
   static constexpr int kSums = Config::kPieceWidth / 2;
 
+  /// Whether the product with a tile's values takes no longer than finding the
+  /// top of the next scores.
+  static constexpr bool kWaitsEarly =
+      Config::kPieceWidth * Config::kValueTerms <= 128;
+
+  /// Whether two blocks share a multiprocessor.
+  static constexpr bool kIsPaired = Config::kBlocks == 2;
   /// The loader gets more registers where the tiles leave some.
   static constexpr bool kHasRoom =
       kScores * (2 + Config::kValueTerms) / 2 + kSums * Config::kValueTerms <=
       160;
-  static constexpr int kProducerRegisters = kHasRoom ? 40 : 24,
-                       kConsumerRegisters = kHasRoom ? 232 : 240;
+  static constexpr int kProducerRegisters = kIsPaired  ? 32
+                                            : kHasRoom ? 40
+                                                       : 24,
+                       kConsumerRegisters = kIsPaired  ? 104
+                                            : kHasRoom ? 232
+                                                       : 240;
 
   struct Queries {
     alignas(1024) unsigned char lines[kQueryLines][kTileQueries][kLineBytes];

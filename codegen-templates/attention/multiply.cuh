@@ -42,7 +42,7 @@ public:
     startScores(scores, slot, next);
     passTurn();
     KeyTile tile = awaitScores<0>(scores, slot, next, tiles == 1);
-    weigher.weigh(scores, tile, pending);
+    weigher.weigh(scores, tile, pending, [] {});
     round(scores, weights);
     next = acquire();
 
@@ -54,12 +54,20 @@ public:
       startValues(getAccumulator(sums, block), weights, values);
       passTurn();
       tile = awaitScores<L::kOverlaps>(scores, slot, next, left == 1);
-      weigher.weigh(scores, tile, rescales);
-      // This loop keeps ptxas from waiting for the values ahead of the
-      // weighing.
-      pin(scores);
-      next = acquire();
-      awaitValues(sums, block, weights, values, pending);
+      auto takeValues = [&] {
+        // The loop in here keeps ptxas from waiting for them any earlier.
+        pin(scores);
+        next = acquire();
+        awaitValues(sums, block, weights, values, pending);
+      };
+      // If they are there by then, all that follows hides among the
+      // exponentials.
+      weigher.weigh(scores, tile, rescales, [&] {
+        if constexpr (L::kWaitsEarly)
+          takeValues();
+      });
+      if constexpr (!L::kWaitsEarly)
+        takeValues();
       if constexpr (L::kValueTerms == 2) {
         pending[0] = rescales[0];
         pending[1] = rescales[1];

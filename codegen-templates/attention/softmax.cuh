@@ -22,9 +22,11 @@ public:
   static constexpr float kTopExponent = L::kIsHalf ? 15 : 0;
 
   /// Turns scores, each times the factor of its row, into weights. `rescales`
-  /// get what earlier weights must be multiplied by.
+  /// get what earlier weights must be multiplied by. It calls `midway()` ahead
+  /// of the exponentials.
+  template <class F>
   __device__ __forceinline__ void add(Scores &scores, float (&factors)[2],
-                                      float (&rescales)[2]) {
+                                      float (&rescales)[2], F midway) {
     float origins[2], shifts[2];
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
@@ -43,6 +45,7 @@ public:
             Subtract{}(scores[i] * factors[getHalf(i)], origins[getHalf(i)]);
       factors[0] = factors[1] = 1;
     }
+    midway();
 #pragma unroll
     for (int i = 0; i < L::kScores; ++i)
       scores[i] = bareExp2(
@@ -127,8 +130,9 @@ public:
                                      const float (&units)[2])
       : model(model), job(job), units{units[0], units[1]} {}
 
+  template <class F>
   __device__ __forceinline__ void weigh(Scores &scores, KeyTile tile,
-                                        float (&rescales)[2]) {
+                                        float (&rescales)[2], F midway) {
     bool isRagged = L::kIsRagged && tile.firstKey + L::kTileKeys > model.keys;
     float factors[2] = {1, 1};
     if (L::kIsLinear && (!L::kHasTerms || (L::kIsSurveyed && tile.isPlain))) {
@@ -142,7 +146,7 @@ public:
     if (isRagged ||
         (L::kIsCausal && tile.firstKey + L::kTileKeys - 1 > job.firstQuery))
       maskEdges(scores, tile.firstKey);
-    softmax.add(scores, factors, rescales);
+    softmax.add(scores, factors, rescales, midway);
   }
 
   __device__ __forceinline__ float getTotal(int half) const {

@@ -5,13 +5,10 @@ namespace fuser {
 
 /// Values of any types, which `take<Place>` gives back.
 template <class... Values>
-struct Held {
-  static constexpr int kCount = 0;
-};
+struct Held {};
 
 template <class First, class... Rest>
 struct Held<First, Rest...> {
-  static constexpr int kCount = 1 + sizeof...(Rest);
   First first;
   Held<Rest...> rest;
 };

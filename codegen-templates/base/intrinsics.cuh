@@ -21,6 +21,15 @@ __device__ __forceinline__ float toFloat(BFloat value) {
   return __uint_as_float(unsigned(value.bits) << 16);
 }
 
+/// The low or the high element of a pair, which have the type of the tag.
+__device__ __forceinline__ float takeHalf(Half, unsigned pair, bool isHigh) {
+  return toFloat(Half{(unsigned short)(isHigh ? pair >> 16 : pair)});
+}
+
+__device__ __forceinline__ float takeHalf(BFloat, unsigned pair, bool isHigh) {
+  return __uint_as_float(isHigh ? pair & 0xffff0000 : pair << 16);
+}
+
 /// Rounds two floats to the type of the tag, `low` into the low 16 bits.
 __device__ __forceinline__ unsigned roundPair(Half, float low, float high) {
   unsigned pair;
@@ -37,8 +46,8 @@ __device__ __forceinline__ unsigned roundPair(BFloat, float low, float high) {
 /// What the rounding to `pair` took from two floats, rounded in its turn.
 __device__ __forceinline__ unsigned roundRest(unsigned pair, float low,
                                               float high) {
-  return roundPair(Half{}, low - toFloat(Half{(unsigned short)pair}),
-                   high - toFloat(Half{(unsigned short)(pair >> 16)}));
+  return roundPair(Half{}, low - takeHalf(Half{}, pair, false),
+                   high - takeHalf(Half{}, pair, true));
 }
 
 /// 1 / value within one unit in the last place, for a magnitude of 2^-124 or

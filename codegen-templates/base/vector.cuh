@@ -220,10 +220,32 @@ __device__ __forceinline__ T load(const Stored *from) {
   return Convert<T>{}(*from);
 }
 
+/// Narrow elements as memory has them, two in a register.
+template <class Stored, int Width>
+struct Pairs {
+  Vector<unsigned, Width / 2> words;
+};
+
+template <int Width, class Stored>
+__device__ __forceinline__ Pairs<Stored, Width> loadPairs(const Stored *from) {
+  return {*reinterpret_cast<const Vector<unsigned, Width / 2> *>(from)};
+}
+
+template <class T, class Stored, int Width>
+__device__ __forceinline__ Vector<T, Width>
+unpair(const Pairs<Stored, Width> &pairs) {
+  return generate<Width>([&](int lane) {
+    return T(takeHalf(Stored{}, pairs.words.lanes[lane / 2], lane % 2));
+  });
+}
+
 template <class T, int Width, class Stored>
 __device__ __forceinline__ Vector<T, Width> load(const Stored *from) {
-  auto stored = *reinterpret_cast<const Vector<Stored, Width> *>(from);
-  return apply(Convert<T>{}, stored);
+  if constexpr (kIsNarrow<Stored> && Width > 1)
+    return unpair<T>(loadPairs<Width>(from));
+  else
+    return apply(Convert<T>{},
+                 *reinterpret_cast<const Vector<Stored, Width> *>(from));
 }
 
 /// Stands for a pointer to 0, 1, 2 and so on.
@@ -268,12 +290,17 @@ __device__ __forceinline__ auto pick(At at, F condition, const First &first,
 
 template <int Width, class Stored, class Value>
 __device__ __forceinline__ void store(Stored *to, const Value &value) {
-  if constexpr (kIsNarrow<Stored> && Width > 1)
+  auto getPair = [&](int pair) {
+    if constexpr (kIsNarrow<Stored>)
+      return roundPair(Stored{}, getLane(value, 2 * pair),
+                       getLane(value, 2 * pair + 1));
+  };
+  // NVCC 13 may split the store of two words, but not that of one long one.
+  if constexpr (kIsNarrow<Stored> && Width == 4)
+    *reinterpret_cast<Index *>(to) = getPair(0) | Index(getPair(1)) << 32;
+  else if constexpr (kIsNarrow<Stored> && Width > 1)
     *reinterpret_cast<Vector<unsigned, Width / 2> *>(to) =
-        generate<Width / 2>([&](int pair) {
-          return roundPair(Stored{}, getLane(value, 2 * pair),
-                           getLane(value, 2 * pair + 1));
-        });
+        generate<Width / 2>(getPair);
   else
     *reinterpret_cast<Vector<Stored, Width> *>(to) = generate<Width>(
         [&](int lane) { return Convert<Stored>{}(getLane(value, lane)); });

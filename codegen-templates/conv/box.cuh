@@ -13,10 +13,23 @@ __device__ __forceinline__ Triple locateBox(int index) {
           index % L::kBoxesDown * L::Y::kBox, 0};
 }
 
+/// The input with which a job's patch starts.
+template <class L>
+__device__ __forceinline__ Triple locatePatch(const Job &job) {
+  return {job.firstCell.z * L::Z::kAdvance + L::Z::kOrigin,
+          job.firstCell.y * L::Y::kAdvance + L::Y::kOrigin,
+          job.firstCell.x * L::X::kAdvance + L::X::kOrigin};
+}
+
+template <class L>
+__device__ __forceinline__ int getFirstChannel(const Job &job) {
+  return L::getGroup() * L::kInputChannels + job.slice * L::kSliceChannels;
+}
+
 /// For rows that TMA cannot take, as they start at any address.
-template <class L, int Threads, class Operands>
+template <class L, int Threads, class Source>
 __device__ __forceinline__ void
-gatherBox(typename L::Box &box, Barrier &barrier, const Operands &operands,
+gatherBox(typename L::Box &box, Barrier &barrier, Source source, Triple size,
           Index image, Triple corner, int firstChannel, int channels,
           unsigned thread) {
   using Input = typename L::Input;
@@ -26,12 +39,9 @@ gatherBox(typename L::Box &box, Barrier &barrier, const Operands &operands,
   constexpr int kColumn =
       L::kBoxChannels % 16 == 0 ? 16 : least(L::kBoxChannels, 8);
   constexpr int kColumns = L::kBoxChannels / kColumn * kPlaces;
-  Triple size = operands.inputs;
   const Input *start =
-      operands.input +
-      image * (L::kGroups * L::kInputChannels) * size.getVolume() +
-      L::locateInput(size, {}, firstChannel);
-  auto channelPitch = L::locateInput(size, {}, 1);
+      source.getImage(size, image) + source.locate(size, {}, firstChannel);
+  auto channelPitch = source.locate(size, {}, 1);
 #pragma unroll 1
   for (unsigned index = thread; index < kColumns; index += Threads) {
     auto [column, place] = divideSmall<kPlaces>(index);
@@ -40,8 +50,7 @@ gatherBox(typename L::Box &box, Barrier &barrier, const Operands &operands,
     Triple at{corner.z + int(z), corner.y + int(y), corner.x + int(x) * kEach};
     int first = column * kColumn;
     bool isInside = size.holds(at);
-    const Input *from =
-        start + (isInside ? L::locateInput(size, at, first) : 0);
+    const Input *from = start + (isInside ? source.locate(size, at, first) : 0);
     Input *to = box.values + (first * L::kBoxPixels + place * kEach);
     auto reads = [&](int channel) {
       return isInside & (L::kInputChannels % L::kBoxChannels == 0 ||
@@ -74,22 +83,21 @@ startBox(typename L::Box &box, Barrier &barrier, const Operands &operands,
          const Job &job, int index, unsigned thread) {
   if (L::kGatherWidth == 0 && thread != 0)
     return;
-  Triple at = locateBox<L>(index);
-  at.z += job.firstCell.z * L::Z::kAdvance + L::Z::kOrigin;
-  at.y += job.firstCell.y * L::Y::kAdvance + L::Y::kOrigin;
-  at.x += job.firstCell.x * L::X::kAdvance + L::X::kOrigin - L::kBoxLead;
-  int skipped = job.slice * L::kSliceChannels,
-      channel = L::getGroup() * L::kInputChannels + skipped;
+  Triple corner = locatePatch<L>(job), at = locateBox<L>(index);
+  at = {corner.z + at.z, corner.y + at.y, corner.x - L::kBoxLead};
+  auto source = operands.findSource(getFirstChannel<L>(job));
+  int channel = getFirstChannel<L>(job) - source.firstChannel;
   if constexpr (L::kGatherWidth > 0) {
-    gatherBox<L, Threads>(box, barrier, operands, job.image, at, channel,
-                          L::kInputChannels - skipped, thread);
+    gatherBox<L, Threads>(
+        box, barrier, source, operands.inputs, job.image, at, channel,
+        L::kInputChannels - job.slice * L::kSliceChannels, thread);
   } else {
     arriveAndExpect(barrier, sizeof box.values);
     if constexpr (L::kIsChannelsLast)
-      loadBox(box.values, *operands.map, barrier, channel, at.x, at.y, at.z,
+      loadBox(box.values, *source.map, barrier, channel, at.x, at.y, at.z,
               job.image);
     else
-      loadBox(box.values, *operands.map, barrier, at.x, at.y, at.z, channel,
+      loadBox(box.values, *source.map, barrier, at.x, at.y, at.z, channel,
               job.image);
   }
 }

@@ -71,13 +71,25 @@ private:
     return at >= 0 && at < size ? at : -1;
   }
 
+  template <class Operands>
+  static __device__ __forceinline__ float
+  loadInput(const Operands &operands, Index image, Triple at, int channel) {
+    auto source = operands.findSource(channel);
+    float x = load<float>(
+        source.getImage(operands.inputs, image) +
+        source.locate(operands.inputs, at, channel - source.firstChannel));
+    if constexpr (L::kHasPrologue)
+      x = RoundTo<typename L::Input>{}(
+          operands.change(x, operands.getCoefficients(image, channel)));
+    return x;
+  }
+
   /// Leaves a sum that is right as it is: most are small only because large
   /// terms cancel.
   template <class Operands>
   __device__ __forceinline__ void
   addUp(const Operands &operands, const Place<L> &place, int channel,
         Triple output, float patchScale, float &value) const {
-    constexpr int kChannels = L::kGroups * L::kInputChannels;
     constexpr int kTaps = L::Z::kTaps * L::Y::kTaps * L::X::kTaps;
     if (areFinite && operands.scales[channel] == 0)
       return;
@@ -95,12 +107,9 @@ private:
         continue;
 #pragma unroll 1
       for (int inner = 0; inner < L::kInputChannels; ++inner) {
-        auto offset =
-            L::locateInput(inputs, at, place.group * L::kInputChannels + inner);
-        float x =
-            isInside ? load<float>(operands.input + offset +
-                                   place.image * kChannels * inputs.getVolume())
-                     : 0;
+        float x = isInside ? loadInput(operands, place.image, at,
+                                       place.group * L::kInputChannels + inner)
+                           : 0;
         Index term =
             (Index(channel) * L::kInputChannels + inner) * kTaps + index;
         float weight = load<float>(operands.filter + term);

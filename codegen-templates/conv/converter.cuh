@@ -72,7 +72,9 @@ private:
 
   __device__ __forceinline__ void releaseBox() {
     __syncwarp();
-    if (thread % 32 == 0)
+    // Coefficients come by plain stores, which racecheck orders only after the
+    // reads of threads that have arrived themselves.
+    if (L::kHasPrologue || thread % 32 == 0)
       arrive(storage.emptied[box.stage]);
     box.advance();
   }
@@ -101,7 +103,7 @@ private:
 #pragma unroll 1
     for (int index = 0;; ++index) {
       wait(storage.loaded[box.stage], box.parity);
-      writer.add(storage.boxes[box.stage], index);
+      writer.add(storage.boxes[box.stage], index, operands, job);
       if (index == kBoxes - 1)
         break;
       releaseBox();
@@ -146,7 +148,7 @@ private:
                                     operands, job, index, own);
         wait(storage.reloaded, reloads++ % 2);
       }
-      writer.add(storage.boxes[box.stage], index);
+      writer.add(storage.boxes[box.stage], index, operands, job);
       publishToAsyncProxy();
       meet();
     }

@@ -10,7 +10,8 @@ template <class L, class Operands>
 __device__ __forceinline__ void runCouriers(typename L::Storage &storage,
                                             const Operands &operands) {
   bool leads = threadIdx.x == 0;
-  if (L::kGatherWidth == 0 && !leads)
+  constexpr bool kNeedsAll = L::kGatherWidth > 0 || L::kHasPrologue;
+  if (!kNeedsAll && !leads)
     return;
   JobOrder<L> order(operands.batch, L::pool(operands.outputs),
                     operands.counters);
@@ -28,7 +29,7 @@ __device__ __forceinline__ void runCouriers(typename L::Storage &storage,
     wait(storage.emptied[box.stage], box.parity ^ 1);
     if (leads)
       storage.jobs[entry.stage] = job;
-    if constexpr (L::kGatherWidth > 0) {
+    if constexpr (kNeedsAll) {
       syncNamed(L::kCourierBarrier, L::kCouriers);
       job = storage.jobs[entry.stage];
     }
@@ -36,12 +37,22 @@ __device__ __forceinline__ void runCouriers(typename L::Storage &storage,
     for (int index = 0; index < L::kPatchBoxes; ++index, box.advance()) {
       if (index > 0)
         wait(storage.emptied[box.stage], box.parity ^ 1);
-      if (job.status == Job::kPastEnd)
-        arrive(storage.loaded[box.stage]);
-      else
-        startBox<L, L::kCouriers>(storage.boxes[box.stage],
-                                  storage.loaded[box.stage], operands, job,
-                                  index, threadIdx.x);
+      Barrier &loaded = storage.loaded[box.stage];
+      if (job.status != Job::kPastEnd)
+        startBox<L, L::kCouriers>(storage.boxes[box.stage], loaded, operands,
+                                  job, index, threadIdx.x);
+      else if (L::kGatherWidth > 0 || leads)
+        arrive(loaded);
+      if constexpr (L::kHasPrologue) {
+#pragma unroll
+        for (int first = 0; first < L::kBoxChannels; first += L::kCouriers)
+          if (int own = first + threadIdx.x;
+              own < L::kBoxChannels && job.status != Job::kPastEnd)
+            storage.boxes[box.stage].coefficients[own] =
+                operands.getCoefficients(job.image,
+                                         getFirstChannel<L>(job) + own);
+        arrive(loaded);
+      }
     }
     if (job.status == Job::kPastEnd)
       return;

@@ -27,8 +27,10 @@ __device__ __forceinline__ void setUp(typename L::Storage &storage) {
     clear(storage.lines);
   if (threadIdx.x == 0) {
     for (int box = 0; box < L::kBoxes; ++box) {
-      initBarrier(storage.loaded[box], L::kGatherWidth ? L::kCouriers : 1);
-      initBarrier(storage.emptied[box], L::kConverters / 32);
+      initBarrier(storage.loaded[box], (L::kGatherWidth ? L::kCouriers : 1) +
+                                           L::kHasPrologue * L::kCouriers);
+      initBarrier(storage.emptied[box],
+                  L::kConverters / (L::kHasPrologue ? 1 : 32));
     }
     initBarrier(storage.reloaded, L::kGatherWidth ? L::kConverters : 1);
     for (int patch = 0; patch < L::kPatches; ++patch) {

@@ -80,6 +80,9 @@ struct Run {
 
 using Chunk = Vector<unsigned, 4>;
 
+/// What a prologue needs to know of one channel of one image.
+using Coefficients = Vector<float, 4>;
+
 /// A patch, and the tile that it is for.
 struct Job {
   Index image;
@@ -200,15 +203,6 @@ struct ConvolutionLayout : Config {
     return {size.z / Z::kWindow, size.y / Y::kWindow, size.x / X::kWindow};
   }
 
-  /// Where an image of this size has an element.
-  static __device__ __forceinline__ typename Config::Offset
-  locateInput(Triple size, Triple at, typename Config::Offset channel) {
-    typename Config::Offset pixel = size.flatten(at);
-    return Config::kIsChannelsLast
-               ? pixel * (Config::kGroups * Config::kInputChannels) + channel
-               : channel * size.getVolume() + pixel;
-  }
-
   /// With a `kPairing` of 2, both pixels of a cell take the same chunks of the
   /// patch. They are then one run, with their columns side by side.
   static constexpr int kRuns = kPhases / Config::kPairing;
@@ -216,9 +210,13 @@ struct ConvolutionLayout : Config {
   /// A *line* is the filter of one step: [chunk][term][column].
   static constexpr int kLineChunks = 2 * Config::kTerms * kRunColumns;
 
-  struct alignas(128) Box {
+  struct alignas(128) PlainBox {
     Input values[kBoxChannels * kBoxPixels];
   };
+  struct BoxWithCoefficients : PlainBox {
+    alignas(128) Coefficients coefficients[kBoxChannels];
+  };
+  using Box = Either<Config::kHasPrologue, BoxWithCoefficients, PlainBox>;
 
   struct Storage {
     Box boxes[Config::kBoxes];
@@ -277,11 +275,42 @@ struct ChannelValues {
   }
 };
 
+/// One of the tensors that the input joins along its channels.
+template <class Config>
+struct Source {
+  using Offset = typename Config::Offset;
+
+  const typename Config::Input *data;
+  /// It is null if the couriers gather.
+  const TensorMap *map;
+  int firstChannel, channels;
+
+  /// Where an image of this size starts, and where it has an element.
+  __device__ __forceinline__ auto getImage(Triple size, Index image) const {
+    return data + image * channels * size.getVolume();
+  }
+  __device__ __forceinline__ Offset locate(Triple size, Triple at,
+                                           Offset channel) const {
+    Offset pixel = size.flatten(at);
+    return Config::kIsChannelsLast ? pixel * channels + channel
+                                   : channel * size.getVolume() + pixel;
+  }
+};
+
 template <class Config>
 struct ConvolutionOperands {
   using Input = typename Config::Input;
 
-  const Input *input;
+  __device__ __forceinline__ Source<Config> findSource(int channel) const {
+    Source<Config> found = sources[0];
+#pragma unroll
+    for (int index = 1; index < Config::kSources; ++index)
+      found = channel >= sources[index].firstChannel ? sources[index] : found;
+    return found;
+  }
+
+  /// No slice spans two.
+  Source<Config> sources[Config::kSources];
   /// As conv/filter.cuh takes it, and the same before it was rounded.
   const typename Config::Element *packed;
   const Input *filter;
@@ -290,13 +319,34 @@ struct ConvolutionOperands {
   const float *faint;
   /// Null, or not 0 for each weight that turns an infinity to NaN.
   const BFloat *marks;
-  /// Of the input. Either may be null.
-  const TensorMap *map;
+  /// It may be null.
   unsigned *counters;
   Index batch;
   /// The sizes of an image, before and after the convolution.
   Triple inputs, outputs;
 };
+
+/// With `Config::kHasPrologue`, an element of the input is `change(x,
+/// coefficients)` of that in memory. `findCoefficients(at)` takes a row for
+/// each channel of each image.
+template <class Config, class Find, class Change>
+struct OperandsWithPrologue : ConvolutionOperands<Config> {
+  __device__ __forceinline__ Coefficients getCoefficients(Index image,
+                                                          int channel) const {
+    return findCoefficients(
+        At{image * (Config::kGroups * Config::kInputChannels) + channel, 0, 0});
+  }
+
+  Find findCoefficients;
+  Change change;
+};
+
+template <class Config, class Find, class Change>
+__device__ __forceinline__ OperandsWithPrologue<Config, Find, Change>
+withPrologue(const ConvolutionOperands<Config> &operands, Find find,
+             Change change) {
+  return {operands, find, change};
+}
 
 /// Where a thread's tile lies.
 template <class L>

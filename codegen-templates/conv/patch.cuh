@@ -28,11 +28,18 @@ public:
       : chunks(chunks), scale(scale), thread(thread) {}
 
   /// All converters call it, for each of the patch's boxes.
-  __device__ __forceinline__ void add(const typename L::Box &box, int index) {
+  template <class Operands>
+  __device__ __forceinline__ void add(const typename L::Box &box, int index,
+                                      const Operands &operands,
+                                      const Job &job) {
     Triple corner = locateBox<L>(index);
     Chunk *start = chunks + L::locateRow(corner.z, corner.y);
+    Triple origin{};
+    if constexpr (L::kHasPrologue)
+      origin = locatePatch<L>(job);
     // The compiler keeps each round's addresses, even where it has no room.
-    unsigned own = L::kTerms == 1 && 8 * kRounds <= L::kProducerRegisters - 40
+    unsigned own = L::kTerms == 1 && !L::kHasPrologue &&
+                           8 * kRounds <= L::kProducerRegisters - 40
                        ? thread
                        : forget(thread);
     __builtin_assume(own < L::kConverters);
@@ -41,17 +48,23 @@ public:
       auto getIndex = [&](int round) {
         return (first + round) * L::kConverters + own;
       };
-      Item items[kBatch];
+      Item<Input> items[kBatch];
 #pragma unroll
       for (int round = 0; round < kBatch; ++round)
         items[round] = read(box, least<unsigned>(getIndex(round), kItems - 1));
 #pragma unroll
       for (int round = 0; round < kBatch; ++round) {
-        const Item &item = items[round];
+        const Item<Input> &item = items[round];
         bool isInPatch =
             (Z::kExtent % Z::kBox == 0 || corner.z + item.z < Z::kExtent) &&
             (Y::kExtent % Y::kBox == 0 || corner.y + item.y < Y::kExtent);
-        if (first + round < kRounds && getIndex(round) < kItems && isInPatch)
+        if (first + round >= kRounds || getIndex(round) >= kItems || !isInPatch)
+          continue;
+        if constexpr (L::kHasPrologue)
+          write(change(item, box, operands,
+                       {origin.z + corner.z, origin.y + corner.y, origin.x}),
+                start);
+        else
           write(item, start);
       }
     }
@@ -77,19 +90,20 @@ private:
   static constexpr int kRounds = divideUp(kItems, L::kConverters);
   static constexpr int kBatches = divideUp(
       kRounds,
-      greatest((L::kProducerRegisters - 32) /
+      greatest((L::kProducerRegisters - (L::kHasPrologue ? 48 : 32)) /
                    (2 + divideUp<int>(kChannels * kPixels * sizeof(Input), 4)),
                1));
   static constexpr int kBatch = divideUp(kRounds, kBatches);
 
   /// The channels of one chunk, for some adjacent pixels.
+  template <class T>
   struct Item {
-    Input values[L::kChunkChannels][kPixels];
+    T values[L::kChunkChannels][kPixels];
     unsigned chunk, z, y, x;
   };
 
-  static __device__ __forceinline__ Item read(const typename L::Box &box,
-                                              unsigned index) {
+  static __device__ __forceinline__ Item<Input> read(const typename L::Box &box,
+                                                     unsigned index) {
     // Neighbours read adjacent memory.
     Quotient split =
         divideSmall<kIsChannelsLast ? L::kSliceChunks : kPlaces>(index);
@@ -101,7 +115,7 @@ private:
                                           : split.rest;
     auto [row, column] = divideSmall<kAlongRow>(place);
     auto [z, y] = Z::kBox == 1 ? Quotient{0, row} : divideSmall<Y::kBox>(row);
-    Item item{{}, chunk, z, y, column * kPixels};
+    Item<Input> item{{}, chunk, z, y, column * kPixels};
     unsigned pixel = row * X::kBox + L::kBoxLead + item.x;
     if constexpr (kIsChannelsLast) {
       auto loaded = *reinterpret_cast<const Vector<Input, kChannels> *>(
@@ -124,15 +138,41 @@ private:
     return item;
   }
 
-  __device__ __forceinline__ unsigned convert(Input first, Input second,
+  /// Runs the prologue on an item of a box at `corner`. Padding stays 0.
+  template <class Operands>
+  static __device__ __forceinline__ Item<float>
+  change(const Item<Input> &item, const typename L::Box &box,
+         const Operands &operands, Triple corner) {
+    Item<float> changed{{}, item.chunk, item.z, item.y, item.x};
+#pragma unroll
+    for (int channel = 0; channel < kChannels; ++channel) {
+      Coefficients own = box.coefficients[item.chunk * kChannels + channel];
+#pragma unroll
+      for (int pixel = 0; pixel < kPixels; ++pixel) {
+        float value =
+            operands.change(Convert<float>{}(item.values[channel][pixel]), own);
+        bool isInside = operands.inputs.holds({corner.z + int(item.z),
+                                               corner.y + int(item.y),
+                                               corner.x + int(item.x) + pixel});
+        changed.values[channel][pixel] = isInside ? value : 0;
+      }
+    }
+    return changed;
+  }
+
+  template <class T>
+  __device__ __forceinline__ unsigned convert(T first, T second,
                                               int term) const {
     if constexpr (L::kIsScaled)
       return splitPair(first * scale, second * scale, term);
+    else if constexpr (L::kHasPrologue)
+      return roundPair(Input{}, first, second);
     else
       return first.bits | unsigned(second.bits) << 16;
   }
 
-  __device__ __forceinline__ void write(const Item &item, Chunk *start) {
+  template <class T>
+  __device__ __forceinline__ void write(const Item<T> &item, Chunk *start) {
     using Part = Vector<unsigned, L::kChunkChannels / 2>;
     start += item.chunk * L::kChannelPitch + L::locateRow(item.z, item.y);
 #pragma unroll

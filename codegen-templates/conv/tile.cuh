@@ -174,7 +174,8 @@ struct ImageTile {
   template <int Moments, int Parts, bool Averages, class F>
   __device__ __forceinline__ void store(ImageSums<Moments, Parts, Averages> to,
                                         F f) const {
-    to.add(place, part, isFirst, [&](int slot) { return evaluate(f, slot); });
+    addToSums(to, place, part, isFirst,
+              [&](int slot) { return evaluate(f, slot); });
   }
 
 private:

@@ -78,14 +78,32 @@ __device__ __forceinline__ void stageRows(typename L::Staging &staging,
   }
 }
 
+/// How many of its rows a lane has the registers for: what the epilogue loads
+/// for a *batch* of them, and the sums of a *group*.
+template <int Batch, int Group>
+struct RowsAtOnce {
+  static constexpr int kBatch = Batch, kGroup = Group;
+};
+
+/// Staged sums are there after `await()`, and may be replaced after
+/// `release()`.
+template <class Await, class Release>
+struct Handover {
+  Await await;
+  Release release;
+};
+
+template <class Await, class Release>
+Handover(Await, Release) -> Handover<Await, Release>;
+
 /// A lane keeps to one run as it goes down the rows, so it loads what belongs
-/// to columns once. What belongs to elements it loads for a batch of rows.
-template <class L, int First, int Count, class Await, class Columns,
-          class Elements, class Body>
+/// to columns once.
+template <class L, int First, int Count, class AtOnce, class Sums,
+          class Columns, class Elements, class Body>
 __device__ __forceinline__ void
 drainAlongRows(typename L::Staging &staging, const ProductTask &task,
-               Index firstRow, int liveRows, Await awaitSums,
-               Columns loadColumns, Elements loadElements, Body body) {
+               Index firstRow, int liveRows, Sums handover, Columns loadColumns,
+               Elements loadElements, Body body) {
   using Tile = RowTile<float, L::kWidth, L::kLanes, L::kSlots>;
   static_assert(L::kLanes <= 32 &&
                 L::kLanes * L::kSlots * L::kWidth >= L::kRun);
@@ -95,21 +113,17 @@ drainAlongRows(typename L::Staging &staging, const ProductTask &task,
                     L::kTransposes ? 1 : L::kRunsInTile & -L::kRunsInTile,
                 kRows = least(divideUp(kTiles, kEvenRuns), Count & -Count),
                 kRuns = kTiles / kRows;
-  // A lone residual has the registers for more loads in flight.
-  constexpr int kInFlight =
-                    decltype(loadElements(Tile{}))::kCount == 1 ? 32 : 16,
-                kFitting = kInFlight / (L::kSlots * L::kWidth),
-                kBatch =
-                    least(kFitting >= 4 ? 4 : greatest(kFitting / 2 * 2, 1),
-                          (Count & -Count) / kRows);
+  constexpr int kBatch = least(AtOnce::kBatch, (Count & -Count) / kRows),
+                kGroup = least(AtOnce::kGroup, kBatch);
+  constexpr int kReads = L::kSwap ? 2 : L::kParts;
   int columns = task.slice.columns, place = threadIdx.x % 32 / L::kLanes;
   int ownRow = L::kTransposes ? place % kRows : place / kRuns,
       ownRun = L::kTransposes ? place / kRows : place % kRuns;
 
 #pragma unroll 1
-  for (int runs = 0; runs < L::kRunsInTile; runs += kRuns) {
-    if (runs > 0 && task.firstColumn + runs * L::kRun >= columns)
-      break;
+  for (int runs = 0;; runs += kRuns) {
+    bool isLastRun = runs + kRuns >= L::kRunsInTile ||
+                     task.firstColumn + (runs + kRuns) * L::kRun >= columns;
     int first =
         task.firstColumn + least(runs + ownRun, L::kRunsInTile - 1) * L::kRun;
     if (first >= columns)
@@ -132,19 +146,34 @@ drainAlongRows(typename L::Staging &staging, const ProductTask &task,
       for (int step = 0; step < kBatch; ++step)
         ofElements[step] = loadElements(getTile(rows + step * kRows));
       if (runs == 0 && rows == 0)
-        awaitSums();
+        handover.await();
 #pragma unroll
-      for (int step = 0; step < kBatch; ++step) {
-        int row = getRow(rows + step * kRows);
-        auto product = [&](At at, int part) {
-          return load<float, L::kWidth>(
-              staging.at(First + row, int(at.column) - task.firstColumn +
-                                          part * L::kPartColumns));
-        };
-        body(getTile(rows + step * kRows), product, ofColumns,
-             ofElements[step]);
+      for (int group = 0; group < kBatch; group += kGroup) {
+        auto sums = generate<kGroup * kReads>([&](int index) {
+          int step = rows + (group + index / kReads) * kRows,
+              part = index % kReads;
+          return getTile(step).keep([&](At at) {
+            int column = int(at.column) - task.firstColumn;
+            return staging.read(First + getRow(step),
+                                L::kSwap ? column ^ part * L::kSwap
+                                         : column + part * L::kPartColumns);
+          });
+        });
+        if (group + kGroup == kBatch && isLastRun &&
+            rows + kBatch * kRows >= liveRows)
+          handover.release();
+#pragma unroll
+        for (int step = 0; step < kGroup; ++step)
+          body(
+              getTile(rows + (group + step) * kRows),
+              [&](At at, int part) {
+                return sums.lanes[step * kReads + part](at);
+              },
+              ofColumns, ofElements[group + step]);
       }
     }
+    if (isLastRun)
+      return;
   }
 }
 
@@ -167,37 +196,40 @@ drainDownColumns(typename L::Staging &staging, const ProductTask &task,
     Tile tile{Index(task.slice.columns), Index(task.firstColumn + column),
               first / L::kRowRun, first, L::kRowRun};
     auto product = [&](At at, int part) {
-      return load<float, L::kWidth>(
-          staging.at(int(at.row - firstRow), column + part * L::kPartColumns));
+      return staging.read(int(at.row - firstRow),
+                          column + part * L::kPartColumns);
     };
     body(tile, product, hold(), hold());
   }
 }
 
 /// One warp runs the epilogue on `Count` staged rows from `First` on. Those of
-/// `staging` start at `firstRow` of the product, and are there after
-/// `awaitSums()`.
+/// `staging` start at `firstRow` of the product.
 ///
-/// `epilogue(slice, drain)` calls `drain(loadColumns, loadElements, body)`. The
-/// first two `hold` what they load for a tile. `body(tile, product, columns,
-/// elements)` gets that, and reads the sums with `product(at, part)`.
-template <class L, int First, int Count, class Await, class Epilogue>
+/// `epilogue(slice, drain)` calls `drain(rowsAtOnce, loadColumns, loadElements,
+/// body)`. The two `hold` what they load for a tile. `body(tile, product,
+/// columns, elements)` gets that, and reads the sums with `product(at, part)`.
+/// With `kSwap`, part 1 has those of the columns that differ in that bit.
+template <class L, int First, int Count, class Sums, class Epilogue>
 __device__ __forceinline__ void
 drainRows(typename L::Staging &staging, const ProductTask &task, Index firstRow,
-          Index rows, Await awaitSums, Epilogue epilogue) {
+          Index rows, Sums handover, Epilogue epilogue) {
   firstRow += First;
-  if (firstRow >= rows || task.firstColumn >= task.slice.columns)
-    return awaitSums();
+  if (firstRow >= rows || task.firstColumn >= task.slice.columns) {
+    handover.await();
+    return handover.release();
+  }
   int liveRows = least<Index>(Count, rows - firstRow);
   epilogue(task.sliceIndex,
-           [&](auto loadColumns, auto loadElements, auto body) {
+           [&](auto atOnce, auto loadColumns, auto loadElements, auto body) {
              if constexpr (L::kRowRun > 0) {
-               awaitSums();
+               handover.await();
                drainDownColumns<L>(staging, task, firstRow, liveRows, body);
+               handover.release();
              } else {
-               drainAlongRows<L, First, Count>(staging, task, firstRow,
-                                               liveRows, awaitSums, loadColumns,
-                                               loadElements, body);
+               drainAlongRows<L, First, Count, decltype(atOnce)>(
+                   staging, task, firstRow, liveRows, handover, loadColumns,
+                   loadElements, body);
              }
            });
 }

@@ -44,6 +44,7 @@ consume(typename L::Storage &storage,
   Consumer<L> consumer(storage, warp / 4, operands.input, operands.weight);
   typename L::Staging &staging = storage.staging[warp];
   unsigned parity = 0;
+  Handover inWarp{[] { __syncwarp(); }, [] { __syncwarp(); }};
   forEachTask<L>(operands, [&](const ProductTask &task) {
     Index rowInMatrix = Index(task.firstRow) + warp * L::kWarpRows;
     Index top = task.matrix * operands.input.rows;
@@ -58,11 +59,9 @@ consume(typename L::Storage &storage,
       wait(storage.drained[warp], parity ^= 1);
       stageRows<L>(staging, sums, 0);
       arrive(storage.staged[warp]);
-      if constexpr (L::kOwnRows > 0) {
-        drainRows<L, L::kHandedRows, L::kOwnRows>(
-            staging, task, firstRow, endRow, [] { __syncwarp(); }, epilogue);
-        __syncwarp();
-      }
+      if constexpr (L::kOwnRows > 0)
+        drainRows<L, L::kHandedRows, L::kOwnRows>(staging, task, firstRow,
+                                                  endRow, inWarp, epilogue);
     } else if (firstRow < endRow) {
       if constexpr (L::kSplits > 1) {
         if (!combineSplits<L>(sums, task, warp, operands.partials,
@@ -72,10 +71,8 @@ consume(typename L::Storage &storage,
 #pragma unroll 1
       for (int row = 0; row < L::kWarpRows; row += L::kStagedRows) {
         stageRows<L>(staging, sums, row);
-        drainRows<L, 0, L::kStagedRows>(
-            staging, task, firstRow + row, endRow, [] { __syncwarp(); },
-            epilogue);
-        __syncwarp();
+        drainRows<L, 0, L::kStagedRows>(staging, task, firstRow + row, endRow,
+                                        inWarp, epilogue);
       }
     }
   });
@@ -97,8 +94,9 @@ finish(typename L::Storage &storage,
       drainRows<L, 0, L::kHandedRows>(
           storage.staging[warp], task,
           top + task.firstRow + warp * L::kWarpRows, top + operands.input.rows,
-          [&] { wait(storage.staged[warp], parity); }, epilogue);
-      arrive(storage.drained[warp]);
+          Handover{[&] { wait(storage.staged[warp], parity); },
+                   [&] { arrive(storage.drained[warp]); }},
+          epilogue);
     }
     parity ^= 1;
   });

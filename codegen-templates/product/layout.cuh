@@ -85,9 +85,21 @@ struct ProductLayout : Config {
     alignas(16) float sums[Config::kStagedRows * Config::kTileColumns];
 
     /// The swizzle spreads four rows over the banks, and two over their halves.
+    /// Lanes that take 8 columns each start with different halves of those.
     __device__ __forceinline__ float *at(int row, int column) {
+      int half = Config::kWidth == 8 ? (column / 32 ^ column / 64) % 2 * 4 : 0;
       return sums + row * Config::kTileColumns +
-             (column ^ ((row & 1) * 16 + (row & 2) * 4));
+             (column ^ ((row & 1) * 16 + (row & 2) * 4 + half));
+    }
+
+    __device__ __forceinline__ auto read(int row, int column) {
+      constexpr int kEach = least(Config::kWidth, 4);
+      auto parts = generate<Config::kWidth / kEach>([&](int part) {
+        return load<float, kEach>(at(row, column + part * kEach));
+      });
+      return generate<Config::kWidth>([&](int lane) {
+        return parts.lanes[lane / kEach].lanes[lane % kEach];
+      });
     }
   };
 

@@ -53,6 +53,24 @@ struct Patch {
             f(Pass{z, y, x});
   }
 
+  /// Calls `f(term, x)` for each term that takes an input of row `y`. Both
+  /// count from the first input of a pass.
+  template <class F>
+  static __device__ __forceinline__ void forEachTerm(int y, F f) {
+#pragma unroll
+    for (int down = 0; down < Height::kSteps; ++down) {
+      int above = y - down * Height::kPerStep, row = above / Height::kPerOutput;
+      if (above < 0 || above % Height::kPerOutput != 0 || row >= kRows)
+        continue;
+#pragma unroll
+      for (int i = 0; i < Width::kSteps * kColumns; ++i) {
+        int across = i / kColumns, column = i % kColumns;
+        f(Term{row, column, down, across},
+          int(column * Width::kPerOutput + across * Width::kPerStep));
+      }
+    }
+  }
+
   /// Reads each input of a pass once, and calls `add(term, value, isInside)`
   /// for each term that takes it.
   template <class T, class Input, class Add>
@@ -82,21 +100,12 @@ struct Patch {
               [&](int lane) { return T(getLane(loaded, lane)); });
         }
       }
-#pragma unroll
-      for (int down = 0; down < Height::kSteps; ++down) {
-        int above = y - down * Height::kPerStep,
-            row = above / Height::kPerOutput;
-        if (above < 0 || above % Height::kPerOutput != 0 || row >= kRows)
-          continue;
-#pragma unroll
-        for (int i = 0; i < Width::kSteps * kColumns; ++i) {
-          int across = i / kColumns, column = i % kColumns;
-          int x = kLead + column * Width::kPerOutput + across * Width::kPerStep;
-          if (height.hasTap(pass.y, down) & width.hasTap(pass.x, across))
-            add(Term{row, column, down, across},
-                line[x / kLanes].lanes[x % kLanes], isInside[x / kLanes]);
-        }
-      }
+      forEachTerm(y, [&](Term term, int x) {
+        x += kLead;
+        if (height.hasTap(pass.y, term.down) &
+            width.hasTap(pass.x, term.across))
+          add(term, line[x / kLanes].lanes[x % kLanes], isInside[x / kLanes]);
+      });
     }
   }
 
@@ -149,7 +158,7 @@ struct Patch {
   Height height;
   Width width;
 
-private:
+protected:
   static __device__ __forceinline__ int getRow(int slot) {
     return slot * kWidth / kColumns % kRows;
   }

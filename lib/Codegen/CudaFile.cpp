@@ -217,6 +217,9 @@ void FilePrinter::printSteps(const Phase &phase) {
       if (guard.max < SizeRange().max)
         conditions.push_back(print(guard.size) + " <= " + itostr(guard.max));
     }
+    if (auto [size, divisor, isMultiple] = step.divisibility; divisor > 1)
+      conditions.push_back(formatv("({0}) % {1} {2} 0", print(size), divisor,
+                                   isMultiple ? "==" : "!="));
     os << "\n";
     if (!conditions.empty())
       os << "  if (" << join(conditions, " && ") << ")\n";

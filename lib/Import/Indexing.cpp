@@ -34,7 +34,14 @@ static Value createIndexing(ModelStep &step, Value input,
   for (int64_t &dim : dims)
     dim += added;
 
+  // What repeated indices look up is repeated too, and need not be stored so.
+  Shape whole = shape;
+  llvm::copy(*broadcastShapes(indices), whole.begin() + place);
   auto aligned = llvm::map_to_vector(indices, [&](Value index) {
+    if (auto repeated = index.getDefiningOp<BroadcastOp>();
+        repeated && repeated.getType().hasStaticShape() &&
+        ShapedType::isStaticShape(whole) && !llvm::is_contained(whole, 0))
+      index = repeated.getInput();
     Shape own(place + added - typeOf(index).getRank(), 1);
     llvm::append_range(own, shapeOf(index));
     own.append(later, 1);
@@ -42,7 +49,11 @@ static Value createIndexing(ModelStep &step, Value input,
   });
   Value result =
       step.create<GatherOp>(step.reshape(input, shape), aligned, dims, wraps);
-  return step.reshape(result, dropDims(shapeOf(result), dims));
+  result = step.reshape(result, dropDims(shapeOf(result), dims));
+  whole = dropDims(whole, dims);
+  if (!result || shapeOf(result) == ArrayRef(whole))
+    return result;
+  return step.create<BroadcastOp>(typeOf(result).clone(whole), result);
 }
 
 static Value importEmbedding(ModelStep &step) {

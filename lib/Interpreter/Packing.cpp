@@ -202,6 +202,16 @@ static void meetMarks(const Tensor &lhs, const Tensor &marks, int64_t start,
           slice.set(index / inner * columns + column, NAN);
 }
 
+static void swapColumns(Tensor &slice, int64_t distance) {
+  for (int64_t index : llvm::seq(slice.getElementCount())) {
+    if ((index & distance) != 0)
+      continue;
+    double lower = slice.get(index);
+    slice.set(index, slice.get(index + distance));
+    slice.set(index + distance, lower);
+  }
+}
+
 llvm::Error fuser::multiplyPacked(PackedProductOp product,
                                   llvm::ArrayRef<Tensor> operands,
                                   llvm::MutableArrayRef<Tensor> results,
@@ -251,5 +261,8 @@ llvm::Error fuser::multiplyPacked(PackedProductOp product,
     if (weight.guard)
       meetMarks(lhs, unpacker.get(weight.guard), start, slice);
   }
+  for (auto [result, slice] : llvm::zip(product.getSlices(), results))
+    if (int64_t swap = product.getSwap(result))
+      swapColumns(slice, swap);
   return llvm::Error::success();
 }

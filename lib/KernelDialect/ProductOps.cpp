@@ -116,7 +116,28 @@ PackedProductOp fuser::createPackedProduct(OpBuilder &builder, Location loc,
   weight.appendAids(aids);
   return PackedProductOp::create(
       builder, loc, slices, input.values, weight.values, aids, terms, starts,
-      input.format, weight.format, input.isTransposed, weight.isTransposed);
+      input.format, weight.format, input.isTransposed, weight.isTransposed,
+      nullptr);
+}
+
+int64_t PackedProductOp::getSwap(Value result) {
+  return getSwaps() ? (*getSwaps())[cast<OpResult>(result).getResultNumber()]
+                    : 0;
+}
+
+int64_t PackedProductOp::getSwap() {
+  return getSwaps() ? *llvm::max_element(*getSwaps()) : 0;
+}
+
+Value PackedProductOp::getUnswapped(Value result) {
+  if (getSwap(result) == 0)
+    return result;
+  int64_t start = getStarts()[cast<OpResult>(result).getResultNumber()];
+  for (auto [other, own] : llvm::zip(getSlices(), getStarts()))
+    if (own == start && shapeOf(other) == shapeOf(result) &&
+        getSwap(other) == 0)
+      return other;
+  return nullptr;
 }
 
 bool PackedProductOp::isBatched() {
@@ -165,8 +186,8 @@ LogicalResult PackedProductOp::verify() {
   if (getTerms() != 1 && getTerms() != 2)
     return emitOpError("needs one or two terms");
   bool isTf32 = elementTypeOf(getWeight()).isF32() &&
-                getWeightFormat() == OperandFormat::Plain && !isBatched() &&
-                !getWeightTransposed();
+                getWeightFormat() == OperandFormat::Plain &&
+                !getInputTransposed() && !getWeightTransposed();
   if (typeOf(getWeight()).getElementTypeBitWidth() != 16 && !isTf32)
     return emitOpError("needs terms of 16 bits, or plain rows of f32");
   if (typeOf(getWeight()).getRank() < 2 ||
@@ -182,6 +203,15 @@ LogicalResult PackedProductOp::verify() {
     return failure();
   if (getStarts().size() != getNumResults())
     return emitOpError("needs a start for each result");
+  if (getSwaps() && (getSwaps()->size() != getNumResults() ||
+                     llvm::any_of(getSlices(), [&](Value slice) {
+                       int64_t swap = getSwap(slice);
+                       return swap != 0 &&
+                              (swap != getSwap() || !canSwap(swap) ||
+                               !getUnswapped(slice) || shapeOf(slice).empty() ||
+                               shapeOf(slice).back() % (2 * swap) != 0);
+                     })))
+    return emitOpError("cannot swap these columns");
 
   Shape rows(shapeOf(getInput()));
   rows.erase(rows.end() - 1 - input.isTransposed);

@@ -20,6 +20,7 @@ add_fuser_library(FuserKernels
   Passes/ProductChoice.cpp
   Passes/Projection.cpp
   Passes/Recompute.cpp
+  Passes/Rotation.cpp
   Passes/Schedule.cpp
   Passes/TrialEpilogue.cpp
   Passes/UnfoldConvolutions.cpp

@@ -25,7 +25,7 @@ struct KernelInfo {
   const void *address;
   void (*call)(void **arguments);
   /// From `__launch_bounds__` and `__cluster_dims__`.
-  unsigned maxThreads, clusterSize;
+  unsigned maxThreads, minBlocks, clusterSize;
 };
 
 // A module calls these three while it loads.

@@ -298,8 +298,9 @@ Block::Block(Cluster &cluster, unsigned index, unsigned rank)
     warp.lanes = &threads[number - number % 32];
     warp.live |= 1U << number % 32;
     // What ptxas gives a kernel that uses `setmaxnreg`.
+    const KernelInfo &kernel = scheduler.grid->kernel;
     warp.registers =
-        std::min(65536 / scheduler.grid->kernel.maxThreads, 255U) / 8 * 8;
+        std::min(65536 / kernel.maxThreads / kernel.minBlocks, 255U) / 8 * 8;
   }
 }
 

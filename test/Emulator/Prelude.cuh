@@ -106,6 +106,8 @@ constexpr unsigned first(unsigned value, unsigned = 0, unsigned = 0) {
   return value;
 }
 
+constexpr unsigned second(unsigned, unsigned value = 1) { return value; }
+
 } // namespace emulator
 
 //===----------------------------------------------------------------------===//

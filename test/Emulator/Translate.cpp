@@ -157,8 +157,8 @@ private:
     declaration = "static bool " + name +
                   "IsDeclared = emulator::declareKernel({\"" + name +
                   "\", (const void *)" + name + ", emulator::call<" + name +
-                  ">, emulator::first" + maxThreads + ", emulator::first" +
-                  clusterSize + "});";
+                  ">, emulator::first" + maxThreads + ", emulator::second" +
+                  maxThreads + ", emulator::first" + clusterSize + "});";
   }
 
   std::string_view rest;

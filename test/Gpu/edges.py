@@ -104,6 +104,48 @@ def convolved(shape, weight, *ops, first=(), transposed=False, dtype="f32", **ke
     return chain(shape, *first, layer, *ops, params={"w": weight, "b": [features]}, dtype=dtype)
 
 
+def joined_images(shape, channels, weight, *first, dim=1, dtype="f32", **keys):
+    """A convolution of two inputs that are joined along `dim`, and then changed by `first`."""
+    cat = {"op": "cat", "input": None, "tensors": ["x", "y"], "dim": dim}
+    model = convolved(shape, weight, first=[cat, *first], dtype=dtype, **keys)
+    other = ["batch", *shape[1:dim], channels, *shape[dim + 1 :]]
+    model["inputs"]["y"] = {"shape": other, "dtype": dtype}
+    return model
+
+
+def normed_between(shape, features, dtype="f32"):
+    """Two convolutions, with a group norm and an activation between them."""
+    norm = {"op": "group_norm", "num_groups": 4, "weight": "g", "bias": "b"}
+    second = {"op": "conv2d", "weight": "v", "padding": 1}
+    model = convolved(shape, [features, shape[1], 3, 3], norm, "relu", second, dtype=dtype)
+    for name, sizes in {"g": [features], "v": [16, features, 3, 3]}.items():
+        model["params"][name] = {"shape": sizes, "dtype": dtype}
+    return model
+
+
+def depthwise(shape, taps, *ops, dtype="f32", **keys):
+    """A depthwise layer and `ops` on channels-last images."""
+    last, first = len(shape) - 1, {"op": "permute", "dims": [0, len(shape) - 1]}
+    first["dims"] += range(1, last)
+    stored = {"op": "permute", "dims": [0, *range(2, last + 1), 1]}
+    keys |= {"first": [first], "groups": shape[-1], "dtype": dtype}
+    return convolved(shape, [shape[-1], 1, *taps], *ops, stored, **keys)
+
+
+def excited(model, channels, features):
+    """Gates channels-last images by their means, and projects them."""
+    dtype = model["inputs"]["x"]["dtype"]
+    model["params"]["projection"] = {"shape": [features, channels], "dtype": dtype}
+    model["ops"] += [
+        {"op": "to", "dtype": dtype, "name": "images"},
+        {"op": "mean", "dim": [1, 2], "keepdim": True},
+        {"op": "sigmoid"},
+        {"op": "mul", "other": "images"},
+        {"op": "linear", "weight": "projection"},
+    ]
+    return model
+
+
 def attended(heads, queries, keys, depth, *ops, width=None, dtype="f32", mask=None, **options):
     """Attention and `ops`. The keys have the last of `heads`, and the queries the first."""
     shapes = {
@@ -152,6 +194,32 @@ def self_attention(tokens, heads, depth, dtype="f32", **options):
     ]
     params = {"w": [3 * heads * depth, 40], "out": [24, heads * depth]}
     return chain([2, tokens, 40], *ops, params=params, dtype=dtype)
+
+
+def rotary(tokens, heads, depth, dtype="f32"):
+    """Causal attention with half as many key heads, and a rotary embedding."""
+    ops, params = [], {"cos": [tokens, depth], "sin": [tokens, depth]}
+    half = {"op": "narrow", "dim": -1, "length": depth // 2}
+    for name, count in (("q", heads), ("k", heads // 2), ("v", heads // 2)):
+        params |= {f"w{name}": [count * depth, 136], f"b{name}": [count * depth]}
+        own = name if name == "v" else f"plain_{name}"
+        ops += [
+            {"op": "linear", "input": "x", "weight": f"w{name}", "bias": f"b{name}"},
+            {"op": "reshape", "shape": ["batch", tokens, count, depth]},
+            {"op": "transpose", "dim0": 1, "dim1": 2, "name": own},
+        ]
+        ops += [
+            half | {"start": 0, "name": f"first_{name}"},
+            half | {"input": own, "start": depth // 2},
+            {"op": "neg", "name": f"second_{name}"},
+            {"op": "cat", "input": None, "tensors": [f"second_{name}", f"first_{name}"], "dim": -1},
+            {"op": "mul", "other": "sin", "name": f"crossed_{name}"},
+            {"op": "mul", "input": own, "other": "cos"},
+            {"op": "add", "other": f"crossed_{name}", "name": name},
+        ] * (name != "v")
+    layer = {"op": "scaled_dot_product_attention", "query": "q", "key": "k", "value": "v"}
+    ops.append(layer | {"is_causal": True, "enable_gqa": True})
+    return chain([2, tokens, 136], *ops, params=params, dtype=dtype)
 
 
 def window(op, size, **keys):
@@ -226,6 +294,9 @@ EDGES = {
         forced("attention", shares=3),
         scheduled_for(2),
     ),
+    "attention-paired": (attended([1, 3], 140, 200, 32, "relu", dtype="bf16"), ONE),
+    "attention-rotary": (rotary(70, 4, 128), ONE),
+    "attention-rotary-bf16": (rotary(150, 4, 16, dtype="bf16"), ONE),
     "attention-in-place": (self_attention(50, 2, 64), ONE),
     "attention-projected": (self_attention(70, 2, 32, is_causal=True), ONE),
     "attention-projected-f16": (self_attention(70, 2, 32, dtype="f16", is_causal=True), ONE),
@@ -312,6 +383,21 @@ EDGES = {
             padding=3,
         ),
         ONE,
+    ),
+    "depthwise-wide": (depthwise([2, 13, 17, 72], [7, 7], padding=3), scheduled_for(2)),
+    "depthwise-strided": (
+        depthwise([3, 19, 23, 48], [3, 5], "silu", stride=[2, 3], dilation=[2, 1], dtype="f16"),
+        ONE,
+    ),
+    "depthwise-line": (depthwise([2, 301, 16], [9], "relu", padding=4, dtype="bf16"), ONE),
+    "depthwise-excited": (
+        excited(depthwise([3, 21, 18, 24], [3, 3], "silu", padding=1), 24, 40),
+        TF32,
+        ONE,
+    ),
+    "depthwise-excited-bf16": (
+        excited(depthwise([2, 14, 14, 80], [5, 5], padding=2, dtype="bf16"), 80, 24),
+        scheduled_for(2),
     ),
     "window-dense": (convolved([3, 13, 15, 21], [24, 13, 3, 3], "relu", stride=[1, 2]), IEEE, ONE),
     "window-long-sum": (convolved([2, 130, 90], [6, 130, 37], dilation=2, padding=9), IEEE, ONE),
@@ -492,6 +578,20 @@ EDGES = {
         TF32,
         ONE,
     ),
+    "conv-two-sources": (joined_images([2, 16, 9, 12], 32, [24, 48, 3, 3], padding=1), ONE),
+    "conv-two-sources-last": (
+        joined_images(
+            [2, 9, 11, 32], 16, [24, 48, 3, 3], "relu", FROM_CHANNELS_LAST, dim=3, padding=2
+        ),
+        TF32,
+        ONE,
+    ),
+    "conv-two-sources-gathered": (
+        joined_images([2, 16, 70], 16, [8, 32, 3], "exp", dtype="f16", padding=1),
+        ONE,
+    ),
+    "conv-norm-in-loader": (normed_between([2, 64, 14, 18], 32), TF32, scheduled_for(2)),
+    "conv-norm-in-loader-bf16": (normed_between([3, 64, 12, 26], 64, dtype="bf16"), ONE),
     "product-of-patches": (convolved([2, 3, 35, 50], [40, 3, 16, 16], "gelu", stride=16),),
     "product-shares": (linear(70, 1032, 40, "mish", dtype="f16"), forced("product", splits=4)),
     "product-wide": (

@@ -41,16 +41,18 @@ IMAGES = {
 
 @pytest.mark.parametrize("name", IMAGES)
 def test_one_program_is_right_at_every_resolution(gpu, exercise, name):
-    output = exercise(IMAGES[name], *IMAGE, "--rows=0x9x9,1x4x4,3x7x21,2x18x5", "--runs=1")
+    output = exercise(IMAGES[name], *IMAGE, "--rows=0x9x9,1x4x4,3x7x21,2x18x5,2x9x72", "--runs=1")
     assert "convolution in" in output
-    assert len(re.findall(r"x\d+ rows, output", output)) == 4
+    assert len(re.findall(r"x\d+ rows, output", output)) == 5
 
 
 def test_one_program_is_right_at_every_length(gpu, exercise):
     ops = op("pad", pad=[4, 0]), op("conv1d", weight="w", dilation=2), op("gelu")
     line = model(*ops, op("conv1d", weight="w", stride=2, padding=1), axes=["length"])
-    output = exercise(line, "--dynamic=length", "--rows=1,2,63,257", "--runs=1")
-    assert (output.count("convolution in"), output.count("window")) == (2, 0)
+    output = exercise(line, "--dynamic=length", "--rows=1,2,64,257", "--runs=1")
+    # The first layer has a second kernel, for the lengths that TMA does not take.
+    assert (output.count("convolution in"), output.count(", gathered")) == (3, 1)
+    assert "window" not in output
     assert len(re.findall(r"\d rows, output", output)) == 4
 
 

@@ -14,6 +14,8 @@ def Kernel_PackedProductOp : Kernel_Op<"packed_product"> {
     each of the result's. A transposed one is `[..., K, M]` or `[..., K, N]`,
     and has only its `hi`. With two terms the product is
     `hi·hi + hi·lo + lo·hi`. Result `i` is its columns from `starts[i]`.
+    If `swaps[i]` is not 0, each column then trades places with that whose
+    number differs in this bit; another result has them in their order.
     Plain operands in f32 may be rounded to TF32.
 
     Formats other than `plain` stand for f32 operands, and sums that faint or
@@ -32,7 +34,8 @@ def Kernel_PackedProductOp : Kernel_Op<"packed_product"> {
       Variadic<Fuser_Tensor>:$aids, I64Attr:$terms, DenseI64ArrayAttr:$starts,
       DefaultValuedAttr<Kernel_OperandFormat, "::fuser::OperandFormat::Plain">:$input_format,
       DefaultValuedAttr<Kernel_OperandFormat, "::fuser::OperandFormat::Plain">:$weight_format,
-      UnitAttr:$input_transposed, UnitAttr:$weight_transposed);
+      UnitAttr:$input_transposed, UnitAttr:$weight_transposed,
+      OptionalAttr<DenseI64ArrayAttr>:$swaps);
   let results = (outs Variadic<Fuser_Tensor>:$slices);
   let assemblyFormat = [{
     operands `terms` $terms `starts` $starts (`input` $input_format^)?
@@ -46,6 +49,17 @@ def Kernel_PackedProductOp : Kernel_Op<"packed_product"> {
 
     /// If not, all leading dimensions of the input count as its rows.
     bool isBatched();
+
+    /// A vector stays whole, and a tile holds both columns.
+    static bool canSwap(int64_t distance) {
+      return distance >= 8 && distance <= 64 && llvm::isPowerOf2_64(distance);
+    }
+    /// It is 0 for a result with its columns in their order.
+    int64_t getSwap(mlir::Value result);
+    /// That of the others, which is the same for all.
+    int64_t getSwap();
+    /// The result that has the same columns in their order.
+    mlir::Value getUnswapped(mlir::Value result);
   }];
   let hasVerifier = 1;
 }

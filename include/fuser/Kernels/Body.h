@@ -73,12 +73,14 @@ public:
   /// A function from a tile to what base/held.cuh holds for it.
   struct EarlyLoads {
     std::string text;
-    size_t count;
+    /// What it holds for each element.
+    int bytes;
   };
 
   /// Leaves up to `limit` of its loads to the template, which starts them early
-  /// and hands them back as `name`.
-  EarlyLoads takeLoads(llvm::StringRef name, size_t limit,
+  /// and hands them back as `name`. Those that `waitInPairs` take half the
+  /// registers if they have 16 bits, and are converted at each use.
+  EarlyLoads takeLoads(llvm::StringRef name, size_t limit, bool waitInPairs,
                        llvm::function_ref<bool(const Index &)> isWanted);
 
 private:
@@ -105,6 +107,7 @@ private:
     /// An `arange` has none.
     std::optional<std::string> pointer;
     Index offset;
+    bool isNarrow = false;
   };
   /// One load, from the last part whose start `coordinate` has reached.
   struct JoinedLoad {

@@ -60,7 +60,8 @@ public:
 
   /// Whether it is the same for every `at`.
   bool isUniform() const { return terms.empty(); }
-  bool dependsOnRow() const;
+  bool dependsOnRow() const { return dependsOn(/*onColumn=*/false); }
+  bool dependsOnColumn() const { return dependsOn(/*onColumn=*/true); }
   const Size &getConstant() const { return constant; }
   Lanes getLanes() const;
   /// Whether neighbours in memory lie in adjacent rows, as in a transpose.
@@ -97,6 +98,7 @@ private:
 
   Index(Term term, int width) : terms{std::move(term)}, width(width) {}
 
+  bool dependsOn(bool onColumn) const;
   Atom apply(Atom::Kind kind, const Size &size, int64_t start = 0) const;
   Index divide(const Size &divisor) const;
   Index modulo(const Size &modulus) const;

@@ -62,6 +62,8 @@ public:
     bool startsKernel = false;
     /// Whether an op that could join several kernels had best join this one.
     bool attractsOps = false;
+    /// Whether, for all that, it may compute its first operand as it loads.
+    bool takesPrologue = false;
     /// Whether it turns most of L1 into shared memory.
     bool shrinksCache = false;
     /// Whether it has the form `Stage`, which work on parameters needs.

@@ -22,6 +22,7 @@ class PrecisionOf<string ops, string name, string argument>
       clEnumValN(::fuser::Precision::Ieee, "ieee", "Plain arithmetic"))}]>;
 
 def PrecisionOption : PrecisionOf<"products", "precision", "precision">;
+def ArchOption : Option<"arch", "arch", "int", "90", "The compute capability">;
 def MultiprocessorsOption
     : Option<"multiprocessors", "multiprocessors", "int", "132", "The GPU's size">;
 
@@ -75,7 +76,7 @@ def LowerConvolutionsPass : KernelPass<"fuser-lower-convolutions"> {
     The means and norms of its images then go through `image_sums`.
   }];
   let options = [
-    Option<"arch", "arch", "int", "90", "The compute capability">,
+    ArchOption,
     PrecisionOption,
     MultiprocessorsOption
   ];
@@ -94,7 +95,7 @@ def LowerProductsPass : KernelPass<"fuser-lower-products"> {
     rest stay, without their bias.
   }];
   let options = [
-    Option<"arch", "arch", "int", "90", "The compute capability">,
+    ArchOption,
     PrecisionOption,
     MultiprocessorsOption,
     Option<"avoidsLibrary", "avoids-library", "bool", "false",
@@ -107,7 +108,10 @@ def LowerWindowsPass : KernelPass<"fuser-lower-windows"> {
   let description = [{
     Their scale, their bias and the rounding of their input become elementwise
     ops. An operand is copied where the kernel would read it across the grain.
+    On Hopper a depthwise layer on channels-last images is marked `staged`, and
+    sums over its pixels start in its epilogue.
   }];
+  let options = [ArchOption];
 }
 
 def LowerReductionsPass : KernelPass<"fuser-lower-reductions"> {
@@ -137,7 +141,7 @@ def SchedulePass : KernelPass<"fuser-schedule"> {
     It is an error if the template has no such schedule.
   }];
   let options = [
-    Option<"arch", "arch", "int", "90", "The compute capability">,
+    ArchOption,
     MultiprocessorsOption,
     Option<"preparesInStages", "prepares-in-stages", "bool", "false",
            "Whether a guard will run the groups of `prepare`">,

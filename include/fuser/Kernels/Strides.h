@@ -27,6 +27,10 @@ findCommonFactors(llvm::ArrayRef<Size> left, llvm::ArrayRef<Size> right);
 Index lookThrough(mlir::Operation *view, const Index &offset,
                   const ExtentAnalysis &extents);
 
+/// The same through all views that `value` is made by. It becomes their start.
+Index lookThroughViews(mlir::Value &value, Index offset,
+                       const ExtentAnalysis &extents);
+
 /// Turns an offset into the input of `permute` into one into its result.
 Index lookAhead(PermuteOp permute, const Index &offset,
                 const ExtentAnalysis &extents);

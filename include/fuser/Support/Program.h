@@ -119,6 +119,17 @@ struct SizeRange {
   }
 };
 
+/// That a size is a multiple of a number, or that it is not.
+struct Divisibility {
+  Size size;
+  int64_t divisor = 1;
+  bool isMultiple = true;
+
+  bool holdsAt(llvm::ArrayRef<int64_t> values) const {
+    return (size.at(values) % divisor == 0) == isMultiple;
+  }
+};
+
 /// Runs a kernel on a one-dimensional grid. With no work it is skipped, and its
 /// tensor maps are not encoded.
 struct Launch {
@@ -179,10 +190,13 @@ struct Step {
   std::variant<Launch, Copy, Clear, LibraryProduct> action;
   /// The step runs only where all of these hold.
   std::vector<SizeRange> guards;
+  Divisibility divisibility;
 
   bool runsAt(llvm::ArrayRef<int64_t> values) const {
-    return llvm::all_of(
-        guards, [&](const SizeRange &guard) { return guard.holdsAt(values); });
+    return divisibility.holdsAt(values) &&
+           llvm::all_of(guards, [&](const SizeRange &guard) {
+             return guard.holdsAt(values);
+           });
   }
 };
 

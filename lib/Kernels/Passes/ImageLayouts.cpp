@@ -14,8 +14,6 @@ constexpr double kTransposing = 2;
 constexpr double kAsProduct = 1;
 /// What TMA saves where a patch would else be gathered.
 constexpr double kWithTma = 0.5;
-/// TMA needs rows of whole 16-byte chunks.
-constexpr int64_t kChunkBytes = 16;
 
 bool fuser::hasLayouts(Value value) {
   ArrayRef<int64_t> shape = shapeOf(value);
@@ -25,7 +23,7 @@ bool fuser::hasLayouts(Value value) {
 
 static bool fillsChunks(Value images, int64_t size) {
   return ShapedType::isStatic(size) &&
-         size * getElementBytes(images) % kChunkBytes == 0;
+         size * getElementBytes(images) % kTmaBytes == 0;
 }
 
 ImageLayouts::ImageLayouts(func::FuncOp function, const ExtentAnalysis &extents,

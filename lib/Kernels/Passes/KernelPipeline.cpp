@@ -55,7 +55,7 @@ void fuser::buildKernelPipeline(OpPassManager &modulePasses,
   lowering.addPass(
       createLowerProductsPass({target.arch, target.precision,
                                target.multiprocessors, target.avoidsLibrary}));
-  lowering.addPass(createLowerWindowsPass());
+  lowering.addPass(createLowerWindowsPass({target.arch}));
   lowering.addPass(createLowerReductionsPass({target.multiprocessors}));
   lowering.addPass(createCSEPass());
   modulePasses.addPass(createSplitPreparePass({.always = true}));

@@ -74,35 +74,47 @@ static AttentionTerms countTerms(AttentionOp op, Precision precision) {
   return {op.getZeroesEmptyRows() ? 2 : 1, 1};
 }
 
-static void scaleOperands(AttentionOp op, TensorBuilder &builder,
-                          AttentionTerms terms, ExtentAnalysis &extents,
-                          const Target &target) {
+static void prepareOperands(AttentionOp op, TensorBuilder &builder,
+                            AttentionTerms terms, ExtentAnalysis &extents,
+                            const Target &target) {
   bool isScaled = elementTypeOf(op.getKey()).isF32();
-  LinearOp bounded;
-  auto scale = [&](OpOperand &operand, int64_t count,
-                   MutableOperandRange planes) {
-    std::optional<Projection> projection =
-        Projection::of(operand.get(), extents);
-    if (extents.estimate(extents.getElementCount(operand.get())) <
-        kMinBoundedElements * target.multiprocessors)
-      projection.reset();
-    OperandPacker::ScaledColumns columns =
-        projection ? projection->scale(builder, count)
-                   : OperandPacker(builder, count).scaleColumns(operand.get());
-    if (projection && isScaled) {
-      operand.set(projection->rebuild(builder));
-      bounded = projection->getProduct();
-    }
-    if (isScaled)
-      planes.assign(columns.planes);
-    op.getUnitsMutable().append(columns.units);
-  };
-  scale(op.getKeyMutable(), terms.keys, op.getKeyPlanesMutable());
-  scale(op.getValueMutable(), terms.values, op.getValuePlanesMutable());
+  // A skipped tile must be known to be finite.
+  bool needsUnits = isScaled || op.getCausal() || op.getSurvey();
+  std::array<Value, 3> operands{op.getQuery(), op.getKey(), op.getValue()};
+  auto projections = llvm::map_to_vector<3>(
+      operands, [&](Value heads) { return Projection::of(heads, extents); });
   // An epilogue takes slices only if all users do.
-  if (auto query = Projection::of(op.getQuery(), extents);
-      query && query->getProduct() == bounded)
-    op.getQueryMutable().assign(query->rebuild(builder));
+  llvm::SmallPtrSet<Operation *, 3> sliced;
+  for (const std::optional<Projection> &projection : projections)
+    if (projection && projection->isRotated())
+      sliced.insert(projection->getProduct());
+
+  auto isBounded = [&](size_t index) {
+    return needsUnits && projections[index] &&
+           extents.estimate(extents.getElementCount(operands[index])) >=
+               kMinBoundedElements * target.multiprocessors;
+  };
+  for (size_t index : {1, 2})
+    if (isScaled && isBounded(index))
+      sliced.insert(projections[index]->getProduct());
+
+  for (auto [index, heads, projection] :
+       llvm::enumerate(operands, projections)) {
+    bool takesBound = isBounded(index);
+    if (projection && sliced.contains(projection->getProduct()))
+      heads = projection->rebuild(builder);
+    op->setOperand(index, heads);
+    if (index == 0 || !needsUnits)
+      continue;
+    int64_t count = index == 1 ? terms.keys : terms.values;
+    OperandPacker::ScaledColumns columns =
+        takesBound ? projection->scale(builder, count)
+                   : OperandPacker(builder, count).scaleColumns(heads);
+    if (isScaled)
+      (index == 1 ? op.getKeyPlanesMutable() : op.getValuePlanesMutable())
+          .assign(columns.planes);
+    op.getUnitsMutable().append(columns.units);
+  }
 }
 
 static LogicalResult lower(AttentionOp op, ExtentAnalysis &extents,
@@ -129,9 +141,7 @@ static LogicalResult lower(AttentionOp op, ExtentAnalysis &extents,
     }
   }
 
-  // A skipped tile must be known to be finite.
-  if (isScaled || op.getCausal() || op.getSurvey())
-    scaleOperands(op, builder, terms, extents, target);
+  prepareOperands(op, builder, terms, extents, target);
   return built.addTo(extents);
 }
 

@@ -2,6 +2,7 @@
 
 #include "OperandPacker.h"
 #include "ProductChoice.h"
+#include "Rotation.h"
 #include "Templates/Plain/Contraction.h"
 #include "TrialEpilogue.h"
 #include "fuser/Dialect/Extents.h"
@@ -28,6 +29,8 @@ constexpr size_t kMaxSlices = 8;
 constexpr int64_t kMaxColumnsToSplitOnChip = 512;
 /// TMA needs rows that start on 16 bytes.
 constexpr int64_t kRowAlignment = 8;
+/// Fewer rows for each matrix would leave most of a tile empty.
+constexpr int64_t kMinGatedRows = 96;
 /// A norm ends within so many ops of its reduction.
 constexpr size_t kMaxSearchedOps = 16;
 
@@ -50,6 +53,7 @@ private:
   void lowerToTerms();
   void lowerToPlainProduct();
   void lowerWithPreparedWeight();
+  bool lowerWithGatedWeights();
   void lowerWithTwoInputs();
   void multiplyPacked(const PackedOperand &packedInput,
                       const OperandPacker::Packed &packedWeight,
@@ -68,12 +72,23 @@ private:
   std::optional<PackedOperand> packInEpilogue(Value balance = {});
 
   /// Multiplies `product` by `sizes`, if there are any, and adds the bias, both
-  /// from column `start`. It then replaces `replaced`.
+  /// from column `start`. It then replaces `replaced`. If its columns are
+  /// `swapped`, so are the halves of the last dimension of that.
   void finish(Value replaced, Value product, int64_t start = 0,
-              Value sizes = {}) {
+              Value sizes = {}, bool swapped = false) {
+    int64_t width = shapeOf(product).back(), depth = shapeOf(replaced).back();
     auto take = [&](Value vector) {
-      return takeColumns(vector, start, product);
+      vector =
+          builder.narrow(vector, typeOf(vector).getRank() - 1, start, width);
+      return swapped
+                 ? swapHalves(builder,
+                              builder.reshape(vector, {width / depth, depth}))
+                 : vector;
     };
+    if (swapped)
+      product = extents.reshape(builder, builder.getLoc(), product,
+                                extents.getShape(product),
+                                extents.getShape(replaced));
     if (sizes && bias)
       product = apply<FmaOp>(product, take(sizes), take(bias));
     else if (sizes)
@@ -85,11 +100,6 @@ private:
       product.setType(replaced.getType());
     replaced.replaceAllUsesWith(
         castTo(builder, product, elementTypeOf(replaced)));
-  }
-
-  Value takeColumns(Value vector, int64_t start, Value slice) {
-    return builder.narrow(vector, typeOf(vector).getRank() - 1, start,
-                          shapeOf(slice).back());
   }
 
   /// Adds a size of 1 ahead of the last `fromEnd` dimensions.
@@ -280,6 +290,24 @@ static SmallVector<NarrowOp> getSlices(Value product) {
   return slices;
 }
 
+/// The op that swaps the halves of each run of the columns of `slice`, for a
+/// rotary embedding, if a tile holds whole runs.
+static ConcatOp findSwapped(Value slice) {
+  ConcatOp found;
+  visitUsers(slice, [&](Operation *user) {
+    auto concat = dyn_cast<ConcatOp>(user);
+    Value runs = concat ? findUnswapped(concat) : nullptr;
+    if (!runs || skipReshapes(runs) != slice)
+      return true;
+    int64_t length = shapeOf(runs).back(), columns = shapeOf(slice).back();
+    if (PackedProductOp::canSwap(length / 2) && columns % length == 0 &&
+        shapeOf(runs).size() > 1 && shapeOf(runs).end()[-2] == columns / length)
+      found = concat;
+    return !found;
+  });
+  return found;
+}
+
 /// Whether `value` comes from a reduction of its rows through elementwise ops.
 static bool followsRowReduction(Value value) {
   llvm::SmallSetVector<Operation *, 16> reached;
@@ -344,11 +372,51 @@ PackedOperand ProductLowering::readInPlace(ArrayRef<NarrowOp> slices) {
   return spansTwo ? PackedOperand{weight} : stack;
 }
 
+/// linear(x * g, W) -> x[n] (W * g[n])^T, where each of some images has one
+/// gate for all its pixels, as in squeeze-and-excite. That saves a trip of `x`
+/// through memory, and rounds the weights in place of it.
+bool ProductLowering::lowerWithGatedWeights() {
+  auto gating = input.getDefiningOp<MulOp>();
+  Type type = elementTypeOf(weight);
+  ArrayRef<int64_t> shape = shapeOf(input);
+  // f16 lacks the range for a small gate's weights.
+  if (!gating || !gating->hasOneUse() || terms != 1 || type.isF16() ||
+      inner % kRowAlignment != 0 || shape.size() < 3 ||
+      !ShapedType::isStaticShape(shape.drop_front()))
+    return false;
+  Value images = gating.getInput(), gates = gating.getOther();
+  if (shapeOf(images) != shape)
+    std::swap(images, gates);
+  Shape gateShape(shape.size(), 1);
+  gateShape.front() = shape.front();
+  gateShape.back() = inner;
+  int64_t pixels = multiplySizes(shape.drop_front().drop_back());
+  // The kernel that makes the images would gate them, unless they are needed.
+  if (images.getType() != input.getType() || elementTypeOf(images) != type ||
+      shapeOf(gates) != ArrayRef(gateShape) || getComputeType(gating).isF64() ||
+      (images.getDefiningOp() && images.hasOneUse()) ||
+      pixels < std::max(kMinGatedRows, columns * 3 / 2))
+    return false;
+
+  Value weights = builder.elementwise(
+      MulOp::getOperationName(),
+      {builder.reshape(gates, {shape.front(), 1, inner}), weight}, type);
+  PackedProductOp product = createPackedProduct(
+      builder, builder.getLoc(),
+      RankedTensorType::get({shape.front(), pixels, columns}, computeType),
+      {builder.reshape(images, {shape.front(), pixels, inner})}, {weights},
+      terms, 0);
+  finish(result, builder.reshape(product.getResult(0), shapeOf(result)));
+  return true;
+}
+
 void ProductLowering::lowerWithPreparedWeight() {
   OperandPacker::Packed packedWeight;
   PackedOperand packedInput;
   Value marks = isNarrow ? Value() : takeMarks();
   SmallVector<NarrowOp> slices = getSlices(result);
+  if (!marks && slices.empty() && lowerWithGatedWeights())
+    return;
   if (isNarrow) {
     packedWeight = {readInPlace(slices)};
     packedInput =
@@ -452,6 +520,20 @@ void ProductLowering::multiplyPacked(const PackedOperand &packedInput,
   auto types = llvm::map_to_vector(replaced, [&](Value value) -> Type {
     return typeOf(value).clone(computeType);
   });
+  SmallVector<int64_t> swaps(replaced.size());
+  for (size_t index : llvm::seq(isMatmul || packedInput.isTransposed ||
+                                        packedWeight.operand.isTransposed
+                                    ? 0
+                                    : replaced.size())) {
+    ConcatOp swapped = findSwapped(replaced[index]);
+    if (swapped && llvm::is_contained({int64_t{0}, shapeOf(swapped).back() / 2},
+                                      swaps.back())) {
+      replaced.push_back(swapped);
+      starts.push_back(int64_t{starts[index]});
+      types.push_back(Type(types[index]));
+      swaps.push_back(shapeOf(swapped).back() / 2);
+    }
+  }
   Value sizes = packedWeight.sizes;
   if (sizes) {
     Shape shape(shapeOf(weight).drop_back(2));
@@ -463,9 +545,17 @@ void ProductLowering::multiplyPacked(const PackedOperand &packedInput,
   PackedProductOp product =
       createPackedProduct(builder, builder.getLoc(), types, packedInput,
                           packedWeight.operand, terms, starts);
-  for (auto [value, slice, start] :
-       llvm::zip(replaced, product.getSlices(), starts))
-    finish(value, slice, start, sizes);
+  if (swaps.back() != 0) {
+    product.setSwaps(swaps);
+    // Its operands have passed the same check.
+    (void)built.addTo(extents);
+  }
+  for (auto [value, slice, start, swap] :
+       llvm::zip(replaced, product.getSlices(), starts, swaps))
+    finish(value, slice, start, sizes, swap != 0);
+  for (auto [value, swap] : llvm::zip(replaced, swaps))
+    if (swap != 0)
+      value.getDefiningOp()->erase();
   for (NarrowOp slice : slices)
     slice.erase();
 }

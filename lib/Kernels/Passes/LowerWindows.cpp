@@ -1,7 +1,8 @@
 //===- LowerWindows.cpp - Readies convolutions for CUDA cores -------------===//
 
-#include "Templates/Window/WindowProblem.h"
+#include "Templates/Window/DepthwiseSchedule.h"
 #include "fuser/Dialect/Parameters.h"
+#include "fuser/Dialect/Shapes.h"
 #include "fuser/Dialect/TensorBuilder.h"
 #include "fuser/KernelDialect/ConvolutionOps.h"
 #include "fuser/Kernels/Passes.h"
@@ -17,13 +18,15 @@ using namespace fuser;
 
 namespace {
 
-/// The operands that are first copied into another order.
+/// The operands that are first copied into another order, or by the kernel.
 struct Copies {
   /// A thread reads the channels of a group one by one, so its neighbours had
   /// best be along the same plane.
   bool input;
   /// Where neighbours take adjacent features, so should their weights be.
   bool weight;
+  /// Whether the input goes through shared memory.
+  bool isStaged;
 };
 
 } // namespace
@@ -36,6 +39,46 @@ static Value storeFeaturesLast(TensorBuilder &builder, Value weight) {
   Value copy =
       builder.round(builder.transpose(matrix, 0, 1), elementTypeOf(weight));
   return builder.reshape(builder.transpose(copy, 0, 1), shapeOf(weight));
+}
+
+/// Starts the sums over the pixels of `images` in the epilogue that makes them,
+/// and those of the images that elementwise ops make of them.
+static void sumInEpilogue(Value images) {
+  ArrayRef<int64_t> shape = shapeOf(images);
+  int64_t rank = std::ssize(shape), pixels = multiplySizes(shape.drop_front(2));
+  SmallVector<ReduceOp> reductions;
+  for (Operation *user : llvm::SmallSetVector<Operation *, 4>(
+           llvm::from_range, images.getUsers())) {
+    if (isa<ElementwiseOpInterface>(user) && user->getOperand(0) == images &&
+        shapeOf(user->getResult(0)) == shape && !getComputeType(user).isF64())
+      sumInEpilogue(user->getResult(0));
+    auto permute = dyn_cast<PermuteOp>(user);
+    if (!permute || permute.getDims() != ArrayRef(moveDim(rank, 1, rank - 1)))
+      continue;
+    for (Operation *copy : permute->getUsers())
+      for (Operation *reader : copy->getUsers())
+        if (auto reduce = dyn_cast<ReduceOp>(reader);
+            reduce && isa<CastOp>(copy) &&
+            copy->getResult(0).getType() == permute.getType() &&
+            reduce.getKind() <= ReductionKind::Mean &&
+            !elementTypeOf(reduce).isF64() &&
+            llvm::equal(reduce.getDims(), llvm::seq<int64_t>(1, rank - 1)))
+          reductions.push_back(reduce);
+  }
+  for (ReduceOp reduce : reductions) {
+    TensorBuilder builder(reduce);
+    Type f64 = builder.getF64Type();
+    Value parts = ImageSumsOp::create(
+        builder,
+        RankedTensorType::get({shape[0], countSummedParts(pixels), 1, shape[1]},
+                              f64),
+        builder.reshape(images, {shape[0], shape[1], pixels}),
+        reduce.getKind() == ReductionKind::Mean);
+    Value total = builder.reduce(ReductionKind::Sum, parts, 1, f64);
+    reduce.replaceAllUsesWith(builder.reshape(
+        castTo(builder, total, elementTypeOf(reduce)), shapeOf(reduce)));
+    reduce.erase();
+  }
 }
 
 static void lower(ConvOp conv, Copies copies) {
@@ -60,6 +103,10 @@ static void lower(ConvOp conv, Copies copies) {
   else
     result = ConvOp::create(builder, sums, input, weight, Value(), Value(),
                             axes, conv.getGroups());
+  bool isStaged = copies.isStaged && input == conv.getInput() &&
+                  result.getDefiningOp<ConvOp>();
+  if (isStaged)
+    result.getDefiningOp()->setAttr(kStagedAttr, builder.getUnitAttr());
   if (Value scale = conv.getScale())
     result = builder.apply<MulOp>(result, builder.reshape(scale, column));
   if (Value bias = conv.getBias())
@@ -68,11 +115,15 @@ static void lower(ConvOp conv, Copies copies) {
   result.setType(conv.getType());
   conv.replaceAllUsesWith(result);
   conv.erase();
+  if (isStaged && ShapedType::isStaticShape(shapeOf(result).drop_front()))
+    sumInEpilogue(result);
 }
 
 namespace {
 
 struct LowerWindowsPass : fuser::impl::LowerWindowsPassBase<LowerWindowsPass> {
+  using Base::Base;
+
   void runOnOperation() override {
     if (getOperation().getOps<ConvOp>().empty())
       return;
@@ -90,7 +141,9 @@ struct LowerWindowsPass : fuser::impl::LowerWindowsPassBase<LowerWindowsPass> {
           {conv,
            {problem.isChannelsLast && !problem.runsAcrossFeatures(),
             problem.runsAcrossFeatures() &&
-                parameters.isParameter(conv.getWeight())}});
+                parameters.isParameter(conv.getWeight()),
+            Target{arch}.isHopper() && !parameters.isParameter(conv) &&
+                canBeStaged(conv, *extents)}});
     }
     for (auto [conv, copies] : convolutions)
       lower(conv, copies);

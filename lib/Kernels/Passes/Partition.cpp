@@ -105,8 +105,13 @@ void Partitioner::place(Operation *op) {
   assign(groups.size() - 1, {op}, findTemplate(op, extents));
   // A pool starts a kernel, unless an epilogue takes it.
   const KernelTemplate::Traits &traits = groups.back().kind->traits;
-  if (traits.startsKernel && traits.attractsOps)
+  if (traits.startsKernel && traits.attractsOps) {
+    Operation *producer = skipViews(op->getOperand(0)).getDefiningOp();
+    if (traits.takesPrologue && groupOf.contains(producer) &&
+        llvm::all_of(groups[groupOf[producer]].members, isPointwise))
+      (void)merge(groupOf[producer], groupOf[op]);
     return;
+  }
 
   Members producers;
   for (Value operand : op->getOperands())

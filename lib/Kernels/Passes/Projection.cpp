@@ -11,6 +11,32 @@ using namespace fuser;
 constexpr double kSlack = 1 + 0x1p-6;
 
 std::optional<Projection> Projection::of(Value heads, ExtentAnalysis &extents) {
+  Value made = skipReshapes(heads);
+  std::optional<Rotation> rotation = Rotation::of(made);
+  if (!rotation)
+    return ofView(heads, extents);
+  // A cache that needs them too would have them rotated a second time.
+  std::optional<Projection> found = ofView(rotation->heads, extents);
+  int64_t depth = shapeOf(made).back();
+  if (!found || !made.hasOneUse() || !heads.hasOneUse() ||
+      !PackedProductOp::canSwap(depth / 2) ||
+      found->shape !=
+          Extents{found->batch, found->columns / depth, found->tokens, depth} ||
+      ArrayRef(extents.getShape(heads)).take_back(2) !=
+          ArrayRef(found->shape).take_back(2) ||
+      llvm::any_of(
+          ValueRange{rotation->cosines, rotation->sines}, [&](Value table) {
+            return shapeOf(table).empty() || shapeOf(table).back() != depth ||
+                   !holdsFloats(table);
+          }))
+    return std::nullopt;
+  found->shape = extents.getShape(heads);
+  found->rotation = rotation;
+  return found;
+}
+
+std::optional<Projection> Projection::ofView(Value heads,
+                                             ExtentAnalysis &extents) {
   std::optional<HeadLayout> layout = HeadLayout::of(heads, extents);
   auto linear = layout ? layout->base.getDefiningOp<LinearOp>() : nullptr;
   if (!linear || !typeOf(linear.getWeight()).hasStaticShape() ||
@@ -35,7 +61,9 @@ std::optional<Projection> Projection::of(Value heads, ExtentAnalysis &extents) {
   return found;
 }
 
-Value Projection::slice(TensorBuilder &builder) const {
+Value Projection::slice(TensorBuilder &builder) {
+  if (sliced)
+    return sliced;
   Extents whole = extents.getShape(linear);
   auto last = static_cast<int64_t>(whole.size()) - 1;
   auto same = llvm::find_if(linear->getUsers(), [&](Operation *user) {
@@ -49,7 +77,50 @@ Value Projection::slice(TensorBuilder &builder) const {
                    ? same->getResult(0)
                    : builder.narrow(linear, last, start, columns);
   whole.back() = columns;
-  return reshape(builder, part, whole, {batch, tokens, columns});
+  part = reshape(builder, part, whole, {batch, tokens, columns});
+  return sliced = rotation ? rotate(builder, part) : part;
+}
+
+Value Projection::readTable(TensorBuilder &builder, Value table) const {
+  return builder.transpose(builder.raiseRank(table, 4), 1, 2);
+}
+
+Value Projection::rotate(TensorBuilder &builder, Value rows) const {
+  int64_t depth = shape.back().constant;
+  Extents flat{batch, tokens, columns},
+      split{batch, tokens, columns / depth, depth};
+  Value heads = reshape(builder, rows, flat, split);
+  Value sines = readTable(builder, rotation->sines);
+  Value sign = builder.concat(
+      {builder.broadcast(builder.number(-1, elementTypeOf(sines)), depth / 2),
+       builder.broadcast(builder.number(1, elementTypeOf(sines)), depth / 2)},
+      0);
+  sines = builder.elementwise(MulOp::getOperationName(), {sines, sign},
+                              elementTypeOf(sines));
+  Value straight =
+            builder.apply<MulOp>(heads, readTable(builder, rotation->cosines)),
+        crossed = builder.apply<MulOp>(swapHalves(builder, heads), sines);
+  return reshape(builder,
+                 builder.elementwise(AddOp::getOperationName(),
+                                     {straight, crossed}, elementTypeOf(heads)),
+                 split, flat);
+}
+
+/// Takes a bound on each column to one on each rotated column, for each
+/// sequence if the tables differ.
+Value Projection::boundRotated(TensorBuilder &builder, Value sizes) const {
+  OperandPacker packer(builder, 1);
+  int64_t depth = shape.back().constant;
+  auto scale = [&](Value heads, Value table) {
+    Value magnitudes = packer.apply<AbsOp>(readTable(builder, table));
+    return packer.apply<MulOp>(
+        heads, packer.reduce(ReductionKind::Max, magnitudes, 1));
+  };
+  sizes = builder.reshape(sizes, {columns / depth, depth});
+  sizes =
+      packer.apply<AddOp>(scale(sizes, rotation->cosines),
+                          scale(swapHalves(builder, sizes), rotation->sines));
+  return builder.reshape(sizes, {shapeOf(sizes).front(), 1, columns});
 }
 
 Value Projection::splitIntoHeads(TensorBuilder &builder, Value rows) const {
@@ -60,7 +131,7 @@ Value Projection::splitIntoHeads(TensorBuilder &builder, Value rows) const {
                  {batch, heads, tokens, depth}, shape);
 }
 
-Value Projection::rebuild(TensorBuilder &builder) const {
+Value Projection::rebuild(TensorBuilder &builder) {
   return splitIntoHeads(builder, slice(builder));
 }
 
@@ -94,8 +165,9 @@ Value Projection::bound(TensorBuilder &builder) const {
         packer.apply<AddOp>(squares, builder.number(lost, f32)));
   };
   auto takeColumns = [&](Value vector) {
-    return builder.narrow(builder.reshape(vector, shapeOf(linear).back()), 0,
-                          start, columns);
+    vector = builder.narrow(builder.reshape(vector, shapeOf(linear).back()), 0,
+                            start, columns);
+    return rotation ? boundRotated(builder, vector) : vector;
   };
 
   Extents rows = extents.getShape(linear);
@@ -114,7 +186,7 @@ Value Projection::bound(TensorBuilder &builder) const {
 }
 
 OperandPacker::ScaledColumns Projection::scale(TensorBuilder &builder,
-                                               int64_t terms) const {
+                                               int64_t terms) {
   Value largest = bound(builder);
   OperandPacker::ScaledColumns scaled =
       OperandPacker(builder, terms).scaleColumns(slice(builder), largest);

@@ -234,7 +234,7 @@ unsigned Body::buildCast(CastOp op, unsigned operand) {
 Body::Load Body::describeLoad(Value value, const Index &offset) {
   auto [pointer, start] =
       interface.readFrom(value, offset.getConstant().constant);
-  return {pointer, offset + Size(-start)};
+  return {pointer, offset + Size(-start), getElementBytes(value) == 2};
 }
 
 std::optional<Body::Load> Body::findLoad(Value value, const Index &offset) {

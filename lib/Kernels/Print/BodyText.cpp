@@ -126,22 +126,29 @@ std::string Body::printLoad(const Load &load, const Node &node) const {
   return printRead(address, load.offset.getLanes(), node.scalar);
 }
 
-Body::EarlyLoads Body::takeLoads(StringRef name, size_t limit,
+Body::EarlyLoads Body::takeLoads(StringRef name, size_t limit, bool waitInPairs,
                                  function_ref<bool(const Index &)> isWanted) {
   SmallVector<std::string> kept;
+  int bytes = 0;
   for (Node &node : nodes) {
     const auto *load = std::get_if<Load>(&node.action);
     if (!load || !load->pointer || node.isReduced || !node.operands.empty() ||
         node.scalar != Scalar::T || kept.size() == limit ||
         !isWanted(load->offset))
       continue;
+    bool isPaired = waitInPairs && load->isNarrow && frame.width > 1 &&
+                    load->offset.getLanes() == Index::Lanes::AlignedRun;
+    bytes += isPaired ? 2 : 4;
     kept.push_back(formatv("tile.keep([&]({0}) {{ return {1}; })", kAt,
-                           printLoad(*load, node)));
-    node.action = Given{formatv("take<{0}>({1})(at)", kept.size() - 1, name)};
+                           isPaired ? formatv("loadPairs<{0}>({1})",
+                                              frame.width, printAddress(*load))
+                                    : printLoad(*load, node)));
+    std::string held = formatv("take<{0}>({1})(at)", kept.size() - 1, name);
+    node.action = Given{isPaired ? "unpair<T>(" + held + ")" : held};
   }
   return {formatv("[&](auto tile) {{\n      return hold({0});\n    }",
                   llvm::join(kept, ",\n                  ")),
-          kept.size()};
+          bytes};
 }
 
 std::string Body::printNode(const Node &node, unsigned owner,

@@ -227,11 +227,11 @@ Index::Lanes Index::getLanes() const {
   return isRun ? Lanes::AlignedRun : Lanes::Scattered;
 }
 
-bool Index::dependsOnRow() const {
-  return any_of(terms, [](const Term &term) {
+bool Index::dependsOn(bool onColumn) const {
+  return any_of(terms, [&](const Term &term) {
     const Atom &atom = term.atom;
-    return atom.operand ? atom.operand->dependsOnRow()
-                        : atom.kind != Atom::Column;
+    return atom.operand ? atom.operand->dependsOn(onColumn)
+                        : (atom.kind == Atom::Column) == onColumn;
   });
 }
 

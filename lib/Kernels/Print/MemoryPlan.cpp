@@ -9,7 +9,7 @@ using namespace fuser;
 namespace {
 /// A tensor in the workspace. Its size and its offset count its pool's units.
 struct Tenant {
-  Value value;
+  OpResult value;
   /// The groups that write it, and that read it last.
   int64_t first, last;
   int64_t size, offset = 0;
@@ -23,8 +23,9 @@ static int64_t alignBuffer(int64_t bytes) {
 /// Gives each tensor, from the largest on, the lowest offset that is free for
 /// all its life. Leaves them in the order of those, and returns their end.
 static int64_t pack(SmallVector<Tenant> &tenants) {
-  llvm::stable_sort(tenants, [](const Tenant &lhs, const Tenant &rhs) {
-    return lhs.size > rhs.size;
+  llvm::sort(tenants, [](const Tenant &lhs, const Tenant &rhs) {
+    return std::tuple(-lhs.size, lhs.first, lhs.value.getResultNumber()) <
+           std::tuple(-rhs.size, rhs.first, rhs.value.getResultNumber());
   });
   SmallVector<Tenant> placed;
   int64_t end = 0;
@@ -35,11 +36,11 @@ static int64_t pack(SmallVector<Tenant> &tenants) {
       if (other.first <= tenant.last && tenant.first <= other.last)
         tenant.offset = std::max(tenant.offset, other.offset + other.size);
     }
-    placed.insert(
-        llvm::partition_point(
-            placed,
-            [&](const Tenant &other) { return other.offset <= tenant.offset; }),
-        tenant);
+    placed.insert(llvm::partition_point(placed,
+                                        [&](const Tenant &other) {
+                                          return other.offset <= tenant.offset;
+                                        }),
+                  tenant);
     end = std::max(end, tenant.offset + tenant.size);
   }
   tenants = std::move(placed);
@@ -69,8 +70,8 @@ MemoryPlan::MemoryPlan(func::FuncOp function, const ExtentAnalysis &extents,
   placeInWorkspace(function.front());
 }
 
-/// Tensors share a *pool* if their sizes are multiples of one *unit*, since only
-/// then does it hold at all sizes that they do not overlap.
+/// Tensors share a *pool* if their sizes are multiples of one *unit*, since
+/// only then does it hold at all sizes that they do not overlap.
 void MemoryPlan::placeInWorkspace(Block &block) {
   DenseMap<Operation *, int64_t> positions;
   for (auto [position, op] : llvm::enumerate(block))
@@ -78,7 +79,7 @@ void MemoryPlan::placeInWorkspace(Block &block) {
 
   SmallVector<std::pair<Size, SmallVector<Tenant>>> pools;
   for (GroupOp group : block.getOps<GroupOp>()) {
-    for (Value output : group.getOutputs()) {
+    for (OpResult output : group.getOutputs()) {
       if (addresses.contains(output))
         continue;
       Size bytes = getByteCount(output, extents);

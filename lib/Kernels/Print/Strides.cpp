@@ -52,3 +52,11 @@ Index fuser::lookAhead(PermuteOp permute, const Index &offset,
     strides[dim] = stride;
   return offset.restride(extents.getShape(permute.getInput()), strides);
 }
+
+Index fuser::lookThroughViews(Value &value, Index offset,
+                              const ExtentAnalysis &extents) {
+  for (; auto view = value.getDefiningOp<ViewOpInterface>();
+       value = view.getInput())
+    offset = lookThrough(view, offset, extents);
+  return offset;
+}

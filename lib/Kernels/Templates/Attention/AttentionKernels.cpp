@@ -197,17 +197,15 @@ std::string AttentionPrinter::printEpilogue() {
   body.bind(op.getResult(), "result(at)");
   body.storeResults(site.group);
   size_t room = kLoadedRegisters / (problem.pieceWidth / 2);
-  std::string loads =
-      body.takeLoads("elements", room, [](const Index &) { return true; }).text;
+  std::string loads = body.takeLoads("elements", room, /*waitInPairs=*/true,
+                                     [](const Index &) { return true; })
+                          .text;
   return formatv("{0}, [&](auto tile, auto result, auto elements) {{\n{1}  }",
                  loads, body.print(4));
 }
 
 KernelConfig AttentionPrinter::printConfig() {
   ScoreGain gain = ScoreGain::of(op.getFunction());
-  // Any other function may need the registers of the weights, or call a
-  // subroutine, which no product may span.
-  bool overlaps = gain.gain > 0 && llvm::none_of(op.getTerms(), holdsIntegers);
   KernelConfig config;
   config.type("Query", getDType(op.getQuery().getType()))
       .type("Element", getElementType())
@@ -221,7 +219,7 @@ KernelConfig AttentionPrinter::printConfig() {
       .constant("float", "kGain", formatv("{0:e9}", gain.gain).str())
       .flag("kIsLinear", gain.isLinear)
       .flag("kHasTerms", !op.getTerms().empty())
-      .flag("kOverlaps", overlaps)
+      .flag("kOverlaps", problem.hasLightScores)
       .flag("kIsCausal", op.getCausal())
       .flag("kIsSurveyed", op.getSurvey() != nullptr)
       .flag("kZeroesEmptyRows", op.getZeroesEmptyRows())
@@ -231,6 +229,7 @@ KernelConfig AttentionPrinter::printConfig() {
       .number("kQuerySlots", schedule.querySlots)
       .number("kStages", schedule.stages)
       .number("kBandHeads", schedule.bandHeads)
+      .number("kBlocks", schedule.blocks)
       .number("kShares", schedule.shares)
       .number("kSharedBytes", schedule.getSharedBytes(problem))
       .flag("kReduces", site.plan.reduction.has_value())
@@ -249,6 +248,8 @@ std::string AttentionPrinter::summarize() {
     text += formatv(", values in {0} pieces", problem.countPieces());
   if (schedule.shares > 1)
     text += formatv(", keys in {0} shares", schedule.shares);
+  if (schedule.blocks > 1)
+    text += ", two blocks together";
   if (op.getCausal())
     text += ", causal";
   if (op.getSurvey())
@@ -261,14 +262,15 @@ void AttentionPrinter::emit() {
   std::string statement =
       formatv("auto model = {0};\n  runAttention<Config>(model, {1})", model,
               printEpilogue());
-  Kernel kernel = interface.finish("attention/kernel.cuh", printConfig(),
-                                   kThreads, 1, 1, statement);
+  Kernel kernel =
+      interface.finish("attention/kernel.cuh", printConfig(), kThreads,
+                       static_cast<int>(schedule.blocks), 1, statement);
   kernel.sharedBytes = static_cast<int>(schedule.getSharedBytes(problem));
   // Spare blocks find no job, and leave.
   Size jobs = problem.countJobs() * schedule.shares;
   phase.addLaunch(site, std::move(kernel), summarize(), interface,
                   {.work = jobs,
-                   .maxClusters = site.target.multiprocessors,
+                   .maxClusters = site.target.multiprocessors * schedule.blocks,
                    .narrowSizes = {jobs, problem.queries, problem.keys}});
 }
 

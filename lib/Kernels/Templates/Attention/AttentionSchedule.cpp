@@ -11,9 +11,11 @@ using llvm::divideCeilSigned;
 constexpr std::array<int64_t, 10> kWidths{16, 32,  48,  64,  80,
                                           96, 112, 128, 192, 256};
 constexpr int64_t kMaxTileKeys = 128;
-constexpr int64_t kMaxSharedBytes = 227 << 10, kLineBytes = 128;
-/// What a consumer's thread can spend on scores, weights and sums.
-constexpr int64_t kMaxTileRegisters = 192;
+constexpr int64_t kLineBytes = 128;
+/// With one block in a multiprocessor and with two: its shared memory, and what
+/// a consumer's thread can spend on scores, weights and sums.
+constexpr std::array<int64_t, 2> kMaxSharedBytes{227 << 10, 113 << 10},
+    kMaxTileRegisters{192, 64};
 /// With fewer stages the loads of a tile wait for the products of the last.
 constexpr int64_t kEnoughStages = 4, kMaxStages = 8;
 /// A tile takes about as long as so many more keys would.
@@ -32,6 +34,8 @@ AttentionProblem::AttentionProblem(AttentionOp op, AttentionTerms terms,
       depth(shapeOf(op.getKey()).back()), width(batch.pop_back_val().constant),
       terms(terms), isScaled(elementTypeOf(op.getKey()).isF32()),
       skipsTiles(op.getCausal() || op.getSurvey()),
+      hasLightScores(ScoreGain::of(op.getFunction()).gain > 0 &&
+                     llvm::none_of(op.getTerms(), holdsIntegers)),
       tileKeys(static_cast<int64_t>(op.getTileKeys().value_or(0))) {
   batch.erase(batch.begin() + op.getQueryDim());
   heads = multiply(batch);
@@ -71,6 +75,25 @@ static int64_t chooseShares(const AttentionProblem &problem,
       std::min(target.multiprocessors / std::max<int64_t>(jobs.constant, 1),
                worthwhile),
       1, most);
+}
+
+/// Small heads are bound by the latency of their softmax, which the warps of a
+/// second block hide.
+static int64_t chooseBlocks(const AttentionProblem &problem,
+                            const ExtentAnalysis &extents, const Target &target,
+                            const AttentionSchedule &fixed) {
+  constexpr int64_t kMaxChannels = 32, kMaxKeys = 64;
+  if (problem.isScaled || !problem.hasLightScores ||
+      std::max(problem.depth, problem.width) > kMaxChannels ||
+      std::max(fixed.tileKeys, problem.tileKeys) > kMaxKeys)
+    return 1;
+  int64_t jobs = extents.estimate(problem.heads) *
+                 divideCeilSigned(extents.estimate(problem.queries),
+                                  SurveyOp::kTileQueries);
+  return fixed.blocks == 2 ||
+                 (fixed.blocks == 0 && jobs > target.multiprocessors)
+             ? 2
+             : 1;
 }
 
 int64_t
@@ -116,18 +139,20 @@ fuser::scheduleAttention(const AttentionProblem &problem,
                           (schedule.stages < kEnoughStages ? 5 : 4),
                       schedule.querySlots, schedule.stages);
   };
+  int64_t blocks = chooseBlocks(problem, extents, target, fixed);
   for (int64_t tileKeys : kWidths) {
     int64_t registers = tileKeys * (2 + problem.terms.values) / 4 +
                         problem.pieceWidth * problem.terms.values / 2;
-    if (tileKeys > kMaxTileKeys || registers > kMaxTileRegisters ||
+    if (tileKeys > kMaxTileKeys || registers > kMaxTileRegisters[blocks - 1] ||
         !allows(fixed.tileKeys, tileKeys) ||
         !allows(problem.tileKeys, tileKeys))
       continue;
     for (int64_t slots : {1, 2}) {
       for (int64_t stages : llvm::seq_inclusive<int64_t>(2, kMaxStages)) {
-        AttentionSchedule schedule{tileKeys, slots, stages, bandHeads, shares};
+        AttentionSchedule schedule{tileKeys,  slots,  stages,
+                                   bandHeads, shares, blocks};
         if (allows(fixed.querySlots, slots) && allows(fixed.stages, stages) &&
-            schedule.getSharedBytes(problem) <= kMaxSharedBytes &&
+            schedule.getSharedBytes(problem) <= kMaxSharedBytes[blocks - 1] &&
             (!best || rank(schedule) > rank(*best)))
           best = schedule;
       }

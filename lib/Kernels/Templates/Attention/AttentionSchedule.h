@@ -34,13 +34,17 @@ struct AttentionProblem {
   int64_t depth, width, pieceWidth;
   AttentionTerms terms;
   bool isScaled, skipsTiles;
+  /// Any other score function may need the registers of the weights, or call a
+  /// subroutine, which no product may span.
+  bool hasLightScores;
   /// What a survey has fixed, or 0.
   int64_t tileKeys;
 };
 
 /// docs/attention.md explains the numbers.
 struct AttentionSchedule {
-  int64_t tileKeys = 0, querySlots = 0, stages = 0, bandHeads = 0, shares = 0;
+  int64_t tileKeys = 0, querySlots = 0, stages = 0, bandHeads = 0, shares = 0,
+          blocks = 0;
 
   template <typename Visit>
   void visit(Visit each) {
@@ -49,6 +53,7 @@ struct AttentionSchedule {
     each("stages", stages);
     each("band_heads", bandHeads);
     each("shares", shares);
+    each("blocks", blocks);
   }
 
   int64_t getSharedBytes(const AttentionProblem &problem) const;

@@ -100,6 +100,8 @@ void Tile::load() {
          pixels = real(schedule.itemPixels), terms = real(problem.terms),
          stores = pixels * terms * real(cell.filter.chunkTaps / cell.pairing);
   double converting = problem.inputBytes == 2 ? 0.5 : 3.5 * terms + 0.5;
+  if (problem.prologueInstructions > 0)
+    converting += real(problem.prologueInstructions) + 2 + 1 / pixels;
   work.convertInstructions =
       items * (6 + channels * (1 + pixels * converting) + stores);
   double conflicts = std::max(pixels / real(patch.advance), 1.0) *
@@ -168,7 +170,7 @@ void Tile::finish() {
 void Tile::store(double results) {
   RunLayout layout(cell, schedule);
   double visits = work.passes / real(product_of(problem.window));
-  int64_t slack = layout.isAligned ? 0 : 32 / problem.stagedBytes - 1;
+  int64_t slack = layout.isAligned ? 0 : kSectorBytes / problem.stagedBytes - 1;
   double pieces =
              visits * columns *
              real(layout.count * divideCeilSigned(layout.length + slack, 32)),

@@ -20,11 +20,11 @@ namespace {
 
 class KernelPrinter {
 public:
-  KernelPrinter(const KernelSite &site, PhaseBuilder &phase)
+  KernelPrinter(const KernelSite &site, PhaseBuilder &phase,
+                const ConvolutionProblem &problem, Attribute numbers)
       : site(site), phase(phase), conv(cast<PackedConvOp>(site.plan.anchor)),
         plan(std::any_cast<ConvolutionPlan>(site.plan.details)),
-        problem(plan.problem), schedule(readSchedule<ConvolutionSchedule>(
-                                   site.group.getScheduleAttr())),
+        problem(problem), schedule(readSchedule<ConvolutionSchedule>(numbers)),
         cell(problem, schedule.joinsPhases), patch(cell, schedule),
         box(cell, schedule, patch), runs(cell, schedule),
         tables(cell, schedule), interface(site.group, phase.getMemory()) {
@@ -32,13 +32,14 @@ public:
     interface.takeFunctionsFrom(problem.terms == 1 ? "rough" : "quick");
   }
 
-  void emit();
+  Step &emit();
 
 private:
   KernelConfig printConfig();
   void addSteps(KernelConfig &config) const;
-  std::string passMap();
+  std::string printSources();
   std::string printOperands();
+  std::string addPrologue(StringRef operands);
   std::string printPool();
   std::string printEpilogue();
   std::string summarize();
@@ -152,6 +153,8 @@ KernelConfig KernelPrinter::printConfig() {
   }
   config.flag("kIsTransposed", conv.getTransposed())
       .flag("kIsChannelsLast", problem.isChannelsLast)
+      .flag("kHasPrologue", problem.prologueInstructions > 0)
+      .number("kSources", std::ssize(plan.prologue.sources))
       .number("kGroups", problem.groups)
       .number("kInputChannels", problem.inputChannels)
       .number("kOutputChannels", problem.outputChannels)
@@ -193,25 +196,69 @@ KernelConfig KernelPrinter::printConfig() {
   return config;
 }
 
-std::string KernelPrinter::passMap() {
-  if (box.gatherWidth > 0)
-    return "nullptr";
-  Extents shape = site.extents.getShape(conv.getInput());
+std::string fuser::passImageMap(KernelInterface &interface, const Twine &name,
+                                Value tensor, Extents shape,
+                                bool isChannelsLast, int64_t boxChannels,
+                                Triple box) {
   shape.insert(shape.begin() + 2, 5 - shape.size(), 1);
-  TensorMap map{interface.getAddress(skipViews(conv.getInput())),
-                getDType(conv.getInput().getType()),
+  TensorMap map{interface.getAddress(tensor),
+                getDType(tensor.getType()),
                 {},
                 /*isSwizzled=*/false};
   for (auto [size, side] :
-       llvm::zip(shape, std::array<int64_t, 5>{1, box.channels, box.size[0],
-                                               box.size[1], box.size[2]}))
+       llvm::zip(shape, std::array<int64_t, 5>{1, boxChannels, box[0], box[1],
+                                               box[2]}))
     map.dims.push_back({size, static_cast<int>(side)});
-  if (problem.isChannelsLast)
+  if (isChannelsLast)
     std::rotate(map.dims.begin() + 1, map.dims.begin() + 2, map.dims.end());
-  Size pitch = problem.inputBytes;
+  Size pitch = getElementBytes(tensor);
   for (size_t dim = map.dims.size() - 1; dim > 0; --dim)
     pitch = map.dims[dim - 1].pitchBytes = pitch * map.dims[dim].size;
-  return "&" + interface.pass("const __grid_constant__ TensorMap ", "map", map);
+  return interface.pass("const __grid_constant__ TensorMap ", name.str(), map);
+}
+
+std::string fuser::printImageSums(ImageSumsOp sums, StringRef pointer) {
+  return formatv("ImageSums<{0}, {1}, {2}>{{{3}}", sums.getMoments(),
+                 sums.getParts(), sums.getAverages(), pointer);
+}
+
+std::string KernelPrinter::printSources() {
+  SmallVector<std::string> sources;
+  Extents shape = site.extents.getShape(conv.getInput());
+  int64_t first = 0;
+  for (auto [tensor, channels] : plan.prologue.sources) {
+    shape[1] = channels;
+    std::string pointer = interface.read(tensor), map = "nullptr";
+    if (box.gatherWidth == 0)
+      map = "&" + passImageMap(interface, "map" + Twine(sources.size()), tensor,
+                               shape, problem.isChannelsLast, box.channels,
+                               box.size);
+    sources.push_back(
+        formatv("{{{0}, {1}, {2}, {3}}", pointer, map, first, channels));
+    first += channels;
+  }
+  return "{" + llvm::join(sources, ", ") + "}";
+}
+
+std::string KernelPrinter::addPrologue(StringRef operands) {
+  if (problem.prologueInstructions == 0)
+    return operands.str();
+  Body change(site.plan, site.extents, {}, interface);
+  change.bind(plan.prologue.images, "x");
+  SmallVector<std::string> loads;
+  for (auto [value, offset] : plan.prologue.coefficients) {
+    change.bind(value, formatv("coefficients.lanes[{0}]", loads.size()));
+    loads.push_back(Body(site.plan, site.extents, {}, interface)
+                        .printFunction(value, offset, 4) +
+                    "(at)");
+  }
+  return formatv(
+      "withPrologue({0}, [&](At at) {{\n    return Coefficients{{{1}};\n  }, "
+      "{2})",
+      operands, llvm::join(loads, ", "),
+      change.printFunction(conv.getInput(),
+                           Prologue::locate(conv.getInput(), site.extents), 2,
+                           "float x, Coefficients coefficients"));
 }
 
 std::string KernelPrinter::printOperands() {
@@ -233,12 +280,13 @@ std::string KernelPrinter::printOperands() {
                    : pass(operand)) +
            "}";
   };
-  SmallVector<std::string> members{
-      pass(conv.getInput()),          pass(conv.getPacked()),
-      pass(conv.getFilter()),         passChannels(conv.getScales()),
-      passChannels(conv.getBiases()), pass(conv.getFaint()),
-      pass(conv.getMarks())};
-  members.push_back(passMap());
+  SmallVector<std::string> members{printSources(),
+                                   pass(conv.getPacked()),
+                                   pass(conv.getFilter()),
+                                   passChannels(conv.getScales()),
+                                   passChannels(conv.getBiases()),
+                                   pass(conv.getFaint()),
+                                   pass(conv.getMarks())};
   members.push_back(schedule.draws ? interface.pass("unsigned *", "counters",
                                                     phase.getCounters({}))
                                    : "nullptr");
@@ -303,9 +351,7 @@ std::string KernelPrinter::printEpilogue() {
     Value value = getValue(result);
     std::string pointer = interface.write(result);
     if (auto sums = value.getDefiningOp<ImageSumsOp>())
-      body.addPass("tile.store",
-                   {formatv("ImageSums<{0}, {1}, {2}>{{{3}}", sums.getMoments(),
-                            sums.getParts(), sums.getAverages(), pointer)},
+      body.addPass("tile.store", printImageSums(sums, pointer),
                    sums.getInput());
     else if (Value source = plan.channelsLast.lookup(value))
       body.addPass("tile.store",
@@ -337,8 +383,8 @@ std::string KernelPrinter::summarize() {
   return text + (problem.isChannelsLast ? ", channels last" : "");
 }
 
-void KernelPrinter::emit() {
-  std::string arguments = printOperands();
+Step &KernelPrinter::emit() {
+  std::string arguments = addPrologue(printOperands());
   arguments += ", " + printPool();
   arguments += ", " + printEpilogue();
   Kernel kernel = phase.callTemplate(
@@ -355,7 +401,7 @@ void KernelPrinter::emit() {
                    : llvm::product_of(countTiles(cell, schedule, patch));
   if (!schedule.parts && !countPixels(conv).isStatic())
     parts = countPixels(conv);
-  phase.addLaunch(
+  return phase.addLaunch(
       site, std::move(kernel), summarize(), interface,
       {.work = site.extents.getShape(conv).front() * (parts * columnBlocks),
        .maxClusters =
@@ -364,20 +410,60 @@ void KernelPrinter::emit() {
        .narrowSizes = {countPixels(conv.getInput()), countPixels(conv)}});
 }
 
+/// Takes the open rows of `problem` to be multiples of a number, and returns
+/// it. Where the hint suggests it, that lines the results up with sectors too.
+static int64_t alignRows(ConvolutionProblem &problem) {
+  const WindowAxis &axis = problem.axes[2];
+  int64_t sector = kSectorBytes / problem.inputBytes * problem.window[2],
+          unit = sector * (axis.isTransposed ? 1 : axis.stride);
+  problem.hasAlignedRows = true;
+  problem.hasAlignedResults = problem.stagedBytes > 0 &&
+                              problem.inputs[2] % unit == 0 &&
+                              problem.outputs[2] % sector == 0;
+  return problem.hasAlignedResults ? unit : kTmaBytes / problem.inputBytes;
+}
+
+/// Open rows may get two schedules: first one for the lengths that TMA takes.
 FailureOr<Attribute>
 ConvolutionTemplate::schedule(const KernelSite &site) const {
-  std::optional<RatedSchedule> best = scheduleConvolution(
-      std::any_cast<const ConvolutionPlan &>(site.plan.details).problem,
-      site.target, site.group.getScheduleAttr());
-  if (!best)
+  ConvolutionProblem problem =
+      std::any_cast<const ConvolutionPlan &>(site.plan.details).problem;
+  MLIRContext *context = site.group.getContext();
+  Attribute fixed = site.group.getScheduleAttr();
+  auto both = dyn_cast_if_present<ArrayAttr>(fixed);
+  std::optional<RatedSchedule> general = scheduleConvolution(
+      problem, site.target, both ? both.getValue().back() : fixed);
+  if (!general)
     return emitError(site.group.getLoc(),
                      "this convolution kernel has no such schedule");
-  return writeSchedule(site.group.getContext(), best->schedule);
+  Attribute numbers = writeSchedule(context, general->schedule);
+  if (!problem.isOpen[2] || problem.isChannelsLast)
+    return numbers;
+  alignRows(problem);
+  std::optional<RatedSchedule> aligned =
+      scheduleConvolution(problem, site.target, both ? both[0] : fixed);
+  if (!aligned)
+    return numbers;
+  return Attribute(ArrayAttr::get(
+      context, {writeSchedule(context, aligned->schedule), numbers}));
 }
 
 LogicalResult ConvolutionTemplate::emit(const KernelSite &site,
                                         PhaseBuilder &phase) const {
-  KernelPrinter(site, phase).emit();
+  ConvolutionProblem problem =
+      std::any_cast<const ConvolutionPlan &>(site.plan.details).problem;
+  auto both = dyn_cast<ArrayAttr>(site.group.getScheduleAttr());
+  if (!both) {
+    KernelPrinter(site, phase, problem, site.group.getScheduleAttr()).emit();
+    return success();
+  }
+  Size length = site.extents.getShape(site.plan.anchor->getOperand(0)).back();
+  ConvolutionProblem aligned = problem;
+  int64_t unit = alignRows(aligned);
+  KernelPrinter(site, phase, aligned, both[0]).emit().divisibility = {
+      length, unit, true};
+  KernelPrinter(site, phase, problem, both[1]).emit().divisibility = {
+      length, unit, false};
   return success();
 }
 

@@ -1,9 +1,12 @@
-//===- ConvolutionPlan.cpp - What a convolution's epilogue takes ----------===//
+//===- ConvolutionPlan.cpp - What a convolution's kernel takes ------------===//
 
+#include "ConvolutionCost.h"
 #include "ConvolutionSchedule.h"
 #include "ConvolutionTemplate.h"
 #include "fuser/Dialect/Shapes.h"
 #include "fuser/Kernels/Planner.h"
+
+#include <numeric>
 
 using namespace mlir;
 using namespace fuser;
@@ -11,6 +14,12 @@ using namespace fuser;
 // The epilogue is printed once for each of a thread's sums.
 constexpr int64_t kMaxInstructions = 200;
 constexpr size_t kMaxOutputs = 4;
+/// The converters have few registers.
+constexpr int64_t kMaxPrologueInstructions = 24;
+/// What an activation of base/quick_ops.cuh takes.
+constexpr int kMaxRoughInstructions = 6;
+/// What even the smallest kernel takes.
+constexpr double kLaunchCycles = 4000;
 
 bool fuser::isChannelsLastInMemory(Value images) {
   auto permute = images.getDefiningOp<PermuteOp>();
@@ -60,6 +69,23 @@ ConvolutionProblem fuser::describeConvolution(WindowOpInterface conv,
   return problem;
 }
 
+/// Whether `changed` beats a kernel that stores the input, and then `plain`.
+static bool gainsByPrologue(ConvolutionProblem plain,
+                            ConvolutionProblem changed) {
+  Target target;
+  auto estimate = [&](ConvolutionProblem &problem) {
+    problem.storedBytes = problem.stagedBytes = problem.inputBytes;
+    std::optional<RatedSchedule> best = scheduleConvolution(problem, target);
+    return best ? best->cycles : HUGE_VAL;
+  };
+  int64_t bytes = plain.batch * plain.groups * plain.inputChannels *
+                  llvm::product_of(plain.inputs) * plain.inputBytes;
+  return estimate(changed) < estimate(plain) + kLaunchCycles +
+                                 2 * static_cast<double>(bytes) /
+                                     kMemoryBytesPerCycle /
+                                     target.multiprocessors;
+}
+
 namespace {
 
 /// Takes the members one by one. Each must use a value of the epilogue.
@@ -84,6 +110,7 @@ private:
     bool isReduced = false, isFinal = false;
   };
 
+  Refusal addPrologue(ArrayRef<Operation *> ops);
   Refusal add(Operation *op);
   Refusal addElementwise(Operation *op, Domain &domain);
   Refusal addPool(PoolOp pool, Domain &domain);
@@ -117,6 +144,38 @@ private:
 };
 
 } // namespace
+
+Refusal EpiloguePlanner::addPrologue(ArrayRef<Operation *> ops) {
+  Value input = conv.getInput();
+  if (ops.empty()) {
+    own.prologue.sources = {{skipViews(input), shapeOf(input)[1]}};
+    return {};
+  }
+  if (Refusal refusal = own.prologue.trace(input, ops, extents))
+    return refusal;
+  for (Value made : getOutputs(ops))
+    if (made != skipViews(input) ||
+        llvm::any_of(conv->getOperands().drop_front(),
+                     [&](Value other) { return skipViews(other) == made; }) ||
+        !visitUsers(made, [&](Operation *user) { return user == conv; }))
+      return {"the convolution's input is needed in memory too"};
+
+  ConvolutionProblem plain = own.problem;
+  for (const Prologue::Source &source : own.prologue.sources)
+    own.problem.seam = std::gcd(own.problem.seam, source.channels);
+  own.problem.seam = std::gcd(own.problem.seam, plain.inputChannels);
+  for (Operation *op : ops)
+    if (!isa<ConcatOp>(op))
+      own.problem.prologueInstructions +=
+          std::clamp(estimateInstructions(op), 1,
+                     plain.terms == 1 ? kMaxRoughInstructions : INT_MAX);
+  if (own.problem.prologueInstructions > kMaxPrologueInstructions)
+    return {"the kernel would be too large"};
+  // The epilogue comes later, and changes little about this.
+  if (planner.members.back() == conv && !gainsByPrologue(plain, own.problem))
+    return {"the convolution's loader would be the slower for it"};
+  return {};
+}
 
 bool EpiloguePlanner::storesChannelsLast(Operation *op) {
   auto permute = skipReshapes(op->getOperand(0)).getDefiningOp<PermuteOp>();
@@ -276,10 +335,11 @@ Refusal EpiloguePlanner::checkOutputs() {
 }
 
 Refusal EpiloguePlanner::run() {
-  if (planner.members.front() != conv)
-    return {"a convolution reads its operands from memory"};
+  size_t ahead = llvm::find(planner.members, conv) - planner.members.begin();
+  if (Refusal refusal = addPrologue(planner.members.take_front(ahead)))
+    return refusal;
   domains[conv] = {};
-  for (Operation *op : planner.members.drop_front())
+  for (Operation *op : planner.members.drop_front(ahead + 1))
     if (Refusal refusal = add(op))
       return refusal;
   if (Refusal refusal = checkOutputs())

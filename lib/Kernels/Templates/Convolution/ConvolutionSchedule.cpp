@@ -25,6 +25,8 @@ constexpr int64_t kMaxExactSteps = 9;
 constexpr int64_t kSpareRegisters = 40;
 /// What ptxas asks for beside the sums of one `wgmma`.
 constexpr int64_t kRegistersBesideProduct = 26;
+/// With fewer, a converter that runs a prologue spills.
+constexpr int64_t kPrologueRegisters = 56;
 /// `Storage` has room for the barriers of so many boxes, and of patches.
 constexpr int64_t kMaxRing = 6;
 /// A kernel that takes longer gains more by a counter than clearing it costs.
@@ -90,6 +92,8 @@ void Search::chooseSlice() {
     if (size < chunks)
       sizes.push_back(size);
   for (int64_t size : sizes) {
+    if (problem.seam % (8 * size) != 0)
+      continue;
     own.sliceChunks = size;
     steps = {cell.countSteps(size, false), cell.countSteps(size, true)};
     if (steps[0].total * cell.countSlices(size) <= kMaxLines)
@@ -215,6 +219,10 @@ int64_t Search::countRegisters() const {
 }
 
 void Search::chooseWarpgroups() {
+  // Such rows have a schedule of their own for the sake of TMA.
+  if (problem.hasAlignedRows &&
+      own.cells[2] * cell.axes[2].advance % cell.getBoxUnit() != 0)
+    return;
   PatchLayout patch(cell, own);
   if (own.shape == SheetShape::Rows &&
       (own.countSheetRows() - 1) * patch.cellRowPitch + own.cells[2] >
@@ -224,6 +232,9 @@ void Search::chooseWarpgroups() {
        {std::pair(1, 2), {1, 3}, {1, 4}, {2, 2}, {2, 3}}) {
     own.producers = producers;
     own.consumers = consumers;
+    if (cell.problem.prologueInstructions > 0 &&
+        own.countProducerRegisters() < kPrologueRegisters)
+      continue;
     // ptxas fits each `wgmma` in the registers that a thread starts with.
     if (own.columns / 2 + kRegistersBesideProduct >
         512 / (producers + consumers) / 8 * 8)

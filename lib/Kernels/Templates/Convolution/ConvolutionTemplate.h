@@ -4,6 +4,8 @@
 #define FUSER_LIB_KERNELS_TEMPLATES_CONVOLUTION_CONVOLUTIONTEMPLATE_H
 
 #include "Geometry.h"
+#include "Prologue.h"
+#include "fuser/Kernels/KernelInterface.h"
 #include "fuser/Kernels/KernelTemplate.h"
 
 namespace fuser {
@@ -18,6 +20,7 @@ inline constexpr llvm::StringLiteral kRisingAttr = "rising";
 /// What the template finds out about a group.
 struct ConvolutionPlan {
   ConvolutionProblem problem;
+  Prologue prologue;
   /// It may be null.
   PoolOp pool;
   /// The value that each copy through a permutation stores channels-last.
@@ -35,12 +38,22 @@ std::optional<Triple> getCellWindow(PoolOp pool, size_t rank);
 /// Whether `images` is a view of memory that has their channels last.
 bool isChannelsLastInMemory(mlir::Value images);
 
+/// Passes the tensor map of images of this `shape`, whose channels `tensor` has
+/// first or last, and returns its name.
+std::string passImageMap(KernelInterface &interface, const llvm::Twine &name,
+                         mlir::Value tensor, Extents shape, bool isChannelsLast,
+                         int64_t boxChannels, Triple box);
+
+/// Prints the `ImageSums` of base/image_sums.cuh.
+std::string printImageSums(ImageSumsOp sums, llvm::StringRef pointer);
+
 class ConvolutionTemplate : public KernelTemplate {
 public:
   ConvolutionTemplate()
       : KernelTemplate({.name = "convolution",
                         .startsKernel = true,
                         .attractsOps = true,
+                        .takesPrologue = true,
                         .shrinksCache = true}) {}
 
   bool takes(mlir::Operation *op, const ExtentAnalysis &) const override {

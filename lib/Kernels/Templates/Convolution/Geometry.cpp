@@ -150,9 +150,11 @@ bool Cell::fillsSteps(int64_t sliceChunks) const {
 }
 
 int64_t Cell::getBoxUnit() const {
+  if (problem.hasAlignedRows)
+    return kTmaBytes / problem.inputBytes;
   if (problem.isChannelsLast || problem.isOpen[2])
     return 1;
-  for (int64_t bytes : {16, 4})
+  for (int64_t bytes : {kTmaBytes, int64_t{4}})
     if (problem.inputs[2] * problem.inputBytes % bytes == 0)
       return bytes / problem.inputBytes;
   return 1;
@@ -204,7 +206,7 @@ BoxLayout::BoxLayout(const Cell &cell, const ConvolutionSchedule &schedule,
   channels = problem.inputChannels < 8 ? problem.inputChannels
                                        : 8 * schedule.sliceChunks;
   int64_t unit = cell.getBoxUnit();
-  if (schedule.cells[2] < x.count)
+  if (schedule.cells[2] < x.count || problem.isOpen[2])
     unit = std::gcd(unit, schedule.cells[2] * x.advance);
   auto setRow = [&] {
     lead = mod(patch.origin[2], unit);
@@ -215,8 +217,8 @@ BoxLayout::BoxLayout(const Cell &cell, const ConvolutionSchedule &schedule,
   setRow();
   int64_t aligned = problem.isChannelsLast ? problem.inputChannels : unit;
   gatherWidth = 0;
-  if (aligned * problem.inputBytes % 16 != 0 || *max_element(size) > kMaxSide ||
-      problem.batch > TensorMap::kMaxSide) {
+  if (aligned * problem.inputBytes % kTmaBytes != 0 ||
+      *max_element(size) > kMaxSide || problem.batch > TensorMap::kMaxSide) {
     gatherWidth = unit = std::min(unit, 4 / problem.inputBytes);
     setRow();
   }
@@ -226,6 +228,8 @@ BoxLayout::BoxLayout(const Cell &cell, const ConvolutionSchedule &schedule,
   bytes =
       divideCeilSigned(product_of(size) * channels * problem.inputBytes, 128) *
       128;
+  if (problem.prologueInstructions > 0)
+    bytes += 16 * channels;
   count = divideCeilSigned(patch.extent[0], size[0]) *
           divideCeilSigned(patch.extent[1], size[1]);
 }
@@ -236,9 +240,10 @@ RunLayout::RunLayout(const Cell &cell, const ConvolutionSchedule &schedule) {
   int64_t row = problem.outputs[2] / x.window;
   hasWholeRows = !problem.isOpen[2] && schedule.cells[2] >= x.count;
   rowResults = hasWholeRows ? row : schedule.cells[2] * x.phases;
-  int64_t sector = 32 / problem.inputBytes;
-  isAligned = !problem.isOpen[2] && schedule.shape != SheetShape::Flat &&
-              row % sector == 0 && rowResults % sector == 0;
+  int64_t sector = kSectorBytes / problem.inputBytes;
+  isAligned =
+      (problem.isOpen[2] ? problem.hasAlignedResults : row % sector == 0) &&
+      schedule.shape != SheetShape::Flat && rowResults % sector == 0;
   int64_t rows = schedule.cells[1] * cell.joinedPhases,
           results = 64 * schedule.countBlocks() * cell.countPhases();
   bool joinsRows = hasWholeRows && cell.axes[1].phases == cell.joinedPhases;

@@ -18,6 +18,11 @@ using Triple = std::array<int64_t, 3>;
 
 Triple toTriple(llvm::ArrayRef<int64_t> last);
 
+/// TMA loads only rows that start at a multiple of this.
+inline constexpr int64_t kTmaBytes = 16;
+/// The least that memory moves.
+inline constexpr int64_t kSectorBytes = 32;
+
 /// What an epilogue's reductions go over.
 enum class Reduced : uint8_t { Nothing, Channels, Rows };
 
@@ -31,6 +36,14 @@ struct ConvolutionProblem {
   bool isChannelsLast = false;
   /// Whether each axis may have any length.
   std::array<bool, 3> isOpen{};
+  /// Whether open rows are taken to be multiples of `kTmaBytes`, and those of
+  /// the results of `kSectorBytes`.
+  bool hasAlignedRows = false, hasAlignedResults = false;
+
+  /// What a slice's channels must divide, or 0.
+  int64_t seam = 0;
+  /// For each element of the input, if it has a prologue.
+  int64_t prologueInstructions = 0;
 
   /// Of the pool in the epilogue.
   Triple window{1, 1, 1};

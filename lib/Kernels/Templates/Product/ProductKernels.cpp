@@ -9,6 +9,8 @@
 #include "fuser/Kernels/Schedule.h"
 #include "llvm/Support/FormatVariadic.h"
 
+#include <numeric>
+
 using namespace mlir;
 using namespace fuser;
 using llvm::formatv;
@@ -21,8 +23,10 @@ constexpr int64_t kMaxLinesToPrefetch = 8;
 
 constexpr int kSectorBits = 256;
 
-/// What a thread of an epilogue can spend on values that it loads or keeps.
-constexpr int kEpilogueRegisters = 80;
+/// So many elements are independent enough to keep a scheduler busy.
+constexpr int kInterleavedElements = 32;
+/// Unrolled further, an epilogue would miss in the cache of instructions.
+constexpr int kMaxUnrolledInstructions = 1400;
 
 namespace {
 /// The most rows that a schedule serves, if their number is open. It takes over
@@ -42,6 +46,19 @@ struct RowLimit {
 };
 } // namespace
 
+/// Whether all that an epilogue usually reads and writes for each element has
+/// 16 bits.
+static bool movesOnlyNarrowElements(const KernelSite &site) {
+  return llvm::all_of(getTensorsInMemory(site.group), [&](Value tensor) {
+    return getElementBytes(tensor) == 2 ||
+           llvm::is_contained(
+               llvm::map_range(site.plan.anchor->getOperands(), skipViews),
+               tensor) ||
+           estimateMovedBytes(tensor, site.extents) <
+               site.extents.estimate(site.plan.elements);
+  });
+}
+
 static ProductProblem describeProblem(const KernelSite &site,
                                       const ProductOperands &operands) {
   GroupOp group = site.group;
@@ -56,6 +73,7 @@ static ProductProblem describeProblem(const KernelSite &site,
       .lines = operands.countLines(),
       .terms = operands.terms,
       .splitsInput = operands.input.format == OperandFormat::SplitOnChip,
+      .swap = cast<PackedProductOp>(plan.anchor).getSwap(),
       .counters = PhaseBuilder::kCounters};
   if (plan.reduction && !plan.reduction->isAlongRows())
     problem.rowRun = plan.reduction->run;
@@ -82,8 +100,7 @@ static ProductProblem describeProblem(const KernelSite &site,
     bytes += estimateMovedBytes(output, extents);
   problem.instructions = instructions / elements;
   problem.epilogueBytes = bytes / elements;
-  // The sums are f32, so a vector has at most four.
-  Extents sizes{4, problem.run};
+  Extents sizes{problem.run};
   llvm::append_range(sizes, problem.sliceColumns);
   for (Value stored : group.getBody()->getTerminator()->getOperands()) {
     PermuteOp permute = plan.permuted.lookup(stored);
@@ -95,7 +112,13 @@ static ProductProblem describeProblem(const KernelSite &site,
       problem.transposedRows = std::max<int>(
           problem.transposedRows, kSectorBits / (8 * getElementBytes(stored)));
   }
-  problem.width = site.chooseWidth(sizes);
+  // A run has few lanes, whose stores must still fill sectors.
+  problem.width =
+      problem.run > 0 && problem.run % 64 == 0 && movesOnlyNarrowElements(site)
+          ? 8
+          : 4;
+  for (const Size &size : sizes)
+    problem.width = std::gcd<int>(problem.width, size.getCommonFactor() % 8);
   return problem;
 }
 
@@ -172,26 +195,52 @@ FailureOr<Attribute> ProductTemplate::schedule(const KernelSite &site) const {
   return Attribute(ArrayAttr::get(context, variants));
 }
 
+/// What a thread of an epilogue can spend on values that it loads or keeps.
+static int countEpilogueRegisters(const ProductProblem &problem,
+                                  const ProductSchedule &schedule) {
+  if (problem.terms == 2 || schedule.finishers == 0)
+    return 80;
+  return schedule.finishers == 2 ? 92 : 116;
+}
+
 /// Prints the call of one slice's `drain`. As many loads as the registers allow
 /// start early: those of a batch of rows, and once for all rows those of
 /// columns.
 static std::string printDrain(Body &body, const ProductProblem &problem,
                               const ProductSchedule &schedule) {
-  int each = schedule.slots * problem.width;
-  int room = problem.rowRun
-                 ? 0
-                 : kEpilogueRegisters - each * std::max(body.getKeptWords(), 1);
-  int batch = 2 * std::max(each, 16);
-  Body::EarlyLoads elements = body.takeLoads("elements", room >= batch ? 2 : 0,
-                                             std::mem_fn(&Index::dependsOnRow));
-  if (elements.count > 0)
-    room -= batch;
-  Body::EarlyLoads columns = body.takeLoads("columns", std::max(room, 0) / each,
-                                            std::not_fn(&Index::dependsOnRow));
-  return formatv(
-      "    drain({0}, {1}, [&](auto tile, auto product, auto columns, "
-      "auto elements) {{\n{2}    });\n",
-      columns.text, elements.text, body.print(6));
+  int each = schedule.slots * problem.width,
+      working = each *
+                std::max(body.getKeptWords(), problem.swap ? 2 : problem.parts);
+  int room =
+      problem.rowRun ? 0 : countEpilogueRegisters(problem, schedule) - working;
+  Body::EarlyLoads elements =
+      body.takeLoads("elements", room >= 2 * std::max(each, 16) ? 2 : 0,
+                     /*waitInPairs=*/true, std::mem_fn(&Index::dependsOnRow));
+  int loaded = llvm::divideCeilSigned(each * elements.bytes, 4), batch = 1,
+      group = 1;
+  room -= loaded;
+  // Each doubles its number until that has the most elements, if it can.
+  auto grow = [&](int &rows, int registers, int mostElements) {
+    for (; 2 * rows * each <= mostElements && rows * registers <= room;
+         rows *= 2)
+      room -= rows * registers;
+  };
+  // A reduction's shuffles and branches leave nothing to interleave.
+  int mostUnrolled =
+      problem.run && loaded == 0
+          ? 0
+          : kMaxUnrolledInstructions / (problem.instructions + 4);
+  grow(batch, loaded, std::min(kInterleavedElements, mostUnrolled));
+  Body::EarlyLoads columns =
+      body.takeLoads("columns", std::max(room, 0) / each, /*waitInPairs=*/false,
+                     std::not_fn(&Index::dependsOnRow));
+  room -= each * columns.bytes / 4;
+  if (loaded > 0)
+    grow(batch, loaded, std::min(2 * kInterleavedElements, mostUnrolled));
+  grow(group, working, batch * each);
+  return formatv("    drain(RowsAtOnce<{0}, {1}>{{}, {2}, {3}, [&](auto tile, "
+                 "auto product, auto columns, auto elements) {{\n{4}    });\n",
+                 batch, group, columns.text, elements.text, body.print(6));
 }
 
 /// Prints the functions that `runProduct` takes.
@@ -200,6 +249,7 @@ static std::string printEpilogue(const KernelSite &site,
                                  const ProductSchedule &schedule,
                                  const Size &rows, KernelInterface &interface) {
   const GroupPlan &plan = site.plan;
+  auto product = cast<PackedProductOp>(plan.anchor);
   std::string text, prefetches;
   for (auto [slice, columns] : llvm::enumerate(problem.sliceColumns)) {
     int64_t runs =
@@ -213,7 +263,10 @@ static std::string printEpilogue(const KernelSite &site,
     Body body(plan, site.extents,
               {elements, reduced, rows * columns, problem.width}, interface);
     for (auto [index, part] : llvm::enumerate(plan.slices[slice]))
-      body.bind(part, formatv("product(at, {0})", index));
+      for (Value result : product.getSlices())
+        if (product.getUnswapped(result) == part)
+          body.bind(result,
+                    formatv("product(at, {0})", result == part ? index : 1));
     body.storeResults(site.group, slice);
     if (plan.slices.size() == 1 &&
         problem.lines <= kMaxLinesToPrefetch * problem.terms)
@@ -235,6 +288,7 @@ static KernelConfig printConfig(const ProductOperands &operands,
                                 const ProductSchedule &schedule) {
   KernelConfig config = operands.printConfig();
   config.number("kParts", problem.parts)
+      .number("kSwap", problem.swap)
       .number("kTileRows", schedule.tileRows)
       .number("kTileColumns", schedule.tileColumns)
       .number("kStages", schedule.stages)

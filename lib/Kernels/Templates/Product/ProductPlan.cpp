@@ -104,13 +104,15 @@ static Refusal checkEpilogue(const Planner &planner) {
     for (Value value : llvm::concat<Value>(op->getOperands(), op->getResults()))
       if (elementTypeOf(value).isF64() && !getNumber(value))
         return {"an epilogue computes in f32"};
+  auto product = cast<PackedProductOp>(plan.anchor);
+  if (product.getSwaps() && (parts > 1 || plan.reduction))
+    return {"it needs more of a row at once than a tile holds"};
   if (!plan.reduction)
     return {};
 
   const Reduction &reduction = *plan.reduction;
   int64_t columns = shapeOf(plan.anchor->getResult(0)).back();
   int64_t length = reduction.length.constant;
-  auto product = cast<PackedProductOp>(plan.anchor);
   // Each matrix of a batch starts a tile.
   int64_t matrixRows = product.isBatched()
                            ? shapeOf(product->getResult(0)).drop_back().back()
@@ -152,6 +154,14 @@ Refusal ProductTemplate::plan(Planner &planner) const {
         return static_cast<bool>(findPermutation(use, planner));
       }))
     return refusal;
+  // Swapped columns come from the same sums.
+  auto product = cast<PackedProductOp>(planner.plan.anchor);
+  for (SmallVector<Value, 2> &slice : planner.plan.slices) {
+    llvm::SmallSetVector<Value, 2> parts;
+    for (Value result : slice)
+      parts.insert(product.getUnswapped(result));
+    slice.assign(parts.begin(), parts.end());
+  }
   if (Refusal refusal = tracePermutations(planner))
     return refusal;
   if (Refusal refusal = checkEpilogue(planner))

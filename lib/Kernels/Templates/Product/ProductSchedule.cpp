@@ -63,6 +63,7 @@ static std::optional<ProductSchedule> complete(ProductSchedule schedule,
   int partColumns = schedule.tileColumns / problem.parts;
   // Two terms need two sets of sums in registers.
   if (partColumns < problem.run ||
+      (problem.swap && partColumns % (2 * problem.swap) != 0) ||
       (problem.terms == 2 && schedule.tileColumns > 128))
     return std::nullopt;
   // A second finisher serves a second consumer, if the sums leave it registers.
@@ -97,11 +98,12 @@ static std::optional<ProductSchedule> complete(ProductSchedule schedule,
       std::max<int>({schedule.stagedRows, static_cast<int>(problem.rowRun),
                      problem.transposedRows});
 
-  // A lane takes about two vectors, or four where that saves shuffles. Yet a
-  // run's lanes span 64 bytes or more.
-  int vectors = divideCeilSigned(schedule.run, problem.width);
+  // A lane takes about 8 elements, or 16 where that saves shuffles. Yet a run's
+  // lanes span 16 elements or more.
+  int vectors = divideCeilSigned(schedule.run, problem.width),
+      most = problem.width == 8 ? 2 : 4;
   int tiles = schedule.stagedRows * (partColumns / schedule.run);
-  int lanes = std::max({problem.run ? vectors / 4 : vectors / 4 + 1,
+  int lanes = std::max({vectors / most + !problem.run,
                         std::min(vectors, 16 / problem.width), 32 / tiles});
   schedule.lanes = std::min<int>(llvm::PowerOf2Ceil(lanes), 32);
   schedule.slots = divideCeilSigned(vectors, schedule.lanes);
@@ -207,7 +209,8 @@ static double estimateCycles(const ProductSchedule &schedule,
   double bytes = (rows + columns * problem.parts) * problem.lines * kLineBytes +
                  rows * columns * problem.epilogueBytes;
   // Neither hides the other completely.
-  double moving = problem.batch * bytes / kMemoryRate + combining + epilogue;
+  double moving = problem.batch * bytes / kMemoryRate + combining +
+                  epilogue / std::sqrt(waves);
   return std::max(computing, moving) + 0.05 * std::min(computing, moving) +
          (schedule.getClusterSize() - 1) * 800;
 }

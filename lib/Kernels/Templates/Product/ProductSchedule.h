@@ -24,6 +24,8 @@ struct ProductProblem {
   int terms = 1;
   /// Whether the input is f32, to be split on chip.
   bool splitsInput = false;
+  /// How far apart the columns are that the epilogue swaps, or 0.
+  int64_t swap = 0;
   /// The run of columns or of rows that the epilogue reduces, or 0.
   int64_t run = 0, rowRun = 0;
   /// If it stores a result transposed: the rows that fill a sector of that.

@@ -1,7 +1,8 @@
 //===- WindowKernels.cpp - Kernels from window/ ---------------------------===//
 
+#include "DepthwiseSchedule.h"
+#include "Templates/Convolution/ConvolutionTemplate.h"
 #include "Templates/Stream/StreamSchedule.h"
-#include "WindowSchedule.h"
 #include "WindowTemplate.h"
 #include "fuser/Dialect/Types.h"
 #include "fuser/KernelDialect/ConvolutionOps.h"
@@ -28,6 +29,7 @@ public:
         interface(site.group, phase.getMemory()) {}
 
   void emit();
+  void emitStaged();
 
 private:
   /// Each adds its own part of the config and the arguments ahead of the
@@ -59,7 +61,7 @@ private:
   PhaseBuilder &phase;
   WindowProblem problem;
   WindowSchedule schedule;
-  PatchLayout layout;
+  PatchAccess layout;
   KernelInterface interface;
   KernelConfig config;
   SmallVector<std::string> arguments;
@@ -130,8 +132,11 @@ void WindowPrinter::passEpilogue() {
   for (auto [value, result] :
        llvm::zip_equal(site.group.getBody()->getTerminator()->getOperands(),
                        site.group->getOpResults())) {
-    if (Value source = findChannelsLastSource(value.getDefiningOp(), site.plan,
-                                              problem.axisCount))
+    if (auto sums = value.getDefiningOp<ImageSumsOp>())
+      body.addPass("tile.store", printImageSums(sums, interface.write(result)),
+                   sums.getInput());
+    else if (Value source = findChannelsLastSource(
+                 value.getDefiningOp(), site.plan, problem.axisCount))
       body.addPass("tile.storeChannelsLast", interface.write(result), source);
     else
       body.store(value, interface.write(result));
@@ -227,8 +232,60 @@ void WindowPrinter::emit() {
       interface, countPatches(threads));
 }
 
+void WindowPrinter::emitStaged() {
+  auto tile = readSchedule<DepthwiseSchedule>(site.group.getScheduleAttr());
+  Value input = problem.op->getOperand(0);
+  int64_t channelBlocks = problem.features.constant / tile.channels;
+  interface.computeInF32();
+  layout.storeWidth = 1;
+  describePatch();
+  config.type("Input", getDType(input.getType()))
+      .number("kChannels", tile.channels)
+      .number("kChannelBlocks", channelBlocks)
+      .number("kTall", tile.tall)
+      .number("kWide", tile.wide)
+      .number("kParts", tile.parts)
+      .number("kSharedBytes", tile.countSharedBytes(problem));
+  passSizes();
+  auto [rows, columns] = tile.getBox(problem);
+  arguments.push_back(passImageMap(
+      interface, "map", skipViews(input), site.extents.getShape(input),
+      /*isChannelsLast=*/true, tile.channels, {1, rows, columns}));
+  passOperand(problem.weight, problem.features, problem.countTerms(), 1);
+  passEpilogue();
+
+  int blocks = tile.countBlocks(problem);
+  Kernel kernel = phase.callTemplate(
+      interface, "window/depthwise.cuh", "runDepthwise",
+      llvm::join(arguments, ", "), config, tile.countThreads(), blocks);
+  kernel.sharedBytes = static_cast<int>(tile.countSharedBytes(problem));
+  // An open pixel counts as a tile: spare blocks find none, and leave.
+  Size pixels = problem.countPixels(&SizedAxis::outputs);
+  Size tasks = problem.images * (tile.parts ? tile.parts
+                                 : pixels.isStatic()
+                                     ? tile.countTiles(problem, site.extents)
+                                     : pixels);
+  phase.addLaunch(
+      site, std::move(kernel),
+      formatv(
+          "depthwise conv in shared memory, {0}x{1} patches of {2}x{3}, {4} "
+          "channels",
+          tile.tall, tile.wide, schedule.rows, schedule.columns, tile.channels),
+      interface,
+      {.work = tasks * channelBlocks,
+       .maxClusters =
+           std::max<int64_t>(
+               site.target.multiprocessors * blocks / channelBlocks, 1) *
+           channelBlocks,
+       .narrowSizes = {tasks}});
+}
+
 LogicalResult WindowTemplate::emit(const KernelSite &site,
                                    PhaseBuilder &phase) const {
-  WindowPrinter(site, phase).emit();
+  WindowPrinter printer(site, phase);
+  if (site.plan.anchor->hasAttr(kStagedAttr))
+    printer.emitStaged();
+  else
+    printer.emit();
   return success();
 }

@@ -1,6 +1,6 @@
 //===- WindowPlan.cpp - What a window kernel can run ----------------------===//
 
-#include "WindowSchedule.h"
+#include "DepthwiseSchedule.h"
 #include "WindowTemplate.h"
 #include "fuser/KernelDialect/ConvolutionOps.h"
 #include "fuser/Kernels/Planner.h"
@@ -30,9 +30,29 @@ Value fuser::findChannelsLastSource(Operation *op, const GroupPlan &plan,
   return llvm::is_sorted(dims) ? permute.getInput() : nullptr;
 }
 
+/// Whether `op` adds up the images of the anchor, for a later kernel.
+static bool takesSums(Operation *op, const Planner &planner) {
+  auto sums = dyn_cast<ImageSumsOp>(op);
+  ArrayRef<int64_t> shape = shapeOf(planner.plan.anchor->getResult(0));
+  return sums && sums.getMoments() == 1 &&
+         ShapedType::isStaticShape(shape.drop_front()) &&
+         shapeOf(sums.getInput()).drop_front() ==
+             ArrayRef{shape[1], multiplySizes(shape.drop_front(2))} &&
+         planner.count(sums.getInput()) == planner.plan.elements &&
+         visitUsers(sums, [&](Operation *user) {
+           return !llvm::is_contained(planner.members, user);
+         });
+}
+
 Refusal WindowTemplate::plan(Planner &planner) const {
-  if (Refusal refusal = planner.checkMembers())
+  bool isStaged = planner.plan.anchor->hasAttr(kStagedAttr);
+  if (Refusal refusal = planner.checkMembers(
+          [&](Operation *op) { return isStaged && takesSums(op, planner); }))
     return refusal;
+  if (isStaged && llvm::any_of(planner.members, [](Operation *op) {
+        return isa<ElementwiseOpInterface>(op) && getComputeType(op).isF64();
+      }))
+    return {"an epilogue computes in f32"};
   if (planner.plan.reduction)
     return {"a window kernel's epilogue is elementwise"};
   // Threads that read channels last can store them so, but nothing may follow.
@@ -51,9 +71,11 @@ Refusal WindowTemplate::plan(Planner &planner) const {
 }
 
 FailureOr<Attribute> WindowTemplate::schedule(const KernelSite &site) const {
-  return writeSchedule(
-      site.group.getContext(),
-      scheduleWindows(site, WindowProblem(site.plan.anchor, site.extents)));
+  WindowProblem problem(site.plan.anchor, site.extents);
+  MLIRContext *context = site.group.getContext();
+  return problem.op->hasAttr(kStagedAttr)
+             ? writeSchedule(context, scheduleDepthwise(site, problem))
+             : writeSchedule(context, scheduleWindows(site, problem));
 }
 
 const KernelTemplate &fuser::getWindowTemplate() {

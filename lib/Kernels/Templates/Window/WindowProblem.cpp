@@ -34,11 +34,8 @@ static bool isStoredByColumns(Value matrix, const Size &rows,
   if (countRearrangements(matrix) > kMaxRearrangements)
     return false;
   // Only a vector can be scattered.
-  Index offset = Index::inMatrix(rows, columns, 2);
-  for (; auto view = matrix.getDefiningOp<ViewOpInterface>();
-       matrix = view.getInput())
-    offset = lookThrough(view, offset, extents);
-  return offset.runsDownRows();
+  return lookThroughViews(matrix, Index::inMatrix(rows, columns, 2), extents)
+      .runsDownRows();
 }
 
 WindowProblem::WindowProblem(Operation *op, const ExtentAnalysis &extents)

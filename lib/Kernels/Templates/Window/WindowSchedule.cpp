@@ -39,7 +39,7 @@ static int countWeights(const WindowProblem &problem,
                         : 0;
 }
 
-PatchLayout::PatchLayout(const KernelSite &site, const WindowProblem &problem,
+PatchAccess::PatchAccess(const KernelSite &site, const WindowProblem &problem,
                          const WindowSchedule &schedule) {
   const SizedAxis &width = problem.getWidth();
   if (!isa<ResampleOp>(problem.op) && !problem.isChannelsLast &&
@@ -89,7 +89,7 @@ static double estimateClocks(const KernelSite &site,
                              const WindowSchedule &schedule) {
   constexpr double kSetUp = 100, kPerPass = 12, kPerOutput = 3, kSchedulers = 4,
                    kWarpsToFill = 16;
-  PatchLayout layout(site, problem, schedule);
+  PatchAccess layout(site, problem, schedule);
   const auto &[depth, height, width] = problem.axes;
   int inputBytes = getBytes(problem.op->getOperand(0));
   // How many lines of 128 bytes a warp meets, with its lanes so far apart.
@@ -130,7 +130,7 @@ static double estimateClocks(const KernelSite &site,
           (kSetUp + kPerOutput * schedule.countOutputs()) / kSchedulers);
 }
 
-static int getMostOutputs(const KernelSite &site,
+int fuser::getMostOutputs(const KernelSite &site,
                           const WindowProblem &problem) {
   int most = problem.weight ? kMaxOutputs : kMaxOutputs / 2;
   // Each output of these holds the addresses of its own inputs.
@@ -170,7 +170,7 @@ static std::vector<WindowSchedule> listSchedules(const KernelSite &site,
             schedule.countOutputs() <= mostOutputs &&
             schedule.countOutputs() * down * across <= kMaxTermsInPass &&
             countWeights(problem, schedule) <= mostWeights &&
-            PatchLayout(site, problem, schedule).loads <= kMaxLoadsInPass)
+            PatchAccess(site, problem, schedule).loads <= kMaxLoadsInPass)
           schedules.push_back(schedule);
       }
   return schedules;

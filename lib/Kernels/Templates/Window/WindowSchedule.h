@@ -30,8 +30,8 @@ struct WindowSchedule {
 };
 
 /// What follows from a schedule.
-struct PatchLayout {
-  PatchLayout(const KernelSite &site, const WindowProblem &problem,
+struct PatchAccess {
+  PatchAccess(const KernelSite &site, const WindowProblem &problem,
               const WindowSchedule &schedule);
 
   /// Elements in a vector.
@@ -44,6 +44,9 @@ struct PatchLayout {
   /// About what a thread needs.
   int registers;
 };
+
+/// The most that a patch can have, for its registers and its code.
+int getMostOutputs(const KernelSite &site, const WindowProblem &problem);
 
 /// Returns the cheapest schedule that has the group's own numbers, if any does.
 WindowSchedule scheduleWindows(const KernelSite &site,
