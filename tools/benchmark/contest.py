@@ -118,7 +118,9 @@ class Contest:
             found: Json = {"peak_bytes": torch.cuda.max_memory_allocated() - before}
             found["error"] = measure_error(result, exact)
             del result
-            self.row[backend] |= found | clock(run) | ({"kernels": profile(run)} if profiles else {})
+            self.row[backend] |= (
+                found | clock(run) | ({"kernels": profile(run)} if profiles else {})
+            )
         # Eager can be lucky.
         allowed = max(2 * eager_error, self._find_floor(), self.row["inductor"]["error"])
         host = {"device": torch.cuda.get_device_name(), "torch": torch.__version__}

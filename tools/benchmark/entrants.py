@@ -1,10 +1,12 @@
 """What race.py can measure: the suites of PyTorch modules."""
 
-import runpy
+import importlib
+import sys
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import chains
 import networks
 import torch
 from networks import Example, Make
@@ -27,9 +29,11 @@ class Entrant:
 
 
 def load_problem(path: Path) -> Example:
-    problem = runpy.run_path(str(path))
-    model = problem["Model"](*problem["get_init_inputs"]())
-    inputs = tuple(problem["get_inputs"]())
+    # Dynamo finds a function's globals by the name of its module.
+    sys.path.append(str(path.parent))
+    problem = importlib.import_module(path.stem)
+    model = problem.Model(*problem.get_init_inputs())
+    inputs = tuple(problem.get_inputs())
     # As constructed, a norm's parameters and statistics do nothing, and would go unchecked.
     for module in model.modules():
         for name, tensor in module.state_dict().items() if "Norm" in type(module).__name__ else ():
@@ -56,6 +60,8 @@ def list_entrants(level_2: Path | None) -> list[Entrant]:
         ("convolutional", networks.CONVOLUTIONAL, "default fp32 bf16"),
         ("batch1", singly, "default bf16"),
         ("attention", networks.ATTENTION, "default bf16"),
+        ("further", networks.FURTHER, "default bf16"),
+        ("chains", chains.CHAINS, "default"),
     ]
     if level_2:
         suites += [

@@ -165,3 +165,14 @@ ATTENTION: dict[str, Make] = {
     "padded_32": padded_attention,
     "written_out_80": written_out_attention,
 }
+
+#: No kernel or cost was tuned on these.
+FURTHER: dict[str, Make] = {
+    **{
+        name: partial(image, name, batch=64)
+        for name in ("xception41", "cspresnet50", "repvgg_a2", "pvt_v2_b1", "mobilevit_xs")
+    },
+    "opt": partial(text, "opt", 512, batch=16, num_hidden_layers=6),
+    "electra": partial(text, "electra", 384, batch=64, padded=True),
+    "phi": partial(text, "phi", 1024, batch=4, num_hidden_layers=3),
+}

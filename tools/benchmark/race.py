@@ -6,7 +6,6 @@ New results replace their own rows in modules.json. `benchmark.py --report-only`
 
 import argparse
 import fnmatch
-import json
 import multiprocessing
 import os
 import sys
