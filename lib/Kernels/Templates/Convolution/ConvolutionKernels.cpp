@@ -246,7 +246,7 @@ std::string KernelPrinter::addPrologue(StringRef operands) {
   Body change(site.plan, site.extents, {}, interface);
   change.bind(plan.prologue.images, "x");
   SmallVector<std::string> loads;
-  for (auto [value, offset] : plan.prologue.coefficients) {
+  for (const auto &[value, offset] : plan.prologue.coefficients) {
     change.bind(value, formatv("coefficients.lanes[{0}]", loads.size()));
     loads.push_back(Body(site.plan, site.extents, {}, interface)
                         .printFunction(value, offset, 4) +
