@@ -49,11 +49,11 @@ def test_one_program_is_right_at_every_resolution(gpu, exercise, name):
 def test_one_program_is_right_at_every_length(gpu, exercise):
     ops = op("pad", pad=[4, 0]), op("conv1d", weight="w", dilation=2), op("gelu")
     line = model(*ops, op("conv1d", weight="w", stride=2, padding=1), axes=["length"])
-    output = exercise(line, "--dynamic=length", "--rows=1,2,64,257", "--runs=1")
+    output = exercise(line, "--dynamic=length", "--rows=1,2,63,64,257", "--runs=1")
     # The first layer has a second kernel, for the lengths that TMA does not take.
     assert (output.count("convolution in"), output.count(", gathered")) == (3, 1)
     assert "window" not in output
-    assert len(re.findall(r"\d rows, output", output)) == 4
+    assert len(re.findall(r"\d rows, output", output)) == 5
 
 
 @pytest.mark.without_gpu

@@ -521,10 +521,9 @@ void ProductLowering::multiplyPacked(const PackedOperand &packedInput,
     return typeOf(value).clone(computeType);
   });
   SmallVector<int64_t> swaps(replaced.size());
-  for (size_t index : llvm::seq(isMatmul || packedInput.isTransposed ||
-                                        packedWeight.operand.isTransposed
-                                    ? 0
-                                    : replaced.size())) {
+  bool maySwap = !isMatmul && !packedInput.isTransposed &&
+                 !packedWeight.operand.isTransposed;
+  for (size_t index : llvm::seq(maySwap ? replaced.size() : 0)) {
     ConcatOp swapped = findSwapped(replaced[index]);
     if (swapped && llvm::is_contained({int64_t{0}, shapeOf(swapped).back() / 2},
                                       swaps.back())) {

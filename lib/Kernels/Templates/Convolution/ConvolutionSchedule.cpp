@@ -232,7 +232,7 @@ void Search::chooseWarpgroups() {
        {std::pair(1, 2), {1, 3}, {1, 4}, {2, 2}, {2, 3}}) {
     own.producers = producers;
     own.consumers = consumers;
-    if (cell.problem.prologueInstructions > 0 &&
+    if (problem.prologueInstructions > 0 &&
         own.countProducerRegisters() < kPrologueRegisters)
       continue;
     // ptxas fits each `wgmma` in the registers that a thread starts with.

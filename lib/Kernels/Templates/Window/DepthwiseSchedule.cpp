@@ -44,9 +44,12 @@ bool fuser::canBeStaged(ConvOp conv, const ExtentAnalysis &extents) {
       problem.groupChannels != 1 || problem.groupFeatures != 1 ||
       problem.countTerms() > kMaxTaps ||
       extents.getElementCount(conv.getInput()) == 0 ||
-      extents.getElementCount(conv) == 0 || listChannels(problem).empty())
+      extents.getElementCount(conv) == 0)
     return false;
-  DepthwiseSchedule least{.channels = listChannels(problem).front()};
+  SmallVector<int> channelCounts = listChannels(problem);
+  if (channelCounts.empty())
+    return false;
+  DepthwiseSchedule least{.channels = channelCounts.front()};
   return least.countSharedBytes(problem) <= kMaxSharedBytes &&
          llvm::all_of(problem.axes, [](const SizedAxis &axis) {
            return (axis.taps - 1) * axis.dilation < kMaxSpan &&
@@ -167,10 +170,11 @@ static std::vector<DepthwiseSchedule> listTiles(const WindowProblem &problem,
     return llvm::seq_inclusive<int>(1, static_cast<int>(std::min<int64_t>(
                                            divideCeilSigned(all, outputs), 8)));
   };
+  SmallVector<int> channelCounts = listChannels(problem);
   for (int rows : {1, 2, 4, 7, 8})
     for (int columns : {1, 2, 4, 7, 8})
       if (rows * columns <= mostOutputs && getSpan(width, columns) <= kMaxSpan)
-        for (int channels : listChannels(problem))
+        for (int channels : channelCounts)
           for (int tall : listCounts(height, rows))
             for (int wide : listCounts(width, columns))
               if (channels * tall * wide <= kMaxThreads)
