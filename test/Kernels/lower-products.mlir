@@ -35,6 +35,18 @@ func.func @joined_weights(%x: tensor<256x128xbf16>, %w: tensor<64x128xbf16> {fus
   return %first, %second : tensor<256x64xbf16>, tensor<256x32xbf16>
 }
 
+// A slice that spans two weights needs them joined.
+// CHECK-LABEL: func @slice_of_two_weights
+// FP32:        %[[BOTH:.*]] = fuser.concat %arg1, %arg2
+// FP32:        kernel.packed_product %arg0, %[[BOTH]] terms 1 starts [0, 32]
+func.func @slice_of_two_weights(%x: tensor<256x128xbf16>, %w: tensor<64x128xbf16> {fuser.param}, %v: tensor<32x128xbf16> {fuser.param}) -> (tensor<256x32xbf16>, tensor<256x64xbf16>) {
+  %both = fuser.concat %w, %v dim 0 : (tensor<64x128xbf16>, tensor<32x128xbf16>) -> tensor<96x128xbf16>
+  %y = fuser.linear %x, %both : (tensor<256x128xbf16>, tensor<96x128xbf16>) -> tensor<256x96xbf16>
+  %first = fuser.narrow %y dim 1 start 0 : tensor<256x96xbf16> -> tensor<256x32xbf16>
+  %second = fuser.narrow %y dim 1 start 32 : tensor<256x96xbf16> -> tensor<256x64xbf16>
+  return %first, %second : tensor<256x32xbf16>, tensor<256x64xbf16>
+}
+
 // The kernel splits the input of a narrow product itself.
 // CHECK-LABEL: func @narrow
 // FP32:        kernel.packed_product %arg0, {{.*}} input split_on_chip weight noted : (tensor<1024x100xf32>, tensor<64x256xf16>, tensor<128xf32>,
