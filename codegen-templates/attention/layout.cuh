@@ -114,9 +114,7 @@ struct AttentionLayout : Config {
   /// Whether two blocks share a multiprocessor.
   static constexpr bool kIsPaired = Config::kBlocks == 2;
   /// The loader gets more registers where the tiles leave some.
-  static constexpr bool kHasRoom =
-      kScores * (2 + Config::kValueTerms) / 2 + kSums * Config::kValueTerms <=
-      160;
+  static constexpr bool kHasRoom = Config::kTileRegisters <= 160;
   static constexpr int kProducerRegisters = kIsPaired  ? 32
                                             : kHasRoom ? 40
                                                        : 24,

@@ -33,15 +33,16 @@ public:
       return;
     }
 
-    Scores scores;
+    Scores parts[L::kScoreParts];
+    Scores &scores = parts[0];
     Weights weights;
     Sums block;
     float rescales[2], pending[2];
     int next = acquire();
     awaitTurn();
-    startScores(scores, slot, next);
+    startScores(parts, slot, next);
     passTurn();
-    KeyTile tile = awaitScores<0>(scores, slot, next, tiles == 1);
+    KeyTile tile = awaitScores<0>(parts, slot, next, tiles == 1);
     weigher.weigh(scores, tile, pending, [] {});
     round(scores, weights);
     next = acquire();
@@ -49,11 +50,20 @@ public:
 #pragma unroll 1
     for (int left = tiles - 1; left > 0; --left) {
       awaitTurn();
-      startScores(scores, slot, next);
+      startScores(parts, slot, next);
       int values = acquire();
-      startValues(getAccumulator(sums, block), weights, values);
-      passTurn();
-      tile = awaitScores<L::kOverlaps>(scores, slot, next, left == 1);
+      if constexpr (L::kScoreParts == 1) {
+        startValues(getAccumulator(sums, block), weights, values);
+        passTurn();
+        tile = awaitScores<L::kOverlaps>(parts, slot, next, left == 1);
+      } else {
+        // The other parts have the registers of the block.
+        passTurn();
+        tile = awaitScores<0>(parts, slot, next, left == 1);
+        startValues(block, weights, values);
+        if constexpr (!L::kOverlaps)
+          waitForProducts<0>();
+      }
       auto takeValues = [&] {
         // The loop in here keeps ptxas from waiting for them any earlier.
         pin(scores);
@@ -94,6 +104,7 @@ private:
   using Descriptor = unsigned long long;
   using Element = typename L::Element;
   using Scores = float[L::kScores];
+  using ScoreParts = Scores[L::kScoreParts];
   /// Fragments of 16 keys, for each term.
   using Weights = unsigned[L::kValueTerms][L::kTileKeys / 16][4];
   using Rows = SharedMatrix<false>;
@@ -152,31 +163,47 @@ private:
       return sums;
   }
 
-  __device__ __forceinline__ void startScores(Scores &scores, int slot,
+  /// Truncation would also show in a long sum of one sign, such as the score of
+  /// a sink. So each part takes only some steps of hi·hi.
+  __device__ __forceinline__ void startScores(ScoreParts &parts, int slot,
                                               int stage) const {
+    constexpr int kSteps = divideUp(L::kDepth, 16);
+    constexpr int kPartSteps = divideUp(kSteps, L::kScoreParts);
     constexpr int kQuerySteps = L::kQueryChannels / 16;
     constexpr int kQueryLine = kTileQueries * L::kLineBytes >> 4;
     // Or each step's descriptor would be kept in registers for the whole job.
     unsigned row = forget(64 * index);
     Descriptor queries = Rows::describe(storage.queries[slot].lines[0][row]),
                keys = Rows::describe(storage.stages[stage].lines[0][0]);
+    auto startSteps = [&](Scores &into, int first, int end, int left, int right,
+                          bool isFirst) {
+#pragma unroll
+      for (int step = 0; step < kSteps; ++step)
+        if (step >= first && step < end)
+          wgmma<false, false>(
+              Element{}, into,
+              queries +
+                  (step / kQuerySteps * kQueryLine +
+                   (step % kQuerySteps + left * kQuerySteps) * Rows::kStep),
+              keys + ((right * L::kKeyLines + step / 4) * kStageLine +
+                      step % 4 * Rows::kStep),
+              !isFirst || step > first);
+    };
     beginProducts();
     forEachTerm<L::kKeyTerms>([&](int left, int right, bool isFirst) {
-#pragma unroll
-      for (int step = 0; step < divideUp(L::kDepth, 16); ++step)
-        wgmma<false, false>(
-            Element{}, scores,
-            queries + (step / kQuerySteps * kQueryLine +
-                       (step % kQuerySteps + left * kQuerySteps) * Rows::kStep),
-            keys + ((right * L::kKeyLines + step / 4) * kStageLine +
-                    step % 4 * Rows::kStep),
-            !isFirst || step > 0);
+      startSteps(parts[0], 0, left + right == 0 ? kPartSteps : kSteps, left,
+                 right, isFirst);
     });
+#pragma unroll
+    for (int part = 1; part < L::kScoreParts; ++part)
+      startSteps(parts[part], part * kPartSteps, (part + 1) * kPartSteps, 0, 0,
+                 true);
     commitProducts();
   }
 
+  /// Leaves the scores in the first part.
   template <int Pending>
-  __device__ __forceinline__ KeyTile awaitScores(Scores &scores, int slot,
+  __device__ __forceinline__ KeyTile awaitScores(ScoreParts &parts, int slot,
                                                  int stage, bool isLast) const {
     // The lane that gives the stage back is the one that reads it.
     KeyTile tile{};
@@ -185,10 +212,18 @@ private:
     tile = {__shfl_sync(~0u, tile.firstKey, 0),
             __shfl_sync(~0u, tile.isPlain, 0)};
     waitForProducts<Pending>();
-    pin(scores);
+    pin(parts[0]);
     leave(storage.consumed[stage]);
     if (isLast)
       leaveSlot(slot);
+#pragma unroll
+    for (int part = 1; part < L::kScoreParts; ++part) {
+      pin(parts[part]);
+#pragma unroll
+      for (int i = 0; i < L::kScores; ++i)
+        parts[0][i] += parts[part][i];
+      pin(parts[0]);
+    }
     return tile;
   }
 

@@ -35,8 +35,8 @@ __device__ __forceinline__ void waitForProducts() {
 template <int Count>
 __device__ __forceinline__ void pin(float (&registers)[Count]) {
 #pragma unroll
-  for (float &value : registers)
-    asm volatile("" : "+f"(value)::"memory");
+  for (int i = 0; i < Count; ++i)
+    asm volatile("" : "+f"(registers[i])::"memory");
 }
 
 template <int Count>

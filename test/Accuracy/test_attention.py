@@ -106,6 +106,18 @@ def test_any_data(attend, dtype, terms):
     attend([*PRODUCT, SCALE, *WEIGH], FINITE + SPECIAL, terms, dtype)
 
 
+@pytest.mark.parametrize("depth", [64, 80, 128, 256])
+def test_a_sink_that_all_channels_point_at(run, depth):
+    """The tensor cores truncate, so a long sum of one sign comes out too small."""
+    generator = torch.Generator().manual_seed(0)
+    q, k, v = (torch.rand(1, n, depth, generator=generator) for n in (QUERIES, 100, 100))
+    q, k, v = 1.5 * q + 0.5, 2 * k - 1, 2 * v - 1
+    k[:, 0], v[:, 0] = (9 + k[:, 0]) / depth**0.5, 0
+    inputs = {"q": q, "k": k, "v": v}
+    model = {"inputs": {name: list(x.shape) for name, x in inputs.items()}, "ops": [SDPA]}
+    reference.assert_contract(*run(model, inputs, "fp32"), "fp32")
+
+
 def test_tf32_rounds_the_scores_only_where_pytorch_does(attend):
     attend([SDPA], FINITE + SPECIAL, "3 + 1 x f16", precision="tf32")
     attend([*PRODUCT, SCALE, *WEIGH], ["plain", "units", "tiny"], "1 + 1 x f16", precision="tf32")

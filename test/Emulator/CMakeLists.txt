@@ -10,7 +10,8 @@ if(NOT FUSER_CUDA_INCLUDE_DIR OR NOT FUSER_EMULATOR_CLANG
 endif()
 
 # Fibers and their signal handlers would only confuse a sanitizer.
-add_compile_options(-O3 -march=x86-64-v3 -U_FORTIFY_SOURCE -fno-sanitize=all)
+add_compile_options(-O3 -march=x86-64-v3 -fno-trapping-math -U_FORTIFY_SOURCE
+  -fno-sanitize=all)
 include_directories(SYSTEM ${FUSER_CUDA_INCLUDE_DIR})
 add_custom_target(emulator)
 

@@ -170,11 +170,42 @@ static void readMatrix(Bits descriptor, bool isTransposed, int firstRow,
   }
 }
 
-/// Tensor cores add exact products and then truncate.
 static float truncate(double value) {
   constexpr uint64_t kExtraBits = (uint64_t{1} << 29) - 1;
   return float(
       std::bit_cast<double>(std::bit_cast<uint64_t>(value) & ~kExtraBits));
+}
+
+/// The power of two at or below the magnitude of `value`.
+static float getBinade(float value) {
+  return std::bit_cast<float>(std::bit_cast<uint32_t>(value) & 0x7f800000);
+}
+
+using Row = float[kMaxColumns];
+
+/// Hopper cuts each exact product, and the sum so far, to 25 bits below the
+/// largest exponent among them. It adds those and truncates again, so terms of
+/// one sign come out too small.
+static void accumulate(Row &sums, const float (&a)[kDepth],
+                       const Row (&b)[kDepth], int columns) {
+  constexpr float kSteps = 0x1p25f;
+  for (int column = 0; column < columns; ++column) {
+    float binade = std::max(getBinade(sums[column]), 0x1p-100f);
+    float plain = sums[column];
+#pragma GCC unroll 16
+    for (int k = 0; k < kDepth; ++k) {
+      binade = std::max(binade, getBinade(a[k]) * getBinade(b[k][column]));
+      plain += a[k] * b[k][column];
+    }
+    float scale = kSteps / binade;
+    int32_t steps = 0;
+#pragma GCC unroll 16
+    for (int k = 0; k < kDepth; ++k)
+      steps += int32_t(a[k] * b[k][column] * scale);
+    double total = double(steps) + int32_t(sums[column] * scale);
+    float cut = truncate(total * (binade / kSteps));
+    sums[column] = binade > 0x1p-100f && std::isfinite(plain) ? cut : plain;
+  }
 }
 
 /// Computes the warp's 16 rows of its `index`th wgmma in flight.
@@ -191,8 +222,8 @@ static void finishWgmma(size_t index) {
     unsigned lower = std::exchange(low, bits) & 0xe000;
     return k % 2 == 0 ? 0 : std::bit_cast<float>(unsigned{bits} << 16 | lower);
   };
-  static double a[kWarpRows][kDepth], b[kDepth][kMaxColumns],
-      product[kWarpRows][kMaxColumns];
+  static float a[kWarpRows][kDepth];
+  static Row b[kDepth], sums[kWarpRows];
 
   for (int lane = 0; lane < 32; ++lane) {
     const Wgmma &own = lanes[lane].wgmmas[index];
@@ -212,23 +243,20 @@ static void finishWgmma(size_t index) {
       wgmma.b, wgmma.isBTransposed, 0, wgmma.columns,
       [&](int row, int k, uint16_t bits) { b[k][row] = decode(k, bits); });
 
+  auto forEachSum = [&](auto visit) {
+    for (int lane = 0; lane < 32; ++lane)
+      for (int i = 0; i < wgmma.columns / 2; ++i)
+        visit(*lanes[lane].wgmmas[index].sums[i],
+              sums[lane / 4 + i / 2 % 2 * 8][i / 4 * 8 + lane % 4 * 2 + i % 2]);
+  };
+  forEachSum(
+      [&](float held, float &sum) { sum = wgmma.accumulates ? held : 0; });
   for (int row = 0; row < kWarpRows; ++row) {
-    for (int column = 0; column < wgmma.columns; ++column) {
-      double sum = 0;
-      for (int k = 0; k < kDepth; ++k)
-        sum += a[row][k] * b[k][column];
-      product[row][column] = wgmma.sign * sum;
-    }
+    for (float &factor : a[row])
+      factor *= float(wgmma.sign);
+    accumulate(sums[row], a[row], b, wgmma.columns);
   }
-
-  for (int lane = 0; lane < 32; ++lane) {
-    const Wgmma &own = lanes[lane].wgmmas[index];
-    for (int i = 0; i < wgmma.columns / 2; ++i) {
-      double term =
-          product[lane / 4 + i / 2 % 2 * 8][i / 4 * 8 + lane % 4 * 2 + i % 2];
-      *own.sums[i] = truncate(wgmma.accumulates ? *own.sums[i] + term : term);
-    }
-  }
+  forEachSum([](float &held, float sum) { held = sum; });
 }
 
 void emulator::fenceWgmma() {

@@ -296,6 +296,7 @@ EDGES = {
     ),
     "attention-paired": (attended([1, 3], 140, 200, 32, "relu", dtype="bf16"), ONE),
     "attention-rotary": (rotary(70, 4, 128), ONE),
+    "attention-rotary-one-key-head": (rotary(70, 2, 128), ONE),
     "attention-rotary-bf16": (rotary(150, 4, 16, dtype="bf16"), ONE),
     "attention-in-place": (self_attention(50, 2, 64), ONE),
     "attention-projected": (self_attention(70, 2, 32, is_causal=True), ONE),

@@ -14,6 +14,15 @@ using namespace mlir;
 using namespace fuser;
 using namespace fuser::rules;
 
+/// Attention's kernel scales and shifts for free. Built anew, one of its
+/// products could have the heads that share their keys as its rows.
+static bool holdsAttention(const AffineRegion &region, const Facts &facts) {
+  return llvm::any_of(region.getProducts(), [&](Operation *op) {
+    auto product = dyn_cast<ContractionOpInterface>(op);
+    return product && facts.getAttentionGain(product) > 0;
+  });
+}
+
 namespace {
 
 /// linear(x, W, b) + c -> linear(x, W, b + c), and the same for a difference
@@ -39,6 +48,8 @@ struct FoldShift : Rule {
     if (!facts.isParameter(shift) &&
         facts.countElements(shift) >= facts.countElements(shifted))
       return rewriter.notifyMatchFailure(op, "the other side is a branch");
+    if (holdsAttention(region, facts))
+      return rewriter.notifyMatchFailure(op, "attention takes the shift");
 
     Draft draft(*this, op, rewriter);
     std::optional<AffineForm> form = region.expand(op, draft);
@@ -66,6 +77,8 @@ struct FoldScale : Rule {
     AffineRegion region(op, facts, {.takesTensorScales = false});
     if (region.getProducts().empty())
       return passOverSharedProduct(op, rewriter, "not folded");
+    if (holdsAttention(region, facts))
+      return rewriter.notifyMatchFailure(op, "attention takes the scale");
 
     Draft draft(*this, op, rewriter);
     std::optional<AffineForm> form = region.expand(op, draft);

@@ -51,6 +51,18 @@ AttentionProblem::AttentionProblem(AttentionOp op,
                         std::max<int64_t>(op.getValuePlanes().size(), 1)},
                        extents) {}
 
+int64_t AttentionProblem::countScoreParts() const {
+  constexpr int64_t kPartChannels = 64;
+  return terms.values == 2 ? divideCeilSigned(depth, kPartChannels) : 1;
+}
+
+int64_t AttentionProblem::countRegisters(int64_t keysOfTile) const {
+  int64_t scores = keysOfTile / 2, sums = pieceWidth / 2;
+  // The second set of sums is free while the scores are in parts.
+  return scores + scores * terms.values / 2 + sums +
+         std::max((terms.values - 1) * sums, (countScoreParts() - 1) * scores);
+}
+
 Size AttentionProblem::countJobs() const {
   Size tiles =
       queries.isStatic()
@@ -141,9 +153,8 @@ fuser::scheduleAttention(const AttentionProblem &problem,
   };
   int64_t blocks = chooseBlocks(problem, extents, target, fixed);
   for (int64_t tileKeys : kWidths) {
-    int64_t registers = tileKeys * (2 + problem.terms.values) / 4 +
-                        problem.pieceWidth * problem.terms.values / 2;
-    if (tileKeys > kMaxTileKeys || registers > kMaxTileRegisters[blocks - 1] ||
+    if (tileKeys > kMaxTileKeys ||
+        problem.countRegisters(tileKeys) > kMaxTileRegisters[blocks - 1] ||
         !allows(fixed.tileKeys, tileKeys) ||
         !allows(problem.tileKeys, tileKeys))
       continue;

@@ -24,6 +24,12 @@ struct AttentionProblem {
     return llvm::divideCeilSigned(width, pieceWidth);
   }
 
+  /// The sums that a score is added up in, which keeps their truncation small.
+  int64_t countScoreParts() const;
+
+  /// What a consumer's thread spends on scores, weights and sums.
+  int64_t countRegisters(int64_t keysOfTile) const;
+
   /// Before they are cut into shares. Open queries each count as a tile.
   Size countJobs() const;
 
