@@ -1,6 +1,8 @@
 """Replays a compiled graph as a CUDA graph, and still follows its weights."""
 
+import operator
 import threading
+import time
 import weakref
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
@@ -34,6 +36,13 @@ def _is_dense(tensor: Tensor) -> bool:
     return torch._prims_common.is_non_overlapping_and_dense_or_false(tensor)
 
 
+def _pick(indices: Sequence[int]) -> Callable[[list[Any]], Sequence[Any]]:
+    """For hundreds of weights, `itemgetter` is several times as fast as a loop."""
+    if len(indices) > 1:
+        return operator.itemgetter(*indices)
+    return lambda args: [args[index] for index in indices]
+
+
 class Places:
     """Sorts a graph's arguments.
 
@@ -45,17 +54,41 @@ class Places:
         self.of = {node: index for index, node in enumerate(graph.find_nodes(op="placeholder"))}
         written = {root_of(operands_of(x)[0]) for x in graph.nodes if op_name(x) == "copy_"}
         self.writes = bool(written)
+        self.names = names
         self.numbers: list[int] = []
         self.fixed: list[int] = []
         self.copied: list[int] = []
         for node, index in self.of.items():
             of_tensor = self.fixed if names[index] or node in written else self.copied
             (of_tensor if is_tensor(node) else self.numbers).append(index)
+        self.pick_fixed = _pick(self.fixed)
 
     def fix_marked(self, args: Sequence[Any]) -> None:
         marked = [i for i in self.copied if hasattr(args[i], "_dynamo_static_input_type")]
         self.fixed += marked
         self.copied = [index for index in self.copied if index not in marked]
+        self.pick_fixed = _pick(self.fixed)
+
+
+class _Sources:
+    """The weights that a set was prepared from, as they were when it was brought up to date.
+
+    This asks less than the tracker does. A recording's key has their addresses and offsets, and
+    Dynamo guards the rest of each view.
+    """
+
+    def __init__(self, kept: PreparedSet, indices: Sequence[int], args: list[Any]) -> None:
+        self._kept, self._description, self._pick = kept, kept.description, _pick(indices)
+        # A storage that is resized can leave its address to another.
+        self._storages = list(map(id, map(Tensor.untyped_storage, self._pick(args))))
+
+    def are_unchanged(self, args: list[Any]) -> bool:
+        sources = self._pick(args)
+        return (
+            self._kept.description is self._description
+            and list(map(id, map(Tensor.untyped_storage, sources))) == self._storages
+            and self._kept.is_unchanged(sources)
+        )
 
 
 class _Recording:
@@ -68,13 +101,18 @@ class _Recording:
         self.graph = torch.cuda.CUDAGraph()
         with torch.cuda.graph(self.graph, capture_error_mode="thread_local"):
             self.results = run([own.get(index, arg) for index, arg in enumerate(args)])
-        #: What each call of a program had prepared, and how it last saw its weights.
+        #: What each call of a program had prepared.
         self.prepared: list[PreparedSet | None] = []
-        self.descriptions: list[Any] = []
-        #: Weak references. The recording is dropped with the first of their storages to go.
+        #: What those were made from. None if the next write might not show.
+        self.sources: list[_Sources] | None = None
+        #: Weak references. The recording is dropped with the first weight to go. It outlives
+        #: other tensors, as their successors often get their addresses.
         self.storages: list[Any] = []
+        self.last_use = time.monotonic()
 
-    def copy_results(self) -> list[Any]:
+    def replay(self) -> list[Any]:
+        self.graph.replay()
+        self.last_use = time.monotonic()
         return [x.clone() if isinstance(x, Tensor) else x for x in self.results]
 
 
@@ -103,7 +141,7 @@ class Replayer:
     ) -> None:
         self._run, self._places, self._device = run, places, device
         self._params = [(call, [places.of[node] for node in nodes]) for call, nodes in params]
-        self._recordings: OrderedDict[Any, _Recording] = OrderedDict()
+        self._recordings: dict[Any, _Recording] = {}
         #: For each call that has come once, whether it can be recorded.
         self._sightings: OrderedDict[Any, bool] = OrderedDict()
         self._lock = threading.RLock()
@@ -117,18 +155,18 @@ class Replayer:
                 self._places.fix_marked(args)
             key = self._identify(args, stream)
             if recording := self._recordings.get(key):
-                self._recordings.move_to_end(key)
-                if self._replay(recording, args):
-                    return recording.copy_results()
+                if (results := self._replay(recording, args)) is not None:
+                    return results
                 self._recordings.pop(key, None)
             elif self._sightings.get(key):
                 recording = self._record(key, args)
-                self._replay(recording, args)
-                return recording.copy_results()
+                if (results := self._replay(recording, args)) is not None:
+                    return results
             return self._run_once(key, args)
 
     def _identify(self, args: list[Any], stream: int) -> Any:
-        fixed = [args[index] for index in self._places.fixed]
+        """A recording with this key reads no memory but that of `args`, so it is safe to start."""
+        fixed = self._places.pick_fixed(args)
         return (
             stream,
             read_cudnn_flag(),
@@ -140,9 +178,10 @@ class Replayer:
 
     def _run_once(self, key: Any, args: list[Any]) -> Any:
         results = self._run(list(args))
-        self._sightings[key] = _are_separate(results, args) and all(
-            _is_dense(args[index]) for index in self._places.copied
-        )
+        if key not in self._sightings:
+            self._sightings[key] = _are_separate(results, args) and all(
+                _is_dense(args[index]) for index in self._places.copied
+            )
         if len(self._sightings) > _KEPT_SIGHTINGS:
             self._sightings.popitem(last=False)
         return results
@@ -155,32 +194,43 @@ class Replayer:
         with torch.cuda.device(self._device):
             recording = _Recording(self._run, args, self._places.copied)
         recording.prepared = prepared
-        recordings = self._recordings
+        recordings, names = self._recordings, self._places.names
+
+        def forget(_: object) -> None:
+            recordings.pop(key, None)
+
         recording.storages = [
-            weakref.ref(args[index].untyped_storage(), lambda _: recordings.pop(key, None))
+            weakref.ref(args[index].untyped_storage(), forget if names[index] else None)
             for index in self._places.fixed
         ]
         recordings[key] = recording
         if len(recordings) > _KEPT_RECORDINGS:
-            # Or more kinds of call than are kept would be recorded in turn without end.
-            self._sightings[recordings.popitem(last=False)[0]] = False
+            oldest, dropped = min(recordings.copy().items(), key=lambda item: item[1].last_use)
+            recordings.pop(oldest, None)
+            if all(storage() is not None for storage in dropped.storages):
+                # Or more kinds of call than are kept would be recorded in turn without end.
+                self._sightings[oldest] = False
         return recording
 
-    def _replay(self, recording: _Recording, args: list[Any]) -> bool:
-        """Returns False if the weights are no longer those that were recorded."""
+    def _find_sources(self, recording: _Recording, args: list[Any]) -> list[_Sources] | None:
+        found = []
+        for (call, indices), kept in zip(self._params, recording.prepared, strict=True):
+            if kept is not None and kept.description is None:
+                return None
+            if kept is not None and (tracked := call.program.follow_cudnn_flag().tracker.tracked):
+                found.append(_Sources(kept, [indices[index] for index in tracked], args))
+        return found
+
+    def _replay(self, recording: _Recording, args: list[Any]) -> list[Any] | None:
+        """Returns None if the weights are no longer those that were recorded."""
         if self._places.copied:
             torch._foreach_copy_(recording.inputs, [args[index] for index in self._places.copied])
-        # Weights seldom change. So a graph that can run twice starts before they are looked at.
-        has_started = not self._places.writes and bool(recording.descriptions)
-        if has_started:
-            recording.graph.replay()
+        if recording.sources is not None:
+            # Weights seldom change, so a graph that can run twice runs while they are looked at.
+            results = None if self._places.writes else recording.replay()
+            if all(sources.are_unchanged(args) for sources in recording.sources):
+                return recording.replay() if results is None else results
         if self._follow_weights(args) != recording.prepared:
-            return False
-        seen = [kept.description for kept in recording.prepared if kept]
-        if not has_started or any(
-            now is None or now is not before
-            for now, before in zip(seen, recording.descriptions, strict=True)
-        ):
-            recording.graph.replay()
-        recording.descriptions = seen
-        return True
+            return None
+        recording.sources = self._find_sources(recording, args)
+        return recording.replay()

@@ -161,6 +161,17 @@ class PreparedSet:
             versions_of(sources),
         )
 
+    def is_unchanged(self, sources: Sequence[torch.Tensor]) -> bool:
+        """Whether `sources` have had no write since `description`. They must have its storages."""
+        _, flags, writes, versions = self.description
+        if list(map(is_unwritten, sources)) != flags or [x.writes for x in self.watches] != writes:
+            return False
+        # Asking each tensor whether it keeps a version costs more than the version.
+        with contextlib.suppress(RuntimeError):
+            if [source._version for source in sources] == versions:
+                return True
+        return bool(versions_of(sources) == versions)
+
     def clear_outdated(self, histories: Sequence[Any]) -> None:
         """Clears the stamp of each result whose parameters have had other writes than it knows."""
         outdated = []
@@ -210,7 +221,12 @@ class WeightTracker:
         )
         sources = [params[index] for index in self.tracked]
         found = self.sets.get(key)
-        if found is not None and found.description == found.describe(params, sources):
+        if (
+            found is not None
+            and found.description is not None
+            and found.description[0] == list(map(storage_address, params))
+            and found.is_unchanged(sources)
+        ):
             if is_capturing(stream):
                 # The graph may outlive the owner. `torch.cuda.graph` has waited for all streams.
                 found.owner = None
