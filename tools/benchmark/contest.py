@@ -1,6 +1,7 @@
 """Compiles one module with both backends, and measures their errors, times and memory."""
 
 import copy
+import os
 import re
 import statistics
 import time
@@ -10,17 +11,42 @@ from typing import Any
 
 import mlir_fuser
 import torch
+import torch._inductor.config
 from entrants import Entrant
 from measure import measure_error
+from workers import Announce
 from workload import Json
 
 DEVICE = "cuda"
 BACKENDS = ("inductor", "fuser")
 REPEATS = 15
+#: Autotuning compiles many times as many kernels, and some networks far more than others.
+TUNING_WORKERS = 4
 
 
 def convert(inputs: Sequence[Any], dtype: torch.dtype) -> list[Any]:
     return [x.to(dtype) if torch.is_tensor(x) and x.is_floating_point() else x for x in inputs]
+
+
+def set_up(entrant: Entrant) -> tuple[torch.nn.Module, list[Any]]:
+    """Sets PyTorch's flags, and returns the model and its inputs."""
+    torch.set_grad_enabled(False)
+    torch.manual_seed(0)
+    torch.backends.cuda.matmul.allow_tf32 = entrant.setting == "tf32"
+    torch.backends.cudnn.allow_tf32 = entrant.setting != "fp32"
+    dtype = torch.bfloat16 if entrant.setting == "bf16" else torch.float32
+    with torch.device(DEVICE):
+        model, inputs = entrant.make()
+    return model.eval().to(DEVICE, dtype), convert(inputs, dtype)
+
+
+def use_compile_workers(count: int) -> None:
+    os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = str(count)
+    torch._inductor.config.compile_threads = count
+
+
+def describe_host() -> Json:
+    return {"device": torch.cuda.get_device_name(), "torch": str(torch.__version__)}
 
 
 def clock(run: Callable[[], object]) -> Json:
@@ -64,27 +90,30 @@ def profile(run: Callable[[], object]) -> dict[str, int]:
 class Contest:
     """It compiles as it is made, while others may. Nothing else may use the GPU in `measure`."""
 
-    def __init__(self, entrant: Entrant) -> None:
-        torch.set_grad_enabled(False)
-        torch.manual_seed(0)
-        torch.backends.cuda.matmul.allow_tf32 = entrant.setting == "tf32"
-        torch.backends.cudnn.allow_tf32 = entrant.setting != "fp32"
+    def __init__(self, entrant: Entrant, announce: Announce) -> None:
         torch.backends.cudnn.benchmark = True
-        dtype = torch.bfloat16 if entrant.setting == "bf16" else torch.float32
-        with torch.device(DEVICE):
-            model, inputs = entrant.make()
         self.entrant = entrant
-        self.model, self.inputs = model.eval().to(DEVICE, dtype), convert(inputs, dtype)
+        self.model, self.inputs = set_up(entrant)
         self.model(*self.inputs)
 
         self.compiled = {}
-        self.row: Json = {"weight_bytes": sum(weight.nbytes for weight in model.parameters())}
+        self.row: Json = {"weight_bytes": sum(weight.nbytes for weight in self.model.parameters())}
         for backend in BACKENDS:
-            before = torch.cuda.memory_allocated()
-            compiled = torch.compile(model, backend=backend, mode=entrant.mode, dynamic=False)
-            compiled(*self.inputs)
-            self.compiled[backend] = compiled
-            self.row[backend] = {"kept_bytes": torch.cuda.memory_allocated() - before}
+            announce(f"compiling with {backend}")
+            model, mode = self.model, entrant.mode
+            if is_tuned := entrant.tunes_peer and backend == "inductor":
+                # Freezing marks the weights, which would change the graph that fuser gets.
+                model, mode = copy.deepcopy(model), "max-autotune"
+                use_compile_workers(TUNING_WORKERS)
+            before, began = torch.cuda.memory_allocated(), time.perf_counter()
+            self.compiled[backend] = torch.compile(model, backend=backend, mode=mode, dynamic=False)
+            # Dynamo reads this too, so it cannot be one of the backend's options.
+            with torch._inductor.config.patch(freezing=is_tuned):
+                self.compiled[backend](*self.inputs)
+            self.row[backend] = {
+                "kept_bytes": torch.cuda.memory_allocated() - before,
+                "compile_s": time.perf_counter() - began,
+            }
             torch.cuda.empty_cache()
 
     def count_parts(self) -> None:
@@ -123,5 +152,14 @@ class Contest:
             )
         # Eager can be lucky.
         allowed = max(2 * eager_error, self._find_floor(), self.row["inductor"]["error"])
-        host = {"device": torch.cuda.get_device_name(), "torch": torch.__version__}
-        return self.row | {"allowed_error": allowed} | host
+        return self.row | {"allowed_error": allowed} | describe_host()
+
+
+def enter(
+    entrant: Entrant, explains: bool, profiles: bool, announce: Announce
+) -> Callable[[], Json]:
+    contest = Contest(entrant, announce)
+    if explains:
+        announce("explaining")
+        contest.count_parts()
+    return lambda: contest.measure(profiles)

@@ -24,6 +24,11 @@ class Entrant:
     mode: str | None = None
 
     @property
+    def tunes_peer(self) -> bool:
+        """Whether Inductor has max-autotune and freezing, and fuser still its defaults."""
+        return self.suite == "autotuned"
+
+    @property
     def label(self) -> str:
         return f"{self.suite}-{self.setting}/{self.name}"
 
@@ -62,14 +67,18 @@ def list_entrants(level_2: Path | None) -> list[Entrant]:
         ("attention", networks.ATTENTION, "default bf16"),
         ("further", networks.FURTHER, "default bf16"),
         ("chains", chains.CHAINS, "default"),
+        ("autotuned", whole, "default bf16"),
+        ("first_result", whole, "default bf16"),
+        ("generate", {"llama_1b": networks.llama_1b}, "bf16"),
     ]
     if level_2:
         suites += [
             ("level2_products", list_problems(level_2, False), "default"),
             ("level2_convolutions", list_problems(level_2, True), "default fp32 bf16"),
         ]
+    modes = dict.fromkeys(("batch1", "generate"), "reduce-overhead")
     return [
-        Entrant(suite, name, setting, make, "reduce-overhead" if suite == "batch1" else None)
+        Entrant(suite, name, setting, make, modes.get(suite))
         for suite, makers, settings in suites
         for setting in settings.split()
         for name, make in makers.items()

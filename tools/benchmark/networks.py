@@ -37,6 +37,22 @@ def text(
     return MainOutput(model, "input_ids", "attention_mask"), (ids, mask.long())
 
 
+def llama_1b(prompt: int = 128, **keys: Any) -> Example:
+    """The sizes of Llama 3.2 1B. No token ends its text."""
+    import transformers
+
+    sizes = {
+        "vocab_size": 128256,
+        "hidden_size": 2048,
+        "intermediate_size": 8192,
+        "num_hidden_layers": 16,
+        "num_attention_heads": 32,
+        "num_key_value_heads": 8,
+    }
+    config = transformers.LlamaConfig(**sizes | keys, tie_word_embeddings=True, eos_token_id=None)
+    return transformers.LlamaForCausalLM(config), (torch.randint(config.vocab_size, (1, prompt)),)
+
+
 def whisper_encoder(batch: int = 8) -> Example:
     import transformers
 

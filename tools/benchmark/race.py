@@ -1,18 +1,19 @@
 #!/usr/bin/env python3
 """Races torch.compile(backend="fuser") against the default backend, and checks both against f64.
 
+In the suite `autotuned` the default backend has max-autotune and freezing. `first_result` times
+compilation with empty caches, and `generate` a Llama's tokens; there each backend has a process.
+
 New results replace their own rows in modules.json. `benchmark.py --report-only` then draws them.
 """
 
 import argparse
 import fnmatch
-import multiprocessing
 import os
 import sys
-import time
-import traceback
+import tempfile
 from collections.abc import Iterator, Sequence
-from multiprocessing.connection import Connection
+from functools import partial
 from pathlib import Path
 
 # The workers already fill the cores, and are forked before anything starts CUDA.
@@ -20,56 +21,51 @@ os.environ.update(
     TORCHINDUCTOR_COMPILE_THREADS="1", OMP_NUM_THREADS="1", PYTORCH_NVML_BASED_CUDA_CHECK="1"
 )
 
+import contest
+import first_result
+import generation
 import report
-from contest import Contest
+from contest import BACKENDS
 from entrants import Entrant, list_entrants
 from results import Results
+from workers import Job, run_apart, run_together
 from workload import EXAMPLES, Json, Workload
 
 ROOT = Path(__file__).resolve().parents[2]
-MEASURING_SECONDS = 60
 
 
-def work(pipe: Connection, entrant: Entrant, options: argparse.Namespace) -> None:
-    """Answers twice: when it has compiled, and after it has been told to measure."""
-    try:
-        contest = Contest(entrant)
-        if options.explain:
-            contest.count_parts()
-        pipe.send({})
-        pipe.recv()
-        pipe.send(contest.measure(options.profile))
-    except Exception:
-        pipe.send({"failure": traceback.format_exc()})
+def list_jobs(entrant: Entrant, options: argparse.Namespace, scratch: Path) -> list[Job]:
+    if entrant.suite == "first_result":
+        return [partial(first_result.enter, entrant, backend, scratch) for backend in BACKENDS]
+    if entrant.suite == "generate":
+        return [partial(generation.enter, entrant, name, options.profile) for name in BACKENDS]
+    return [partial(contest.enter, entrant, options.explain, options.profile)]
 
 
-def receive(pipe: Connection, deadline: float) -> Json:
-    try:
-        return pipe.recv() if pipe.poll(max(deadline - time.time(), 0)) else {"failure": "timeout"}
-    except EOFError:
-        return {"failure": "crashed"}
+def join(parts: Sequence[Json]) -> Json:
+    """Makes one row of the answers of an entrant's jobs."""
+    if any("failure" in part for part in parts):
+        return {"failure": "\n".join(str(part.get("failure", part)) for part in parts)}
+    return {key: value for part in parts for key, value in part.items()}
 
 
-def race(entrants: Sequence[Entrant], options: argparse.Namespace) -> Iterator[Json]:
-    """Compiles them side by side, and then measures one at a time."""
-    context, workers = multiprocessing.get_context("fork"), []
-    for entrant in entrants:
-        ours, theirs = context.Pipe()
-        process = context.Process(target=work, args=(theirs, entrant, options))
-        process.start()
-        theirs.close()
-        workers.append((process, ours))
-    deadline = time.time() + options.timeout
-    failures = [receive(pipe, deadline) for _, pipe in workers]
-    for (process, _), failure in zip(workers, failures, strict=True):
-        if failure:
-            process.kill()
-    for (process, pipe), failure in zip(workers, failures, strict=True):
-        if not failure:
-            pipe.send("measure")
-        yield failure or receive(pipe, time.time() + MEASURING_SECONDS)
-        process.kill()
-        process.join()
+def race(
+    entrants: Sequence[Entrant], options: argparse.Namespace, scratch: Path
+) -> Iterator[tuple[Entrant, Json]]:
+    cold = [entrant for entrant in entrants if entrant.suite == "first_result"]
+    others = [entrant for entrant in entrants if entrant not in cold]
+    waves = [
+        (others[first : first + options.jobs], run_together)
+        for first in range(0, len(others), options.jobs)
+    ]
+    for wave, run in [
+        *waves,
+        (cold, partial(run_apart, cores=options.cores, at_once=options.jobs)),
+    ]:
+        jobs = [list_jobs(entrant, options, scratch) for entrant in wave]
+        answers = run([job for own in jobs for job in own], options.timeout)
+        for entrant, own in zip(wave, jobs, strict=True):
+            yield entrant, join([next(answers) for _ in own])
 
 
 def find_work_left(entrant: Entrant, fuser: Path) -> Json:
@@ -93,6 +89,7 @@ def main() -> int:
     parser.add_argument("-o", "--output", type=Path, default=ROOT / "docs/benchmarks")
     parser.add_argument("--jobs", type=int, default=12, help="modules in memory at once")
     parser.add_argument("--timeout", type=int, default=300, help="seconds for those to compile")
+    parser.add_argument("--cores", type=int, default=2, help="for each process of first_result")
     parser.add_argument("--explain", action="store_true", help="count what Inductor is left")
     parser.add_argument("--profile", action="store_true", help="keep the time of each kernel")
     options = parser.parse_args()
@@ -105,18 +102,23 @@ def main() -> int:
     ]
     if not entrants:
         parser.error("no module matches")
+    if any(entrant.suite == "first_result" for entrant in entrants) and not (
+        1 <= options.cores <= len(os.sched_getaffinity(0))
+    ):
+        parser.error(f"--cores must be from 1 to {len(os.sched_getaffinity(0))}")
     results, failures = Results(options.output / "modules.json"), 0
-    for first in range(0, len(entrants), options.jobs):
-        wave = entrants[first : first + options.jobs]
-        for row, entrant in zip(race(wave, options), wave, strict=True):
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        for entrant, row in race(entrants, options, Path(scratch)):
             key = {"suite": entrant.suite, "setting": entrant.setting, "name": entrant.name}
             if "failure" in row:
                 print(f"{entrant.label:50.50} FAILED: {row['failure']}", flush=True)
                 results.replace(key, None)
             else:
-                print(f"{entrant.label:50.50} {report.describe_race(row)}", flush=True)
+                print(f"{entrant.label:50.50} {report.describe_race(key | row)}", flush=True)
                 results.replace(key, row | find_work_left(entrant, options.fuser))
-            failures += "failure" in row or row["fuser"]["error"] > row["allowed_error"]
+            failures += "failure" in row or row["fuser"].get("error", 0) > row.get(
+                "allowed_error", 0
+            )
     return 1 if failures else 0
 
 

@@ -10,7 +10,9 @@ Columns = dict[str, Callable[[Json], str]]
 
 def get_race_speedup(row: Json) -> float:
     """At batch 1 the host counts too."""
-    time = "wall_us" if row["suite"] == "batch1" else "us"
+    if row["suite"] == "generate":
+        return float(row["fuser"]["tokens_per_s"] / row["inductor"]["tokens_per_s"])
+    time = {"batch1": "wall_us", "first_result": "compile_s"}.get(row["suite"], "us")
     return float(row["inductor"][time] / row["fuser"][time])
 
 
@@ -63,10 +65,20 @@ def format_race_error(row: Json) -> str:
 
 def describe_race(row: Json) -> str:
     ours, theirs = row["fuser"], row["inductor"]
-    return (
-        f"{theirs['us']:8.1f} / {ours['us']:7.1f} us = {theirs['us'] / ours['us']:6.2f}, "
-        f"by the wall {theirs['wall_us'] / ours['wall_us']:6.2f}, error {format_race_error(row)}"
-    )
+    compiling = f"compiled in {theirs['compile_s']:.1f} / {ours['compile_s']:.1f} s"
+    if row["suite"] == "first_result":
+        return f"{compiling} = {get_race_speedup(row):.2f}"
+    if row["suite"] == "generate":
+        speed = (
+            f"{theirs['tokens_per_s']:.1f} / {ours['tokens_per_s']:.1f} tokens/s, speed-up "
+            f"{get_race_speedup(row):.2f}, {theirs['replays']} / {ours['replays']} replays"
+        )
+    else:
+        speed = (
+            f"{theirs['us']:8.1f} / {ours['us']:7.1f} us = {theirs['us'] / ours['us']:6.2f}, "
+            f"by the wall {theirs['wall_us'] / ours['wall_us']:6.2f}"
+        )
+    return f"{speed}, error {format_race_error(row)}, {compiling}"
 
 
 def format_race_time(row: Json, backend: str) -> str:
@@ -86,6 +98,29 @@ MODULE_COLUMNS: Columns = {
     "Allowed": lambda row: f"{row['allowed_error']:.1e}",
     "Peak MiB, ours / theirs": format_peaks,
     "Kept MiB": lambda row: f"{max(row['fuser']['kept_bytes'], 0) >> 20}",
+}
+
+SUITE_COLUMNS: dict[str, Columns] = {
+    "first_result": {
+        "Module": MODULE_COLUMNS["Module"],
+        "torch.compile, s": lambda row: f"{row['inductor']['compile_s']:.1f}",
+        "fuser, s": lambda row: f"{row['fuser']['compile_s']:.1f}",
+        "Speed-up": MODULE_COLUMNS["Speed-up"],
+        "Cores": lambda row: str(row["cores"]),
+    },
+    "generate": {
+        "Module": MODULE_COLUMNS["Module"],
+        "torch.compile, tokens/s": lambda row: f"{row['inductor']['tokens_per_s']:.0f}",
+        "fuser, tokens/s": lambda row: f"{row['fuser']['tokens_per_s']:.0f}",
+        **{name: MODULE_COLUMNS[name] for name in ("Speed-up", "Error", "Allowed")},
+        "torch.compile's error": lambda row: f"{row['inductor']['error']:.1e}",
+    },
+}
+
+SUITE_NOTES = {
+    "autotuned": " The default backend has `max-autotune` and freezing.",
+    "first_result": " The time to the first result, in a new process with empty caches.",
+    "generate": " `generate()` at batch 1, with a static cache and CUDA graphs.",
 }
 
 
@@ -130,7 +165,8 @@ def format_tables(races: list[Json], models: list[Json]) -> str:
     for suite, setting in sorted({(row["suite"], row["setting"]) for row in races}):
         own = [row for row in races if (row["suite"], row["setting"]) == (suite, setting)]
         own.sort(key=lambda row: row["name"])
-        sections.append(format_suite(f"{suite}-{setting}", own, MODULE_COLUMNS))
+        columns, note = SUITE_COLUMNS.get(suite, MODULE_COLUMNS), SUITE_NOTES.get(suite, "")
+        sections.append(format_suite(f"{suite}-{setting}", own, columns, note))
 
     sections += ["## Model files\n"] if models else []
     for suite in dict.fromkeys(row["suite"] for row in models):
