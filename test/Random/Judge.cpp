@@ -146,6 +146,38 @@ private:
     });
   }
 
+  /// A norm rounds its mean, which moves a whole line alike. So unlike the
+  /// errors of its operand, that shows in the mean of the result.
+  Tensor roundMeans(NormalizeOp norm, const Tensor &input,
+                    const Tensor &result) {
+    ArrayRef<int64_t> shape = input.getShape();
+    auto findLine = [&](int64_t index) {
+      for (int64_t dim : norm.getDims()) {
+        int64_t stride = llvm::product_of(shape.drop_front(dim + 1));
+        index -= index / stride % shape[dim] * stride;
+      }
+      return index;
+    };
+    struct Line {
+      double count = 0, mean = 0, squares = 0, luck = 0;
+    };
+    DenseMap<int64_t, Line> lines;
+    for (int64_t index : llvm::seq(input.getElementCount())) {
+      Line &line = lines[findLine(index)];
+      double step = input.get(index) - line.mean;
+      line.mean += step / ++line.count;
+      line.squares += step * (input.get(index) - line.mean);
+      line.luck = random.getSigned();
+    }
+    return map(result, [&](double value, int64_t index) {
+      const Line &line = lines.at(findLine(index));
+      double shift = getEpsilon(DType::F32) / 2 * line.luck * line.mean /
+                     std::sqrt(line.squares / line.count +
+                               norm.getEps().convertToDouble());
+      return std::isfinite(shift) ? value + shift : value;
+    });
+  }
+
   /// The error that an op's usual formula makes however small its result is.
   double getAbsoluteError(Operation &op, ArrayRef<Tensor> operands,
                           int64_t index) const {
@@ -240,6 +272,8 @@ private:
     }
     if (isProduct(op))
       result = roundTerms(op, operands, result);
+    if (auto norm = dyn_cast<NormalizeOp>(op))
+      result = roundMeans(norm, operands[0], result);
     if (isa<ViewOpInterface>(op) || isa<ConcatOp>(op))
       return result;
 
