@@ -241,11 +241,13 @@ unpair(const Pairs<Stored, Width> &pairs) {
 
 template <class T, int Width, class Stored>
 __device__ __forceinline__ Vector<T, Width> load(const Stored *from) {
-  if constexpr (kIsNarrow<Stored> && Width > 1)
+  if constexpr (kIsNarrow<Stored> && Width > 1) {
     return unpair<T>(loadPairs<Width>(from));
-  else
-    return apply(Convert<T>{},
-                 *reinterpret_cast<const Vector<Stored, Width> *>(from));
+  } else {
+    // Through a reference, each lane would be a load of its own.
+    auto copy = *reinterpret_cast<const Vector<Stored, Width> *>(from);
+    return apply(Convert<T>{}, copy);
+  }
 }
 
 /// Stands for a pointer to 0, 1, 2 and so on.
