@@ -25,13 +25,13 @@ public:
       Job &job = storage.jobs[entry.stage];
       // The sums so far must suit the scale too.
       Survey before = number % kPassJobs == 0 ? Survey{} : survey;
-      write(job, before);
-      // The lane that releases the box also vouches for this read.
-      unsigned status = __shfl_sync(~0u, thread % 32 == 0 ? job.status : 0, 0);
-      if (status == Job::kPastEnd)
-        break;
-      if (L::kIsScaled && status == Job::kNeedsScale)
-        rescale(job, before);
+      if (!write(job, before)) {
+        // The lane that releases the box also vouches for this read.
+        if (__any_sync(~0u, thread % 32 == 0 && job.isPastEnd))
+          break;
+        if constexpr (L::kIsScaled)
+          rescale(job, before);
+      }
       if (leads())
         Inbox<L>::ring(storage, number);
       releaseBox();
@@ -95,14 +95,17 @@ private:
     range = findRange(scale);
   }
 
-  /// Writes a patch at the guess, and keeps its last box.
-  __device__ __forceinline__ void write(Job &job, Survey before) {
+  /// Writes a patch at the guess, and keeps its last box. Returns false if the
+  /// job needs another scale, or is past the end.
+  __device__ __forceinline__ bool write(Job &job, Survey before) {
     PatchWriter<L> writer(storage.patches[patch.stage], guess, thread);
     writer.survey = before;
+    bool isUnusual;
     awaitRoom();
 #pragma unroll 1
     for (int index = 0;; ++index) {
       wait(storage.loaded[box.stage], box.parity);
+      isUnusual = job.isPastEnd;
       writer.add(storage.boxes[box.stage], index, operands, job);
       if (index == kBoxes - 1)
         break;
@@ -110,13 +113,13 @@ private:
     }
     if constexpr (L::kIsScaled) {
       survey = writer.survey;
-      if (!survey.isWithin(range))
-        atomicMax(&job.status, Job::kNeedsScale);
+      isUnusual |= !survey.isWithin(range);
       if (leads())
         job.scale = guess;
     }
     publishToAsyncProxy();
-    meet();
+    // Beside `wgmma`, each trip to shared memory takes hundreds of cycles.
+    return !syncNamedAny(L::kConverterBarrier, L::kConverters, isUnusual);
   }
 
   /// Gives the patch a scale that does not depend on the guess.

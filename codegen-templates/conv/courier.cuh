@@ -20,10 +20,12 @@ __device__ __forceinline__ void runCouriers(typename L::Storage &storage,
 #pragma unroll 1
   for (unsigned number = 0;; ++number, entry.advance()) {
     Job job = leads ? order.takeNext() : Job{};
+    if (operands.isBackwards)
+      job.image = operands.batch - 1 - job.image;
     constexpr unsigned kFilterJobs = L::kConsumers * L::kTilePatches;
     if (L::kIsInStep && leads && number % kFilterJobs == 0) {
       wait(storage.heeded, (number / kFilterJobs + 1) % 2);
-      storage.needsFilter = job.status != Job::kPastEnd;
+      storage.needsFilter = !job.isPastEnd;
       arrive(storage.posted);
     }
     wait(storage.emptied[box.stage], box.parity ^ 1);
@@ -38,7 +40,7 @@ __device__ __forceinline__ void runCouriers(typename L::Storage &storage,
       if (index > 0)
         wait(storage.emptied[box.stage], box.parity ^ 1);
       Barrier &loaded = storage.loaded[box.stage];
-      if (job.status != Job::kPastEnd)
+      if (!job.isPastEnd)
         startBox<L, L::kCouriers>(storage.boxes[box.stage], loaded, operands,
                                   job, index, threadIdx.x);
       else if (L::kGatherWidth > 0 || leads)
@@ -47,14 +49,14 @@ __device__ __forceinline__ void runCouriers(typename L::Storage &storage,
 #pragma unroll
         for (int first = 0; first < L::kBoxChannels; first += L::kCouriers)
           if (int own = first + threadIdx.x;
-              own < L::kBoxChannels && job.status != Job::kPastEnd)
+              own < L::kBoxChannels && !job.isPastEnd)
             storage.boxes[box.stage].coefficients[own] =
                 operands.getCoefficients(job.image,
                                          getFirstChannel<L>(job) + own);
         arrive(loaded);
       }
     }
-    if (job.status == Job::kPastEnd)
+    if (job.isPastEnd)
       return;
   }
 }

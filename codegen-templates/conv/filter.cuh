@@ -30,13 +30,16 @@ public:
       arriveAndExpect(storage.filled[0], kRows * columns * sizeof(Chunk));
 #pragma unroll 1
     for (int first = 32 * warp; first < kRows; first += 128 * L::kConsumers)
-      start(plan(0, first), 0);
+      start(plan(findSource(0, first), first), 0);
     wait(storage.filled[0], 0);
   }
 
   /// One warp does nothing else.
   __device__ __forceinline__ void stream() const {
+    constexpr int kSegments = L::kLines / kStageLines;
     RingCursor<L::kStages> next;
+    // The table is far away, so it is read a segment ahead.
+    int source = findSource(0, 0);
 #pragma unroll 1
     for (unsigned round = 0;; ++round) {
       wait(storage.posted, round % 2);
@@ -44,8 +47,9 @@ public:
         return;
       arrive(storage.heeded);
 #pragma unroll 1
-      for (int segment = 0; segment < L::kLines / kStageLines; ++segment) {
-        Copy copy = plan(segment, 0);
+      for (int segment = 0; segment < kSegments; ++segment) {
+        Copy copy = plan(source, 0);
+        source = findSource(segment + 1 < kSegments ? segment + 1 : 0, 0);
         wait(storage.used[next.stage], next.parity ^ 1);
         if (threadIdx.x % 32 == 0)
           arriveAndExpect(storage.filled[next.stage],
@@ -53,7 +57,7 @@ public:
         start(copy, next.stage);
 #pragma unroll 1
         for (int first = 32; first < kRows; first += 32)
-          start(plan(segment, first), next.stage);
+          start(plan(findSource(segment, first), first), next.stage);
         next.advance();
       }
     }
@@ -69,14 +73,23 @@ private:
     int source, first, count;
   };
 
-  /// Each lane gets a row. Those that are adjacent in memory go as one.
-  __device__ __forceinline__ Copy plan(int segment, int first) const {
-    unsigned lane = threadIdx.x % 32;
-    int row = least<int>(first + lane, kRows - 1);
+  /// Each lane gets a row, from `first` on.
+  static __device__ __forceinline__ int getRow(int first) {
+    return least<int>(first + threadIdx.x % 32, kRows - 1);
+  }
+
+  /// The chunk of the filter in memory that has the lane's row.
+  static __device__ __forceinline__ int findSource(int segment, int first) {
+    int row = getRow(first);
     int chunk = segment * 2 * kStageLines + row / L::kPairing / L::kTerms;
-    int source =
-        L::getSource(chunk * L::kPairing + row % L::kPairing) * L::kTerms +
-        row / L::kPairing % L::kTerms;
+    return L::getSource(chunk * L::kPairing + row % L::kPairing);
+  }
+
+  /// Rows that are adjacent in memory go as one.
+  __device__ __forceinline__ Copy plan(int chunk, int first) const {
+    unsigned lane = threadIdx.x % 32;
+    int row = getRow(first);
+    int source = chunk * L::kTerms + row / L::kPairing % L::kTerms;
     bool starts = true;
     if constexpr (L::kGroups == 1 && L::kColumns == L::kOutputChannels)
       starts =

@@ -10,6 +10,7 @@
 // stride. Each pixel of a cell has its own *run* of steps.
 #pragma once
 
+#include "base/slide.cuh"
 #include "conv/survey.cuh"
 #include "sm90/tma.cuh"
 
@@ -54,13 +55,6 @@ __device__ __forceinline__ Quotient divideSmall(unsigned value) {
   return {whole, value - whole * Divisor};
 }
 
-/// One axis of the op.
-template <int Taps, int Stride, int Dilation, int Before>
-struct Slide {
-  static constexpr int kTaps = Taps, kStride = Stride, kDilation = Dilation,
-                       kBefore = Before;
-};
-
 /// A cell has `Phases` results, each pooled from `Window` pixels, and moves
 /// `Advance` inputs on. A tile has `Cells` of them. Its patch has `Extent`
 /// inputs, from `Origin` for the first tile, and a box has `Box`.
@@ -90,14 +84,10 @@ struct Job {
   /// The cells of its first row that belong to the tile before it.
   int skew;
   unsigned part, slice;
-  bool startsPart;
+  bool startsPart, isPastEnd;
   /// The converters fill in these two.
   bool hasFaint;
   float scale;
-  /// One of the three below.
-  unsigned status;
-
-  static constexpr unsigned kUsual = 0, kNeedsScale = 1, kPastEnd = 2;
 };
 
 template <class Config>
@@ -324,6 +314,8 @@ struct ConvolutionOperands {
   Index batch;
   /// The sizes of an image, before and after the convolution.
   Triple inputs, outputs;
+  /// Whether the last image comes first.
+  bool isBackwards;
 };
 
 /// With `Config::kHasPrologue`, an element of the input is `change(x,

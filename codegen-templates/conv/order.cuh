@@ -31,7 +31,7 @@ public:
     }
     Job job{};
     if (round >= rounds) {
-      job.status = Job::kPastEnd;
+      job.isPastEnd = true;
       return job;
     }
     if (L::kDraws && step == 0)

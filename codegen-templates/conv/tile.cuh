@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/quick_ops.cuh"
+#include "conv/channels.cuh"
 #include "conv/store.cuh"
 #include "conv/sums.cuh"
 
@@ -136,24 +137,15 @@ struct ImageTile {
 
   template <class Stored, class F>
   __device__ __forceinline__ void store(ChannelsLast<Stored> to, F f) const {
-    constexpr int kEach = L::kOutputChannels % 2 == 0 ? 2 : 1;
     auto kept = keep(f);
 #pragma unroll
     for (int lane = 0; lane < kWidth; ++lane) {
       auto pixel = place.locate(lane);
-      Stored *start = to.start + place.getChannel(0) + place.getColumn(0) +
-                      (place.image * sizes.getVolume() + getOffset(pixel.at)) *
-                          L::kAllOutputChannels;
-#pragma unroll
-      for (int slot = 0; slot < kSlots; slot += kEach) {
-        if (!pixel.isReal || !place.holdsSlot(slot))
-          continue;
-        if constexpr (kEach == 2)
-          fuser::store<2>(start + 4 * slot, getPair(kept, slot, lane));
-        else
-          fuser::store<1>(start + slot / 2 * 8 + slot % 2,
-                          kept.slots[slot].lanes[lane]);
-      }
+      Index offset = place.image * sizes.getVolume() + getOffset(pixel.at);
+      writeChannels(
+          place,
+          to.start + place.getChannel(0) + offset * L::kAllOutputChannels,
+          pixel.isReal, [&](int slot) { return kept.slots[slot].lanes[lane]; });
     }
   }
 
@@ -200,11 +192,6 @@ private:
   __device__ __forceinline__ Values evaluate(F f, int slot) const {
     auto value = f(locate(slot));
     return generate<kWidth>([&](int lane) { return getLane(value, lane); });
-  }
-
-  static __device__ __forceinline__ Vector<float, 2>
-  getPair(const Kept<Values, kSlots> &kept, int slot, int lane) {
-    return {kept.slots[slot].lanes[lane], kept.slots[slot + 1].lanes[lane]};
   }
 };
 

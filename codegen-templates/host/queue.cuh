@@ -59,32 +59,56 @@ struct Boxes {
     int64_t pitchBytes;
   };
 
+  /// Along one axis, windows start `stride` apart, from `lower` up to `upper`
+  /// past its last pixel.
+  struct Slide {
+    int stride, lower, upper;
+  };
+
   Element element;
   int rank;
   bool isSwizzled;
   /// The outermost comes first.
   Dim dims[kMaxRank];
+  /// Zeros, except for `[image, y, x, channel]` in im2col mode. A box then has
+  /// one tap of as many successive windows as x's `box` says.
+  Slide y = {}, x = {};
 };
 
-/// A kernel takes a pointer, or with `boxes` the tensor map of what lies there.
+/// A kernel takes a number or a pointer, or with `boxes` the tensor map of what
+/// lies there.
 struct Argument {
   Argument(char *data, const Boxes &boxes = {}) : data(data), boxes(boxes) {}
+  explicit Argument(long long number) : number(number) {}
 
-  char *data;
-  Boxes boxes;
+  union {
+    char *data;
+    long long number;
+  };
+  Boxes boxes = {};
 };
 
 /// cuTensorMapEncodeTiled.
 using EncodeTiled = int (*)(void *, int, uint32_t, void *, const uint64_t *,
                             const uint64_t *, const uint32_t *,
                             const uint32_t *, int, int, int, int);
+/// cuTensorMapEncodeIm2col.
+using EncodeIm2col = int (*)(void *, int, uint32_t, void *, const uint64_t *,
+                             const uint64_t *, const int *, const int *,
+                             uint32_t, uint32_t, const uint32_t *, int, int,
+                             int, int);
+
+struct Encoders {
+  EncodeTiled tiled;
+  EncodeIm2col im2col;
+};
 
 /// `Cuda` has these, which return a status:
 ///
 ///   copy(to, from, bytes, stream)
 ///   clear(to, bytes, stream)
 ///   launch(kernel, grid, blocks, arguments, stream)
-///   findEncodeTiled(function)
+///   findEncoders(encoders)
 ///
 /// Once a step has failed, the queue keeps that status and skips the others.
 template <class Cuda>
@@ -171,14 +195,25 @@ private:
       if (axis > 0)
         pitches[axis - 1] = dim.pitchBytes;
     }
-    EncodeTiled encodeTiled = nullptr;
-    status = cuda.findEncodeTiled(encodeTiled);
-    if (status == 0)
-      status = encodeTiled(&map, boxes.element.tensorMapType, boxes.rank, data,
-                           sizes, pitches, box, steps, kNoInterleave,
-                           boxes.isSwizzled ? kSwizzle128B : kNoSwizzle,
-                           boxes.isSwizzled ? kPromote256B : kPromote64B,
-                           kFillZeros);
+    Encoders encoders{};
+    if ((status = cuda.findEncoders(encoders)) != 0)
+      return;
+    int type = boxes.element.tensorMapType,
+        swizzle = boxes.isSwizzled ? kSwizzle128B : kNoSwizzle,
+        promotion = boxes.isSwizzled ? kPromote256B : kPromote64B;
+    if (boxes.x.stride == 0) {
+      status =
+          encoders.tiled(&map, type, boxes.rank, data, sizes, pitches, box,
+                         steps, kNoInterleave, swizzle, promotion, kFillZeros);
+      return;
+    }
+    steps[1] = boxes.x.stride;
+    steps[2] = boxes.y.stride;
+    int lower[] = {boxes.x.lower, boxes.y.lower},
+        upper[] = {boxes.x.upper, boxes.y.upper};
+    status = encoders.im2col(&map, type, boxes.rank, data, sizes, pitches,
+                             lower, upper, box[0], box[1], steps, kNoInterleave,
+                             swizzle, promotion, kFillZeros);
   }
 
   Sizes sizes;

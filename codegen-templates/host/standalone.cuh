@@ -49,18 +49,30 @@ struct RuntimeApi {
 #endif
   }
 
-  static int findEncodeTiled(EncodeTiled &function) {
-    static void *address = nullptr;
+  static int findEncoders(Encoders &encoders) {
+    static Encoders found{};
+    static const int status = [] {
+      int first = findInDriver("cuTensorMapEncodeTiled", found.tiled);
+      return first ? first
+                   : findInDriver("cuTensorMapEncodeIm2col", found.im2col);
+    }();
+    encoders = found;
+    return status;
+  }
+
+private:
+  template <class Function>
+  static int findInDriver(const char *name, Function &function) {
+    void *address = nullptr;
     // A file that CUDA 12.5 or later has built may run on an earlier
     // libcudart.so.12, such as PyTorch's, which lacks the newer function.
 #if CUDART_VERSION >= 13000
-    static const int status = cudaGetDriverEntryPointByVersion(
-        "cuTensorMapEncodeTiled", &address, 12000, cudaEnableDefault);
+    int status = cudaGetDriverEntryPointByVersion(name, &address, 12000,
+                                                  cudaEnableDefault);
 #else
-    static const int status = cudaGetDriverEntryPoint(
-        "cuTensorMapEncodeTiled", &address, cudaEnableDefault);
+    int status = cudaGetDriverEntryPoint(name, &address, cudaEnableDefault);
 #endif
-    function = reinterpret_cast<EncodeTiled>(address);
+    function = reinterpret_cast<Function>(address);
     return status == 0 && !function ? cudaErrorInsufficientDriver : status;
   }
 };

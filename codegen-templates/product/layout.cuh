@@ -25,6 +25,8 @@ struct ProductOperands {
   /// arrivals.
   float *partials;
   unsigned *counters;
+  /// Whether the last rows come first.
+  bool isBackwards;
 };
 
 template <class Config>
@@ -86,10 +88,14 @@ struct ProductLayout : Config {
 
     /// The swizzle spreads four rows over the banks, and two over their halves.
     /// Lanes that take 8 columns each start with different halves of those.
-    __device__ __forceinline__ float *at(int row, int column) {
-      int half = Config::kWidth == 8 ? (column / 32 ^ column / 64) % 2 * 4 : 0;
-      return sums + row * Config::kTileColumns +
-             (column ^ ((row & 1) * 16 + (row & 2) * 4 + half));
+    __device__ __forceinline__ float *at(unsigned row, unsigned column) {
+      unsigned half =
+          Config::kWidth == 8 ? (column / 32 ^ column / 64) % 2 * 4 : 0;
+      // Written so, columns that are 32 apart share a register.
+      return sums +
+             (row * Config::kTileColumns +
+              (column % 32 ^ ((row & 1) * 16 + (row & 2) * 4 + half))) +
+             column / 32 * 32;
     }
 
     __device__ __forceinline__ auto read(int row, int column) {

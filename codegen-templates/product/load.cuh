@@ -2,6 +2,7 @@
 #pragma once
 
 #include "product/tiles.cuh"
+#include "product/windows.cuh"
 
 namespace fuser {
 
@@ -64,11 +65,7 @@ public:
 
   __device__ __forceinline__ void
   load(const Operand &input, const Operand &weight, const ProductTask &task) {
-    Loader<L, typename L::Input, L::kTileRows, L::kClusterColumns,
-           L::kClusterColumns == 2>
-        inputs{input,
-               task.matrix,
-               {task.firstRow, task.firstRow + L::kTileRows / 2}};
+    auto inputs = openInput(input, task);
     Loader<L, typename L::Weight, L::kTileColumns,
            greatest(L::kParts, L::kClusterRows), L::kClusterRows == 2>
         weights{weight,
@@ -104,6 +101,18 @@ public:
   }
 
 private:
+  static __device__ __forceinline__ auto openInput(const Operand &input,
+                                                   const ProductTask &task) {
+    if constexpr (L::kHasWindows)
+      return WindowLoader<L>(input, task.firstRow);
+    else
+      return Loader<L, typename L::Input, L::kTileRows, L::kClusterColumns,
+                    L::kClusterColumns == 2>{
+          input,
+          task.matrix,
+          {task.firstRow, task.firstRow + L::kTileRows / 2}};
+  }
+
   typename L::Storage &storage;
   RingCursor<L::kStages> cursor;
 };

@@ -52,6 +52,8 @@ struct Operand {
   /// a noted weight: a bf16 for each element, which is not 0 if that turns an
   /// infinity to NaN.
   const void *guard;
+  /// With `kHasWindows`: those of an image.
+  unsigned windowsDown, windowsAcross;
 
   __device__ __forceinline__ float getCentre() const {
     return *static_cast<const float *>(guard);

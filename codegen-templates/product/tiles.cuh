@@ -38,13 +38,14 @@ forEachTask(const ProductOperands<SliceCount> &operands, F f) {
   unsigned across = divideUp<unsigned>(tilesAcross, L::kClusterColumns);
   unsigned down =
       divideUp<Index>(operands.input.rows, L::kTileRows * L::kClusterRows);
+  unsigned clusters = unsigned(operands.batch) * down * across;
   unsigned rank = blockIdx.x % L::kClusterSize;
 
 #pragma unroll 1
   for (unsigned index = blockIdx.x / L::kClusterSize;
-       index < unsigned(operands.batch) * down * across * L::kSplits;
-       index += gridDim.x / L::kClusterSize) {
-    unsigned cluster = index / L::kSplits;
+       index < clusters * L::kSplits; index += gridDim.x / L::kClusterSize) {
+    unsigned cluster = operands.isBackwards ? clusters - 1 - index / L::kSplits
+                                            : index / L::kSplits;
     unsigned matrix = L::kIsBatched ? cluster / (down * across) : 0;
     unsigned inMatrix = cluster - matrix * down * across;
     unsigned bandTop = inMatrix / (L::kBandRows * across) * L::kBandRows;

@@ -94,6 +94,21 @@ __device__ __forceinline__ void syncNamed(unsigned name, unsigned threads) {
   asm volatile("bar.sync %0, %1;" ::"r"(name), "r"(threads) : "memory");
 }
 
+/// The same, and returns whether any of them has cast a `vote`.
+__device__ __forceinline__ bool syncNamedAny(unsigned name, unsigned threads,
+                                             bool vote) {
+  unsigned count;
+  asm volatile("{\n"
+               ".reg .pred vote;\n"
+               "setp.ne.u32 vote, %3, 0;\n"
+               "bar.red.popc.u32 %0, %1, %2, vote;\n"
+               "}"
+               : "=r"(count)
+               : "r"(name), "r"(threads), "r"(unsigned(vote))
+               : "memory");
+  return count != 0;
+}
+
 __device__ __forceinline__ void arriveNamed(unsigned name, unsigned threads) {
   asm volatile("bar.arrive %0, %1;" ::"r"(name), "r"(threads) : "memory");
 }

@@ -84,6 +84,41 @@ __device__ __forceinline__ void loadBox(void *to, const TensorMap &map,
       : "memory");
 }
 
+/// One tap of successive windows over channels-last images, from the window
+/// that starts at `x`, `y` of `image`.
+struct WindowBox {
+  int channel, x, y, image;
+  unsigned short tapX, tapY;
+};
+
+#define FUSER_LOAD_WINDOWS                                                     \
+  "cp.async.bulk.tensor.4d.shared::cluster.global.im2col"                      \
+  ".mbarrier::complete_tx::bytes"
+
+__device__ __forceinline__ void loadBox(void *to, const TensorMap &map,
+                                        Barrier &barrier, WindowBox box) {
+  asm volatile(
+      FUSER_LOAD_WINDOWS " [%0], [%1, {%3, %4, %5, %6}], [%2], {%7, %8};" ::"r"(
+          toSharedAddress(to)),
+      "l"(&map), "r"(toSharedAddress(&barrier)), "r"(box.channel), "r"(box.x),
+      "r"(box.y), "r"(box.image), "h"(box.tapX), "h"(box.tapY)
+      : "memory");
+}
+
+__device__ __forceinline__ void multicastBox(void *to, const TensorMap &map,
+                                             Barrier &barrier,
+                                             unsigned short ranks,
+                                             WindowBox box) {
+  asm volatile(FUSER_LOAD_WINDOWS
+               ".multicast::cluster"
+               " [%0], [%1, {%3, %4, %5, %6}], [%2], {%7, %8}, %9;" ::"r"(
+                   toSharedAddress(to)),
+               "l"(&map), "r"(toSharedAddress(&barrier)), "r"(box.channel),
+               "r"(box.x), "r"(box.y), "r"(box.image), "h"(box.tapX),
+               "h"(box.tapY), "h"(ranks)
+               : "memory");
+}
+
 /// Starts to copy four bytes that TMA cannot reach, or else to clear them.
 __device__ __forceinline__ void loadWord(void *to, const void *from,
                                          bool reads) {

@@ -217,7 +217,8 @@ sum(const RowTile<T, Width, Lanes, Slots, Blocks> &tile, Plain plain,
 /// run of that many of its elements, or for each `OpenRun`. Tiles go down a
 /// band of `Config::kBand` rows before they move right.
 template <class Config, class Body>
-__device__ __forceinline__ void runRows(Index rows, Index columns, Body body,
+__device__ __forceinline__ void runRows(Index rows, Index columns,
+                                        bool isBackwards, Body body,
                                         Share share = getShareOfGrid()) {
   using Tile = RowTile<typename Config::Scalar, Config::kWidth, Config::kLanes,
                        Config::kSlots, Config::kBlocks>;
@@ -235,9 +236,11 @@ __device__ __forceinline__ void runRows(Index rows, Index columns, Body body,
 #pragma unroll 1
   for (Index base = share.index / Config::kBlocks * kTilesInBlock; base < tiles;
        base += share.count / Config::kBlocks * kTilesInBlock) {
+    Index start =
+        isBackwards ? (tiles - 1) / kTilesInBlock * kTilesInBlock - base : base;
     Index index = kTilesInBlock == 1
-                      ? base
-                      : least(base + threadIdx.x / Config::kLanes, tiles - 1);
+                      ? start
+                      : least(start + threadIdx.x / Config::kLanes, tiles - 1);
     Index row = index / kBand / runs * kBand + index % kBand;
     if constexpr (kBand > 1)
       row = least(row, rows - 1);

@@ -131,7 +131,8 @@ runDepthwise(WindowSizes<typename Config::Coordinate> sizes,
     arriveAndExpect(storage.loaded[stage], sizeof storage.boxes[0].values);
     loadBox(storage.boxes[stage].values, map, storage.loaded[stage],
             firstChannel, tile.getLeft() * kPatchColumns - Width::kBefore,
-            tile.getTop() * kPatchRows - Height::kBefore, 0, tile.getImage());
+            tile.getTop() * kPatchRows - Height::kBefore, 0,
+            sizes.findImage(tile.getImage()));
   };
   if (threadIdx.x == 0) {
     prefetch(map);
@@ -156,7 +157,7 @@ runDepthwise(WindowSizes<typename Config::Coordinate> sizes,
        tile.advance(), ahead.advance(), box.advance()) {
     int down = least(place / Config::kWide, tile.countDown() - 1),
         across = least(place % Config::kWide, tile.countAcross() - 1);
-    Own patch{{tile.getImage(),
+    Own patch{{unsigned(sizes.findImage(tile.getImage())),
                sizes.features,
                firstChannel + channel,
                {1, 1, 0},

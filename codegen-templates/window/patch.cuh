@@ -13,6 +13,12 @@ template <class Coordinate>
 struct WindowSizes {
   Index images;
   Coordinate features, inputs[3], outputs[3];
+  bool isBackwards;
+
+  /// The image that the kernel takes after so many others.
+  __device__ __forceinline__ Index findImage(Index turn) const {
+    return isBackwards ? images - 1 - turn : turn;
+  }
 };
 
 /// A few features by rows by columns, at one depth. It is a tile of
@@ -225,7 +231,7 @@ forEachPatch(WindowSizes<typename Config::Coordinate> sizes, Share share,
       place = (bands * band + place) % inImage;
     }
     Own patch{
-        image,
+        sizes.findImage(image),
         sizes.features,
         Coordinate(inBand / band * Own::kFeatures),
         {sizes.inputs[0], sizes.outputs[0], Coordinate(place / across / down)},

@@ -246,8 +246,12 @@ void FilePrinter::printStep(const Launch &launch, indent margin) {
   interleave(
       launch.arguments,
       [&](const auto &argument) {
-        os << std::visit([&](const auto &value) { return print(value); },
-                         argument);
+        os << std::visit(
+            makeVisitor([&](const auto &value) { return print(value); },
+                        [](int64_t number) {
+                          return formatv("host::Argument({0}LL)", number).str();
+                        }),
+            argument);
       },
       [&] { os << ",\n"
                << margin + 5; });

@@ -43,11 +43,16 @@ std::string ExpressionPrinter::print(const TensorMap &map) const {
                    dim.box, print(dim.pitchBytes))
         .str();
   });
+  std::string slides;
+  if (map.slides)
+    for (const TensorMap::Slide &slide : *map.slides)
+      slides += formatv(", {{/*stride=*/{0}, /*lower=*/{1}, /*upper=*/{2}}",
+                        slide.stride, slide.lower, slide.upper);
   return formatv("{{{0}, host::Boxes{{host::{1}, /*rank=*/{2}, "
-                 "/*isSwizzled=*/{3}, {{{4}}}}",
+                 "/*isSwizzled=*/{3}, {{{4}}{5}}}",
                  print(map.address),
                  map.roundsToTf32 ? "tf32" : getName(map.type), map.dims.size(),
-                 map.isSwizzled, join(dims, ", "));
+                 map.isSwizzled, join(dims, ", "), slides);
 }
 
 std::string

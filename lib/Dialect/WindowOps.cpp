@@ -98,14 +98,19 @@ bool fuser::followsWindow(Value value) {
 }
 
 void fuser::inferWindowSizes(WindowOpInterface op, SizeInference &sizes) {
-  ArrayRef<Size> input = sizes.getOperand(0);
   WindowAxes axes = op.getAxes();
-  size_t leading = input.size() - axes.size();
+  inferWindowSizes(axes, sizes.getOperand(0).size() - axes.size(),
+                   op->getResult(0), sizes);
+}
+
+void fuser::inferWindowSizes(ArrayRef<WindowAxis> axes, size_t leading,
+                             Value result, SizeInference &sizes) {
+  ArrayRef<Size> input = sizes.getOperand(0);
   for (size_t dim : llvm::seq(leading))
     sizes.set(dim, input[dim]);
   for (auto [index, axis] : llvm::enumerate(axes)) {
     size_t dim = leading + index;
-    if (!typeOf(op->getResult(0)).isDynamicDim(dim))
+    if (!typeOf(result).isDynamicDim(dim))
       continue;
     int64_t spare = axis.before + axis.after - axis.getSpan() + axis.stride;
     if (axis.isTransposed)

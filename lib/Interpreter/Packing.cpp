@@ -6,6 +6,7 @@
 
 #include "Packing.h"
 #include "Arrays.h"
+#include "Windows.h"
 
 #include <cmath>
 #include <cstring>
@@ -217,6 +218,16 @@ llvm::Error fuser::multiplyPacked(PackedProductOp product,
                                   llvm::MutableArrayRef<Tensor> results,
                                   llvm::function_ref<void(double)> advance) {
   auto [input, weight] = getSides(product);
+  auto listed = llvm::to_vector(operands);
+  if (!input.axes.empty()) {
+    auto shape = llvm::to_vector(results.front().getShape());
+    shape.back() = getLength(operands[1]);
+    if (llvm::Error error =
+            Tensor::allocate(DType::F64, shape).moveInto(listed[0]))
+      return error;
+    listWindows(operands[0], input.axes, listed[0]);
+    operands = listed;
+  }
   Unpacker unpacker{product, operands,
                     static_cast<int64_t>(product.getTerms())};
   auto getInnerSize = [&](const PackedOperand &side) {

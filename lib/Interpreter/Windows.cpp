@@ -22,6 +22,9 @@ public:
   Windows(ArrayRef<WindowAxis> axes, const Tensor &input, const Tensor &result)
       : axes(axes), inputs(input.getShape().take_back(axes.size())),
         outputs(result.getShape().take_back(axes.size())) {}
+  Windows(ArrayRef<WindowAxis> axes, ArrayRef<int64_t> inputs,
+          ArrayRef<int64_t> outputs)
+      : axes(axes), inputs(inputs), outputs(outputs) {}
 
   int64_t countInputs() const { return product_of(inputs); }
   int64_t countOutputs() const { return product_of(outputs); }
@@ -118,5 +121,23 @@ void fuser::reduceWindows(const Tensor &input, ArrayRef<WindowAxis> axes,
       if (tap.input != Windows::kOutside)
         window.push_back(input.get(index / outputs * inputs + tap.input));
     result.set(index, reduce(window));
+  }
+}
+
+void fuser::listWindows(const Tensor &images, ArrayRef<WindowAxis> axes,
+                        Tensor &rows) {
+  Windows windows(axes, images.getShape().slice(1, axes.size()),
+                  rows.getShape().slice(1, axes.size()));
+  int64_t inputs = windows.countInputs(), outputs = windows.countOutputs(),
+          length = rows.getShape().back();
+  std::vector<double> pixel(images.getShape().back());
+  for (int64_t row : seq(images.getShape().front() * outputs)) {
+    ArrayRef<Windows::Tap> taps = windows.getTaps(row % outputs);
+    for (auto [tap, place] : taps) {
+      if (place == Windows::kOutside)
+        continue;
+      images.read((row / outputs * inputs + place) * std::ssize(pixel), pixel);
+      rows.write(row * length + tap * length / std::ssize(taps), pixel);
+    }
   }
 }

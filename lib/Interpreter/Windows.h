@@ -29,6 +29,11 @@ void reduceWindows(const Tensor &input, llvm::ArrayRef<WindowAxis> axes,
                    Tensor &result,
                    llvm::function_ref<double(llvm::ArrayRef<double>)> reduce);
 
+/// Lists the windows over channels-last `images` as `rows`, which has their
+/// pixels and starts as zeros. Each tap has an equal share of a row.
+void listWindows(const Tensor &images, llvm::ArrayRef<WindowAxis> axes,
+                 Tensor &rows);
+
 } // namespace fuser
 
 #endif // FUSER_LIB_INTERPRETER_WINDOWS_H

@@ -2,6 +2,7 @@
 
 #include "fuser/KernelDialect/ProductOps.h"
 #include "fuser/Dialect/Shapes.h"
+#include "fuser/Dialect/WindowOps.h"
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/OpImplementation.h"
 
@@ -20,7 +21,23 @@ void KernelDialect::addProductOps() {
       >();
 }
 
+/// The numbers of an axis in `windows`.
+constexpr std::array kAxisNumbers{&WindowAxis::taps, &WindowAxis::stride,
+                                  &WindowAxis::dilation, &WindowAxis::before,
+                                  &WindowAxis::after};
+
+WindowAxes PackedProductOp::getAxes() {
+  ArrayRef<int64_t> numbers = getWindows().value_or(ArrayRef<int64_t>());
+  WindowAxes axes(numbers.size() / kAxisNumbers.size());
+  for (WindowAxis &axis : axes)
+    for (auto member : kAxisNumbers)
+      axis.*member = numbers.consume_front();
+  return axes;
+}
+
 void PackedProductOp::inferSizes(SizeInference &sizes) {
+  if (getWindows())
+    return inferWindowSizes(getAxes(), 1, getResult(0), sizes);
   if (!isBatched())
     return sizes.keepRows();
   sizes.broadcast(0, getInputTransposed() ? 2 : 1);
@@ -82,6 +99,7 @@ static bool findSides(PackedProductOp product, PackedOperand &input,
                       PackedOperand &weight) {
   input = {product.getInput(), product.getInputFormat(),
            product.getInputTransposed()};
+  input.axes = product.getAxes();
   weight = {product.getWeight(), product.getWeightFormat(),
             product.getWeightTransposed()};
   ValueRange aids = product.getAids();
@@ -114,10 +132,15 @@ PackedProductOp fuser::createPackedProduct(OpBuilder &builder, Location loc,
   SmallVector<Value> aids;
   input.appendAids(aids);
   weight.appendAids(aids);
+  SmallVector<int64_t> windows;
+  for (const WindowAxis &axis : input.axes)
+    for (auto member : kAxisNumbers)
+      windows.push_back(axis.*member);
   return PackedProductOp::create(
       builder, loc, slices, input.values, weight.values, aids, terms, starts,
       input.format, weight.format, input.isTransposed, weight.isTransposed,
-      nullptr);
+      nullptr,
+      windows.empty() ? nullptr : builder.getDenseI64ArrayAttr(windows));
 }
 
 int64_t PackedProductOp::getSwap(Value result) {
@@ -215,6 +238,13 @@ LogicalResult PackedProductOp::verify() {
 
   Shape rows(shapeOf(getInput()));
   rows.erase(rows.end() - 1 - input.isTransposed);
+  if (getWindows()) {
+    if (input.axes.size() != 2 || rows.size() != 3 || isBatched() ||
+        input.format != OperandFormat::Plain || weight.isTransposed)
+      return emitOpError("takes windows only over two axes of plain images");
+    for (auto [size, axis] : llvm::zip(llvm::drop_begin(rows), input.axes))
+      size = axis.countOutputs(size);
+  }
   for (auto [start, slice] : llvm::zip(getStarts(), getSlices())) {
     ArrayRef<int64_t> shape = shapeOf(slice);
     if (shape.size() <= rows.size() ||

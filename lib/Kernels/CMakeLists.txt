@@ -24,6 +24,7 @@ add_fuser_library(FuserKernels
   Passes/Schedule.cpp
   Passes/TrialEpilogue.cpp
   Passes/UnfoldConvolutions.cpp
+  Passes/WindowProduct.cpp
   Plan/Group.cpp
   Plan/KernelTemplate.cpp
   Plan/Planner.cpp

@@ -62,6 +62,9 @@ struct LaunchConfig {
   X(cuTensorMapEncodeTiled, "", void *, int, uint32_t, void *,                 \
     const uint64_t *, const uint64_t *, const uint32_t *, const uint32_t *,    \
     int, int, int, int)                                                        \
+  X(cuTensorMapEncodeIm2col, "", void *, int, uint32_t, void *,                \
+    const uint64_t *, const uint64_t *, const int *, const int *, uint32_t,    \
+    uint32_t, const uint32_t *, int, int, int, int)                            \
   X(cuMemGetInfo, "_v2", size_t *, size_t *)                                   \
   X(cuMemAlloc, "_v2", void **, size_t)                                        \
   X(cuMemFree, "_v2", void *)                                                  \

@@ -52,8 +52,8 @@ struct DriverApi {
     return driver.cuLaunchKernelEx(&config, function, arguments, nullptr);
   }
 
-  int findEncodeTiled(host::EncodeTiled &function) const {
-    function = driver.cuTensorMapEncodeTiled;
+  int findEncoders(host::Encoders &encoders) const {
+    encoders = {driver.cuTensorMapEncodeTiled, driver.cuTensorMapEncodeIm2col};
     return 0;
   }
 };
@@ -87,6 +87,9 @@ struct Enqueuer {
     return locate(address);
   }
   host::Argument resolve(const TensorMap &map) const;
+  static host::Argument resolve(int64_t number) {
+    return host::Argument(number);
+  }
 
   Error operator()(const Launch &launch);
   Error operator()(const Copy &copy);
@@ -141,6 +144,11 @@ host::Argument Enqueuer::resolve(const TensorMap &map) const {
                     int(map.dims.size()), map.isSwizzled};
   for (auto [from, to] : zip_first(map.dims, boxes.dims))
     to = {from.size.at(call.sizes), from.box, from.pitchBytes.at(call.sizes)};
+  if (map.slides) {
+    auto [y, x] = *map.slides;
+    boxes.y = {y.stride, y.lower, y.upper};
+    boxes.x = {x.stride, x.lower, x.upper};
+  }
   return {locate(map.address), boxes};
 }
 

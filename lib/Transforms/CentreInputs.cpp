@@ -10,13 +10,13 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "WeightMakeup.h"
 #include "fuser/Dialect/Parameters.h"
 #include "fuser/Dialect/PrecisionMarks.h"
 #include "fuser/Dialect/TensorBuilder.h"
 #include "fuser/Dialect/Views.h"
 #include "fuser/Transforms/Passes.h"
 #include "fuser/Transforms/ProductGuards.h"
+#include "fuser/Transforms/WeightMakeup.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
 #include <cmath>

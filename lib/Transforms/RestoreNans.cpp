@@ -6,13 +6,13 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "WeightMakeup.h"
 #include "fuser/Dialect/FastMath.h"
 #include "fuser/Dialect/NanCheck.h"
 #include "fuser/Dialect/Parameters.h"
 #include "fuser/Dialect/TensorBuilder.h"
 #include "fuser/Transforms/Passes.h"
 #include "fuser/Transforms/ProductGuards.h"
+#include "fuser/Transforms/WeightMakeup.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
 #include <cmath>

@@ -1,6 +1,6 @@
 //===- WeightMakeup.cpp - How the rules have made each weight -------------===//
 
-#include "WeightMakeup.h"
+#include "fuser/Transforms/WeightMakeup.h"
 #include "fuser/Dialect/Shapes.h"
 #include "fuser/Transforms/ProductGuards.h"
 

@@ -110,6 +110,7 @@ static void openIfFull(NamedBarrier &barrier, const Block &block) {
   if (barrier.arrived ==
       (barrier.expected ? barrier.expected : 32 * block.liveWarps)) {
     barrier.arrived = 0;
+    barrier.outcome = std::exchange(barrier.votes, 0);
     wakeAll(barrier.waiters);
   }
 }
@@ -134,6 +135,13 @@ void emulator::arriveAtNamedBarrier(Bits name, Bits threads, bool waits) {
     suspend("a block's barrier");
   else
     release(lanes);
+}
+
+Bits emulator::voteAtNamedBarrier(Bits name, Bits threads, bool vote) {
+  NamedBarrier &barrier = current->block->barriers.at(name);
+  barrier.votes += vote;
+  arriveAtNamedBarrier(name, threads, /*waits=*/true);
+  return barrier.outcome;
 }
 
 void emulator::syncThreads() {

@@ -14,6 +14,8 @@ void release(unsigned lanes);
 
 /// `bar.sync`, or `bar.arrive`. A count of 0 stands for all live threads.
 void arriveAtNamedBarrier(Bits name, Bits threads, bool waits);
+/// `bar.red.popc`.
+Bits voteAtNamedBarrier(Bits name, Bits threads, bool vote);
 
 void arriveAtClusterBarrier();
 void awaitClusterBarrier();

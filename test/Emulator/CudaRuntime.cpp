@@ -40,10 +40,11 @@ cudaError_t
 cudaGetDriverEntryPointByVersion(const char *symbol, void **function,
                                  unsigned version, unsigned long long flags,
                                  cudaDriverEntryPointQueryResult *status) {
-  bool isKnown =
-      std::strcmp(symbol, "cuTensorMapEncodeTiled") == 0 && version >= 12000;
-  *function =
-      isKnown ? reinterpret_cast<void *>(cuTensorMapEncodeTiled) : nullptr;
+  *function = nullptr;
+  if (version >= 12000 && std::strcmp(symbol, "cuTensorMapEncodeTiled") == 0)
+    *function = reinterpret_cast<void *>(cuTensorMapEncodeTiled);
+  if (version >= 12000 && std::strcmp(symbol, "cuTensorMapEncodeIm2col") == 0)
+    *function = reinterpret_cast<void *>(cuTensorMapEncodeIm2col);
   return cudaSuccess;
 }
 

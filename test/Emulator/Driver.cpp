@@ -23,6 +23,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
+#include <utility>
 
 using namespace emulator;
 
@@ -337,6 +338,31 @@ CUresult cuTensorMapEncodeTiled(
   REQUIRE(isAllocated(start, spanBytes));
   static_assert(sizeof map <= sizeof *encoded);
   new (encoded) TensorMap(map);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuTensorMapEncodeIm2col(
+    CUtensorMap *encoded, CUtensorMapDataType type, cuuint32_t rank,
+    void *address, const cuuint64_t *sizes, const cuuint64_t *pitches,
+    const int *lower, const int *upper, cuuint32_t channels, cuuint32_t pixels,
+    const cuuint32_t *steps, CUtensorMapInterleave interleave,
+    CUtensorMapSwizzle swizzle, CUtensorMapL2promotion promotion,
+    CUtensorMapFloatOOBfill fill) {
+  // The emulator's own limits.
+  REQUIRE(rank == 4 && steps[0] == 1 && steps[3] == 1);
+  cuuint32_t box[] = {channels, pixels, 1, 1}, ones[] = {1, 1, 1, 1};
+  if (CUresult result = cuTensorMapEncodeTiled(
+          encoded, type, rank, address, sizes, pitches, box, ones, interleave,
+          swizzle, promotion, fill))
+    return result;
+  for (int axis : {0, 1}) {
+    REQUIRE(steps[axis + 1] >= 1 && steps[axis + 1] <= 8);
+    REQUIRE(std::in_range<int8_t>(lower[axis]) &&
+            std::in_range<int8_t>(upper[axis]));
+    REQUIRE(lower[axis] < int64_t(sizes[axis + 1]) + upper[axis]);
+    reinterpret_cast<TensorMap *>(encoded)->slides[axis] = {
+        int8_t(steps[axis + 1]), int8_t(lower[axis]), int8_t(upper[axis])};
+  }
   return CUDA_SUCCESS;
 }
 

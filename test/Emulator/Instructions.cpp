@@ -48,10 +48,17 @@ static void roundPair(In in) {
   in.set(Bits{Round(in.getFloat(1))} << 16 | Round(in.getFloat(2)));
 }
 
+static bool isIm2col(In in) {
+  return in.instruction.opcode.find(".im2col") != std::string::npos;
+}
+
 static void loadTensor(In in, Bits to, Bits mbarrier) {
   Corner corner;
+  if (isIm2col(in))
+    for (size_t part = 0; part < in.instruction.arguments[3].size(); ++part)
+      corner.tap.push_back(uint16_t(in.get(3, part)));
   for (size_t part = 1; part < in.instruction.arguments[1].size(); ++part)
-    corner.push_back(int32_t(in.get(1, part)));
+    corner.start.push_back(int32_t(in.get(1, part)));
   startTensorLoad(to, reinterpret_cast<const TensorMap *>(in.get(1)), corner,
                   mbarrier);
 }
@@ -66,7 +73,7 @@ static void loadWord(In in) {
 
 static void multicastTensor(In in) {
   for (Bits rank = 0; rank < 16; ++rank)
-    if (in.get(3) >> rank & 1)
+    if (in.get(isIm2col(in) ? 4 : 3) >> rank & 1)
       loadTensor(in, mapToBlock(in.get(0), rank), mapToBlock(in.get(2), rank));
 }
 
@@ -100,7 +107,7 @@ static void doNothing(In) {}
 #define ORDER "?(.release|.acquire|.relaxed)?(.cta|.cluster)"
 #define LOCAL ".shared?(::cta).b64"
 #define TENSOR_LOAD                                                            \
-  "cp.async.bulk.tensor.[1-5]d.shared::@(cluster|cta).global?(.tile)"          \
+  "cp.async.bulk.tensor.[1-5]d.shared::@(cluster|cta).global?(.tile|.im2col)"  \
   ".mbarrier::complete_tx::bytes"
 #define HINT "?(.L2::cache_hint)"
 
@@ -144,6 +151,10 @@ static constexpr struct {
      [](In in) {
        bool hasCount = in.instruction.arguments.size() > 1;
        arriveAtNamedBarrier(in.get(0), hasCount ? in.get(1) : 0, true);
+     }},
+    {"bar.red.popc.u32",
+     [](In in) {
+       in.set(voteAtNamedBarrier(in.get(1), in.get(2), in.get(3)));
      }},
     {"bar.arrive",
      [](In in) { arriveAtNamedBarrier(in.get(0), in.get(1), false); }},

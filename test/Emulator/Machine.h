@@ -98,6 +98,8 @@ struct Warp {
 struct NamedBarrier {
   /// In threads. None expected means all that are live.
   unsigned arrived = 0, expected = 0;
+  /// Those so far, and those with which it last opened.
+  unsigned votes = 0, outcome = 0;
   Waiters waiters;
 };
 

@@ -10,6 +10,7 @@
 #include "Barriers.h"
 #include "Floats.h"
 
+#include <algorithm>
 #include <cstring>
 #include <numeric>
 #include <span>
@@ -33,26 +34,50 @@ static int64_t countLines(const TensorMap &map) {
                          int64_t{1}, std::multiplies());
 }
 
-/// Where a line of a box has its column 0, or null if it is out of bounds.
-static const char *locateLine(const TensorMap &map, const Corner &corner,
-                              int64_t line) {
+/// The coordinates of a line of a box.
+static std::vector<int64_t> findLine(const TensorMap &map, const Corner &corner,
+                                     int64_t line) {
+  std::vector<int64_t> at = corner.start;
+  int axis = 1;
+  if (!map.isIm2col()) {
+    for (; axis < map.rank; line /= map.box[axis++])
+      at[axis] += line % map.box[axis];
+    return at;
+  }
+  for (auto [stride, lower, upper] : map.slides) {
+    int64_t last = map.sizes[axis] - 1 + upper;
+    if (at[axis] < lower || at[axis] > last || (at[axis] - lower) % stride != 0)
+      fail("no window starts at %d of axis %d", int(at[axis]), axis);
+    line += (at[axis] - lower) / stride;
+    int64_t windows = (last - lower) / stride + 1;
+    at[axis] = lower + line % windows * stride + corner.tap[axis - 1];
+    line /= windows;
+    ++axis;
+  }
+  at[axis] += line;
+  return at;
+}
+
+/// Where a line has its column 0, or null if it is out of bounds.
+static const char *locateLine(const TensorMap &map,
+                              const std::vector<int64_t> &at) {
   const char *start = map.data;
-  for (int axis = 1; axis < map.rank; line /= map.box[axis++]) {
-    int64_t index = corner[axis] + line % map.box[axis];
-    if (index < 0 || index >= map.sizes[axis])
+  for (int axis = 1; axis < map.rank; ++axis) {
+    if (at[axis] < 0 || at[axis] >= map.sizes[axis])
       return nullptr;
-    start += index * map.pitchBytes[axis];
+    start += at[axis] * map.pitchBytes[axis];
   }
   return start;
 }
 
 static void copyBox(const TensorMap &map, const Corner &corner, Bits to,
                     char *data) {
-  int64_t chunkColumns = 16 / map.elementBytes, columns = map.sizes[0];
+  int64_t chunkColumns = 16 / map.elementBytes, columns = map.sizes[0],
+          first = corner.start[0];
   Bits address = to;
   for (int64_t line = 0, lines = countLines(map); line < lines; ++line) {
-    const char *start = locateLine(map, corner, line);
-    for (int64_t column = corner[0]; column < corner[0] + map.box[0];
+    const char *start = locateLine(map, findLine(map, corner, line));
+    for (int64_t column = first; column < first + map.box[0];
          column += chunkColumns, address += 16) {
       char *chunk = data + (swizzle(address, map.swizzleBytes) - to);
       std::memset(chunk, 0, 16);
@@ -72,12 +97,17 @@ void emulator::startTensorLoad(Bits to, const TensorMap *map,
   if (reinterpret_cast<uintptr_t>(map) % 64 != 0 ||
       map->magic != TensorMap::kMagic)
     fail("%p is not an aligned tensor map", static_cast<const void *>(map));
-  if (corner.size() != map->rank)
+  if (corner.start.size() != map->rank)
     fail("a tensor map of rank %d is given %zu coordinates", map->rank,
-         corner.size());
-  if (corner[0] * map->elementBytes % 16 != 0)
+         corner.start.size());
+  if (corner.tap.size() != (map->isIm2col() ? map->slides.size() : 0))
+    fail("a tensor map is used in another mode than it was made for");
+  if (std::ranges::any_of(corner.tap,
+                          [](int64_t offset) { return offset > 255; }))
+    fail("the offset of a tap has more than 8 bits");
+  if (corner.start[0] * map->elementBytes % 16 != 0)
     fail("a box starts at column %d, which is not at a multiple of 16 bytes",
-         int(corner[0]));
+         int(corner.start[0]));
   int64_t lineBytes = map->box[0] * map->elementBytes;
   if (map->swizzleBytes != 0 && lineBytes != map->swizzleBytes)
     fail("a box narrower than its swizzle is not emulated");

@@ -24,10 +24,20 @@ struct TensorMap {
   bool roundsToTf32;
   std::array<uint16_t, kMaxRank> box;
   std::array<int64_t, kMaxRank> sizes, pitchBytes;
+  /// In im2col mode, which is emulated at rank 4: x and y. The second side of
+  /// the box is then its pixels.
+  struct Slide {
+    int8_t stride, lower, upper;
+  };
+  std::array<Slide, 2> slides;
+
+  bool isIm2col() const { return slides[0].stride != 0; }
 };
 
-/// Where a box starts on each axis.
-using Corner = std::vector<int64_t>;
+/// Where a box starts on each axis, and in im2col mode the offsets of its tap.
+struct Corner {
+  std::vector<int64_t> start, tap;
+};
 
 /// Poisons the destination now, and fills it later.
 void startTensorLoad(Bits to, const TensorMap *map, const Corner &corner,

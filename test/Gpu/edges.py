@@ -132,6 +132,14 @@ def depthwise(shape, taps, *ops, dtype="f32", **keys):
     return convolved(shape, [shape[-1], 1, *taps], *ops, stored, **keys)
 
 
+def in_windows(shape, weight, *ops, **keys):
+    """A convolution and `ops` between channels-last images."""
+    last = len(shape) - 1
+    first = [{"op": "permute", "dims": [0, last, *range(1, last)]}]
+    stored = {"op": "permute", "dims": [0, *range(2, last + 1), 1]}
+    return convolved(shape, weight, *ops, stored, first=first, **keys)
+
+
 def excited(model, channels, features):
     """Gates channels-last images by their means, and projects them."""
     dtype = model["inputs"]["x"]["dtype"]
@@ -143,6 +151,17 @@ def excited(model, channels, features):
         {"op": "mul", "other": "images"},
         {"op": "linear", "weight": "projection"},
     ]
+    return model
+
+
+def in_turn(*first):
+    """Kernels of each kind that can run backwards. Each fills L2, so every second one does."""
+    depthwise = {"op": "conv2d", "weight": "d", "padding": 1, "groups": 32}
+    pool = window("max_pool2d", 3, stride=1, padding=1)
+    product = [TO_CHANNELS_LAST, {"op": "linear", "weight": "p"}, FROM_CHANNELS_LAST]
+    ops = ["relu", depthwise, "relu", *product, pool, along("softmax", 3)]
+    model = convolved([3, 32, 24, 28], [32, 32, 3, 3], *ops, first=first, padding=1)
+    model["params"] |= {"d": {"shape": [32, 1, 3, 3]}, "p": {"shape": [32, 32]}}
     return model
 
 
@@ -369,6 +388,27 @@ EDGES = {
         OWN,
         scheduled_for(1),
     ),
+    "turns": (in_turn(), TF32, ONE),
+    "turns-reversed": (in_turn(along("softmax", 3)), TF32, ONE),
+    "windows": (
+        in_windows([5, 13, 13, 64], [72, 64, 3, 3], "relu", stride=2, padding=1),
+        TF32,
+        ONE,
+    ),
+    "windows-odd": (
+        in_windows(
+            [3, 23, 18, 72],
+            [136, 72, 3, 2],
+            stride=[2, 3],
+            dilation=[1, 2],
+            padding=[2, 1],
+            dtype="bf16",
+        ),
+        forced("product", tile_rows=128, cluster_columns=2),
+        scheduled_for(2),
+    ),
+    "windows-line": (in_windows([9, 17, 200], [64, 200, 5], "gelu", padding=3, dtype="f16"), ONE),
+    "windows-one-tap": (in_windows([9, 9, 14, 40], [24, 40, 1, 1], stride=2, dtype="bf16"), ONE),
     "product-chained": (chained(70, 40, 192, 520), scheduled_for(2)),
     "window-depthwise": (
         convolved([3, 20, 14, 16], [20, 1, 3, 3], "silu", groups=20, padding=1, dtype="bf16"),
@@ -486,6 +526,12 @@ EDGES = {
         TF32,
         ONE,
     ),
+    "conv-stem-bf16": (
+        convolved([2, 3, 23, 20], [56, 3, 5, 5], TO_CHANNELS_LAST, stride=2, dtype="bf16"),
+        ONE,
+    ),
+    "conv-stem-f16": (convolved([2, 3, 9, 20], [20, 3, 3, 3], TO_CHANNELS_LAST, dtype="f16"), ONE),
+    "conv-stem-odd": (convolved([2, 3, 9, 20], [13, 3, 3, 3], TO_CHANNELS_LAST), TF32, ONE),
     "conv-transposed": (
         convolved(
             [2, 16, 3, 6, 9],
@@ -678,6 +724,7 @@ OPEN_ROWS = {
     "lookup": (looked_up([100], 40, 72, "tanh"),),
     "line": (chain([100, 37], along("cumsum", 0)),),
     "transposing": (chain([100, 17, 20], TRANSPOSE, "tanh"),),
+    "windows": (in_windows([100, 3, 2, 64], [16, 64, 2, 2], padding=[0, 1], dtype="bf16"), ONE),
     "conv": (convolved([100, 8, 9], [16, 8, 3], "relu"),),
     "window": (convolved([100, 2, 9], [16, 2, 3], window("max_pool1d", 2), stride=2), IEEE),
 }

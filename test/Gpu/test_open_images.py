@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
+from edges import OWN, in_windows
 
 IMAGE = ["--dynamic=batch", "--dynamic=height", "--dynamic=width"]
 
@@ -54,6 +55,27 @@ def test_one_program_is_right_at_every_length(gpu, exercise):
     assert (output.count("convolution in"), output.count(", gathered")) == (3, 1)
     assert "window" not in output
     assert len(re.findall(r"\d rows, output", output)) == 5
+
+
+def test_windows_are_right_at_every_resolution(gpu, exercise):
+    layer = in_windows([8, "height", "width", 24], [16, 24, 3, 2], stride=[2, 1], dtype="f16")
+    layer["sizes"] |= {"height": 64, "width": 64}
+    output = exercise(layer, *IMAGE, OWN, "--rows=0x9x9,1x3x2,3x7x21,2x18x5,2x9x140", "--runs=1")
+    assert "in windows" in output
+    assert len(re.findall(r"x\d+ rows, output", output)) == 5
+
+
+@pytest.mark.without_gpu
+def test_c_functions_load_windows_in_either_direction(emulator, fuser, call, tmp_path):
+    layer = in_windows([4096, 9, 13, 64], [64, 64, 1, 1], "relu", stride=2)
+    layer["ops"].insert(0, op("neg"))
+    (tmp_path / "m.json").write_text(json.dumps(layer))
+    flags = "--dynamic=batch", "--precision=tf32", "--disable-rule=all", "--arch=sm_90"
+    call(fuser, "compile", "m.json", *flags, "-o", "model.cu")
+    text = (tmp_path / "model.cu").read_text()
+    assert all(word in text for word in ("/*lower=*/", "Argument(0LL)", "Argument(1LL)"))
+    call(emulator / "emulated-nvcc", 90, "model.cu", Path(__file__).parent / "windows.cu")
+    assert call("./a.out") == "0 wrong\n"
 
 
 @pytest.mark.without_gpu

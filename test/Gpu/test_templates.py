@@ -1,11 +1,12 @@
 """Runs each template at its edges, and compiles the examples' kernels with NVRTC."""
 
+import json
 import re
 import sys
 from pathlib import Path
 
 import pytest
-from edges import EDGES, OPEN_ROWS, ROW_COUNTS
+from edges import EDGES, OPEN_ROWS, ROW_COUNTS, along, chain
 
 EXAMPLES = sorted((Path(__file__).parents[2] / "examples/models").rglob("*.json"))
 NAMES = list(EDGES)
@@ -57,6 +58,8 @@ def test_open_inner_size_of_one_is_rounded_once(gpu, exercise):
         (EDGES["product-pooled-odd"], "runs of 4 rows"),
         (OPEN_ROWS["product-pooled"], "runs of 8 rows"),
         (EDGES["product-of-patches"], "wgmma product"),
+        *((edge, "in windows") for name, edge in EDGES.items() if name.startswith("windows")),
+        (OPEN_ROWS["windows"], "in windows"),
         (EDGES["product-tf32"], "1 x tf32"),
         (EDGES["product-tf32-scaled"], "1 x f16"),
         (EDGES["product-flipped-f16"], "weight transposed"),
@@ -139,6 +142,16 @@ def test_all_templates_fit_in_one_file(find_tool, call, tmp_path):
     headers = [path for path in sorted(folder.rglob("*.cuh")) if path.parent.name != "host"]
     (tmp_path / "all.cu").write_text("".join(f'#include "{path}"\n' for path in headers))
     call(find_tool("nvcc"), "-std=c++17", "-arch=sm_90a", f"-I{folder}", "-ptx", "all.cu")
+
+
+@pytest.mark.without_gpu
+def test_vectors_are_loaded_whole(find_tool, fuser, call, tmp_path):
+    """The compiler splits a load of which it does not see the alignment."""
+    (tmp_path / "model.json").write_text(json.dumps(chain([64, 1024], along("softmax", 1))))
+    call(fuser, "compile", "model.json", "--arch=sm_90", "-o", "model.cu")
+    call(find_tool("nvcc"), "-std=c++17", "-arch=sm_90a", "-ptx", "model.cu")
+    loads = re.findall(r"ld\.global\S*", (tmp_path / "model.ptx").read_text())
+    assert loads and all(".v4." in load for load in loads), loads
 
 
 def list_compilations():

@@ -8,6 +8,7 @@
 #include "fuser/Driver/Model.h"
 #include "fuser/Interpreter/Interpreter.h"
 #include "fuser/KernelDialect/ConvolutionOps.h"
+#include "fuser/KernelDialect/ProductOps.h"
 #include "fuser/Kernels/KernelTemplate.h"
 #include "fuser/Kernels/Passes.h"
 #include "fuser/Runtime/HostRun.h"
@@ -179,6 +180,9 @@ private:
       outcome.reached.insert("template " + group.getKind().str());
       for (PackedConvOp conv : group.getOps<PackedConvOp>())
         noteConvolution(conv);
+      for (PackedProductOp product : group.getOps<PackedProductOp>())
+        if (product.getWindows())
+          outcome.reached.insert("convolution: a product with windows");
     });
 
     func::FuncOp forward = getForward(*fused);

@@ -461,11 +461,21 @@ void WindowMoves::addCollapsingOp() {
 
 /// A norm or a product of the channels, with them moved last and back.
 void WindowMoves::addChannelsLastLayer() {
+  Shape images = current.shape;
+  bool hasTokens = random.percent(40);
+  if (hasTokens)
+    add("flatten", {{"start_dim", 2}});
   int64_t rank = current.getRank(), channels = getChannels();
   moveChannelsLast();
+  if (random.percent(40))
+    add(random.pick<StringRef>({"gelu", "relu"}));
   if (random.percent(50))
     add("layer_norm", {{"normalized_shape", nameSizes(channels)}});
   else
     add("linear", {{"weight", declareLike({pickChannels(), channels})}});
   add("permute", {{"dims", json::Array(moveDim(rank, rank - 1, 1))}});
+  if (!hasTokens || isRefused)
+    return;
+  images[1] = getChannels();
+  add("reshape", {{"shape", nameSizes(images)}});
 }

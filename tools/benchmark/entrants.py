@@ -68,7 +68,7 @@ def list_entrants(level_2: Path | None) -> list[Entrant]:
         ("further", networks.FURTHER, "default bf16"),
         ("chains", chains.CHAINS, "default"),
         ("autotuned", whole, "default bf16"),
-        ("first_result", whole, "default bf16"),
+        ("first_result", whole | networks.SCALED, "default bf16"),
         ("generate", {"llama_1b": networks.llama_1b}, "bf16"),
     ]
     if level_2:

@@ -112,6 +112,28 @@ def unet(batch: int = 32) -> Example:
     return UNet(32, 64, 128, 256), (torch.randn(batch, 3, 256, 256),)
 
 
+class Heads(nn.Module):
+    def __init__(self, count: int) -> None:
+        super().__init__()
+        self.trunk = nn.Linear(512, 512)
+        self.heads = nn.ModuleList(nn.Linear(512, 64) for _ in range(count))
+
+    def forward(self, x: Tensor) -> list[Tensor]:
+        x = self.trunk(x).relu()
+        return [head(x).softmax(-1) for head in self.heads]
+
+
+def heads(count: int) -> Example:
+    return Heads(count), (torch.randn(4096, 512),)
+
+
+def seams(count: int) -> Example:
+    """Each layer has an op that fuser leaves to Inductor."""
+    flip = Function(lambda x: x.flip(-1))
+    layers = [x for _ in range(count) for x in (nn.Linear(512, 512), nn.GELU(), flip)]
+    return nn.Sequential(*layers), (torch.randn(4096, 512),)
+
+
 class Function(nn.Module):
     def __init__(self, function: Callable[..., Tensor]) -> None:
         super().__init__()
@@ -191,4 +213,11 @@ FURTHER: dict[str, Make] = {
     "opt": partial(text, "opt", 512, batch=16, num_hidden_layers=6),
     "electra": partial(text, "electra", 384, batch=64, padded=True),
     "phi": partial(text, "phi", 1024, batch=4, num_hidden_layers=3),
+}
+
+#: In pairs, of which the second has ten times the layers or the heads.
+SCALED: dict[str, Make] = {
+    **{f"layers_{n:02}": partial(text, "bert", 128, batch=8, num_hidden_layers=n) for n in (3, 30)},
+    **{f"heads_{n:02}": partial(heads, n) for n in (5, 50)},
+    **{f"seams_{n:02}": partial(seams, n) for n in (8, 80)},
 }

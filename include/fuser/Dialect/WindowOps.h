@@ -11,6 +11,9 @@ namespace fuser {
 bool followsWindow(mlir::Value value);
 
 void inferWindowSizes(WindowOpInterface op, SizeInference &sizes);
+/// The same for `axes` that follow so many `leading` dimensions.
+void inferWindowSizes(llvm::ArrayRef<WindowAxis> axes, size_t leading,
+                      mlir::Value result, SizeInference &sizes);
 
 } // namespace fuser
 

@@ -22,6 +22,8 @@ struct PackedOperand {
   /// The further matrices of a plain weight, whose rows follow those of
   /// `values`.
   llvm::SmallVector<mlir::Value, 0> stacked;
+  /// Of an input that has a row for each window.
+  WindowAxes axes;
 
   /// Takes the tensors other than `values` from the front of `aids`, as far as
   /// that has them. Returns whether it had all.

@@ -18,6 +18,11 @@ def Kernel_PackedProductOp : Kernel_Op<"packed_product"> {
     number differs in this bit; another result has them in their order.
     Plain operands in f32 may be rounded to TF32.
 
+    With `windows`, a plain `input` is images, `[M, y, x, C]`, and the product
+    has a row for each window over them. The attribute has the taps, the stride,
+    the dilation, `before` and `after` of y and of x. A row of the weight has
+    the channels of each tap in turn, padded to whole lines if there are several.
+
     Formats other than `plain` stand for f32 operands, and sums that faint or
     infinite elements would spoil are computed from those. Each row of the
     weight then counts as divided by its size, so that no result can overflow.
@@ -35,7 +40,8 @@ def Kernel_PackedProductOp : Kernel_Op<"packed_product"> {
       DefaultValuedAttr<Kernel_OperandFormat, "::fuser::OperandFormat::Plain">:$input_format,
       DefaultValuedAttr<Kernel_OperandFormat, "::fuser::OperandFormat::Plain">:$weight_format,
       UnitAttr:$input_transposed, UnitAttr:$weight_transposed,
-      OptionalAttr<DenseI64ArrayAttr>:$swaps);
+      OptionalAttr<DenseI64ArrayAttr>:$swaps,
+      OptionalAttr<DenseI64ArrayAttr>:$windows);
   let results = (outs Variadic<Fuser_Tensor>:$slices);
   let assemblyFormat = [{
     operands `terms` $terms `starts` $starts (`input` $input_format^)?
@@ -49,6 +55,8 @@ def Kernel_PackedProductOp : Kernel_Op<"packed_product"> {
 
     /// If not, all leading dimensions of the input count as its rows.
     bool isBatched();
+    /// There are none without `windows`.
+    WindowAxes getAxes();
 
     /// A vector stays whole, and a tile holds both columns.
     static bool canSwap(int64_t distance) {

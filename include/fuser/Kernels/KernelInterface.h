@@ -50,7 +50,7 @@ public:
   std::string read(mlir::Value value) { return read(value, 0); }
   std::string write(mlir::OpResult result);
   std::string pass(llvm::StringRef type, llvm::StringRef name,
-                   std::variant<Address, TensorMap> argument);
+                   KernelArgument argument);
 
   /// The same for the elements of `value` from `first` on. The pointer may be
   /// to a later element than 0, which comes second. So kernels that read other
@@ -76,9 +76,7 @@ public:
   Kernel finishStage(llvm::StringRef header, const KernelConfig &config,
                      int threads, llvm::StringRef statement) const;
 
-  const std::vector<std::variant<Address, TensorMap>> &getArguments() const {
-    return arguments;
-  }
+  const std::vector<KernelArgument> &getArguments() const { return arguments; }
 
 private:
   std::string read(mlir::Value value, int64_t start);
@@ -91,7 +89,7 @@ private:
   const MemoryPlan *memory = nullptr;
   bool wide;
   std::vector<std::string> parameters;
-  std::vector<std::variant<Address, TensorMap>> arguments;
+  std::vector<KernelArgument> arguments;
   llvm::DenseMap<std::pair<mlir::Value, int64_t>, std::string> inputs;
   /// Only the first slice of a tensor gets a pointer, since parameters are few.
   llvm::DenseMap<mlir::Value, int64_t> starts;

@@ -26,6 +26,10 @@ def ArchOption : Option<"arch", "arch", "int", "90", "The compute capability">;
 def MultiprocessorsOption
     : Option<"multiprocessors", "multiprocessors", "int", "132", "The GPU's size">;
 
+def AvoidsLibraryOption
+    : Option<"avoidsLibrary", "avoids-library", "bool", "false",
+             "Whether fuser's own kernel takes every product that it can">;
+
 def FindAttentionPass : KernelPass<"fuser-find-attention"> {
   let summary = "Internal: finds each softmax between two products of inputs";
   let description = [{
@@ -61,11 +65,14 @@ def ChooseLayoutsPass : KernelPass<"fuser-choose-layouts"> {
   let summary = "Internal: stores the images inside a network channels-last";
   let description = [{
     It does so where that saves more than it costs at the edges. A convolution
-    with one tap between two such images becomes a `linear`.
+    with one tap between two such images becomes a `linear`, and any other a
+    `packed_product` with windows if that is expected to be faster.
   }];
   let options = [
     PrecisionOption,
-    PrecisionOf<"convolutions", "convolutionPrecision", "convolution-precision">
+    PrecisionOf<"convolutions", "convolutionPrecision", "convolution-precision">,
+    MultiprocessorsOption,
+    AvoidsLibraryOption
   ];
 }
 
@@ -98,8 +105,7 @@ def LowerProductsPass : KernelPass<"fuser-lower-products"> {
     ArchOption,
     PrecisionOption,
     MultiprocessorsOption,
-    Option<"avoidsLibrary", "avoids-library", "bool", "false",
-           "Whether fuser's own kernel takes every product that it can">
+    AvoidsLibraryOption
   ];
 }
 

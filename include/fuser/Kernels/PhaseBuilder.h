@@ -46,6 +46,11 @@ public:
                   const llvm::Twine &schedule, const KernelInterface &interface,
                   Launch launch);
 
+  /// Returns the expression that tells a kernel to go through its rows or its
+  /// images from the last. It then starts with what the kernel before it has
+  /// left in L2.
+  std::string passDirection(KernelInterface &interface);
+
   void addStep(Step step) { phase.steps.push_back(std::move(step)); }
 
   /// Takes an operand that its kernel hardly ever reads out of the moved bytes.
@@ -67,6 +72,10 @@ private:
   Phase phase;
   /// Once a kernel has shrunk L1, it stays so for as long as kernels overlap.
   bool isL1Small = false;
+  /// The way in which the current group had best go, if that matters.
+  std::optional<bool> mayRunBackwards;
+  /// Whether the last group that filled L2 ran forwards.
+  bool hasCachedEnd = false;
   /// Clears the counters at the sizes where a kernel uses them.
   std::optional<Step> counterClearing;
 };

@@ -12,6 +12,7 @@
 #include "fuser/Support/Size.h"
 #include "fuser/Support/Target.h"
 
+#include <array>
 #include <limits>
 #include <optional>
 #include <string>
@@ -53,7 +54,7 @@ struct Address {
   bool roundsUp() const { return offsetBytes.getDegree() > 1; }
 };
 
-/// A tiled CUtensorMap of rank 1 to 5, with zeros out of bounds.
+/// A CUtensorMap of rank 1 to 5, with zeros out of bounds.
 struct TensorMap {
   /// TMA's coordinates are 32-bit, and a tile may hang over the edge.
   static constexpr int64_t kMaxSide = (1LL << 31) - 1024;
@@ -66,6 +67,12 @@ struct TensorMap {
     Size pitchBytes;
   };
 
+  /// Along one axis, windows start `stride` apart, from `lower` up to `upper`
+  /// past its last pixel.
+  struct Slide {
+    int stride, lower, upper;
+  };
+
   Address address;
   DType type = DType::F16;
   /// The outermost comes first.
@@ -74,12 +81,17 @@ struct TensorMap {
   bool isSwizzled = true;
   /// Whether its f32 elements arrive rounded to TF32.
   bool roundsToTf32 = false;
+  /// Only for `[image, y, x, channel]` in im2col mode. A box then has one tap
+  /// of as many successive windows as x's `box` says.
+  std::optional<std::array<Slide, 2>> slides;
 };
+
+using KernelArgument = std::variant<Address, TensorMap, int64_t>;
 
 /// An `extern "C"` kernel. It starts with `sizeCount` parameters of the type
 /// `long long`, the first open and derived sizes or else 0. Each further one is
-/// a `void *` or a 128-byte `fuser::TensorMap`, by value. No text of the user's
-/// is in it.
+/// a `void *`, a `long long` or a 128-byte `fuser::TensorMap`, by value. No
+/// text of the user's is in it.
 struct Kernel {
   std::string name;
   /// One line for people: the template, its schedule and the ops that it runs.
@@ -135,7 +147,7 @@ struct Divisibility {
 struct Launch {
   /// An index into `Program::kernels`.
   unsigned kernel = 0;
-  std::vector<std::variant<Address, TensorMap>> arguments;
+  std::vector<KernelArgument> arguments;
   /// Each cluster takes `workPerCluster` of it, up to `maxClusters` of them.
   Size work;
   int64_t workPerCluster = 1;

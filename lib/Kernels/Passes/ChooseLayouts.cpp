@@ -10,6 +10,7 @@
 #include "ConvolutionChoice.h"
 #include "ImageLayouts.h"
 #include "Templates/Convolution/ConvolutionTemplate.h"
+#include "WindowProduct.h"
 #include "fuser/Kernels/Passes.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
@@ -64,9 +65,10 @@ static Value moveOp(TensorBuilder &builder, Operation *op) {
   RankedTensorType type = typeOf(op->getResult(0));
   int64_t rank = type.getRank();
   auto operands = llvm::map_to_vector(op->getOperands(), [&](Value operand) {
-    return shapeOf(operand).empty()
-               ? operand
-               : toChannelsLast(builder, builder.raiseRank(operand, rank));
+    if (shapeOf(operand).empty())
+      return operand;
+    return toChannelsLast(
+        builder, isReshaping(op) ? operand : builder.raiseRank(operand, rank));
   });
   Operation *moved = builder.clone(*op);
   moved->setOperands(operands);
@@ -84,6 +86,39 @@ static Value moveOp(TensorBuilder &builder, Operation *op) {
     narrow.setDim(places[narrow.getDim()]);
   }
   return moved->getResult(0);
+}
+
+/// An epilogue ends where it stores through a permutation. So an activation
+/// that follows one, as where pixels have become tokens, goes ahead of it.
+static void hoistActivations(ConvOp conv) {
+  Value images = conv;
+  SmallVector<Operation *> views;
+  for (Value last = images; last.hasOneUse();) {
+    Operation *op = *last.user_begin();
+    if (isReshaping(op) || isa<PermuteOp>(op)) {
+      views.push_back(op);
+      last = op->getResult(0);
+      continue;
+    }
+    if (!isa<ElementwiseOpInterface>(op))
+      return;
+    Value result = op->getResult(0);
+    if (views.empty()) {
+      last = images = result;
+      continue;
+    }
+    if (result.getType() != last.getType() ||
+        !llvm::all_of(op->getOperands(), [&](Value operand) {
+          return operand == last || shapeOf(operand).empty();
+        }))
+      return;
+    last.replaceAllUsesWith(images);
+    result.replaceAllUsesWith(last);
+    result.setType(images.getType());
+    views.front()->setOperand(0, images = result);
+    for (Operation *view : llvm::reverse(views))
+      view->moveAfter(op);
+  }
 }
 
 namespace {
@@ -167,7 +202,7 @@ void LayoutChanger::plan(Operation *op) {
     host = op;
   if (host)
     hosts[op] = host;
-  if (!host || moved.contains(host) || (readsLast && layouts.isPointwise(op)))
+  if (!host || moved.contains(host) || (readsLast && layouts.isProduct(op)))
     moved.insert(op);
   else if (writesLast)
     unmoved.push_back(op);
@@ -192,7 +227,11 @@ void LayoutChanger::move(Operation *op) {
   TensorBuilder builder(op);
   auto conv = dyn_cast<ConvOp>(op);
   Value pixels =
-      conv ? moveConvolution(builder, conv, target) : moveOp(builder, op);
+      !conv ? moveOp(builder, op)
+      : layouts.hasWindows(conv)
+          ? buildWindowProduct(builder, conv,
+                               toChannelsLast(builder, conv.getInput()))
+          : moveConvolution(builder, conv, target);
   op->replaceAllUsesWith(ValueRange(toChannelsFirst(builder, pixels)));
   op->erase();
 }
@@ -207,10 +246,13 @@ struct ChooseLayoutsPass
     func::FuncOp function = getOperation();
     if (function.getOps<ConvOp>().empty())
       return;
+    llvm::for_each(function.getOps<ConvOp>(), hoistActivations);
     FailureOr<ExtentAnalysis> extents = ExtentAnalysis::create(function);
     if (failed(extents))
       return signalPassFailure();
-    Target target{.precision = precision,
+    Target target{.multiprocessors = multiprocessors,
+                  .precision = precision,
+                  .avoidsLibrary = avoidsLibrary,
                   .convolutionPrecision = convolutionPrecision};
     ImageLayouts layouts(function, *extents, target);
     // Folding joins the model's own permutations with the new ones.

@@ -65,10 +65,17 @@ Value fuser::buildAsProduct(TensorBuilder &builder, ConvOp conv, Value rows,
       rows, weight, scale ? Value() : bias);
   if (elementTypeOf(weight).isF32() && countTerms(conv, target) == 1)
     sums->setAttr(kAllowsTf32Attr, builder.getUnitAttr());
-  if (!scale)
-    return sums;
+  return scale ? finishSums(builder, conv, sums) : sums;
+}
+
+Value fuser::finishSums(TensorBuilder &builder, ConvOp conv, Value sums) {
+  Value scale = conv.getScale(), bias = conv.getBias();
+  Type type = elementTypeOf(conv);
+  if (!scale && !bias)
+    return castTo(builder, sums, type);
   if (!bias)
     return builder.elementwise(MulOp::getOperationName(), {sums, scale}, type);
-  return builder.elementwise(AddOp::getOperationName(),
-                             {builder.apply<MulOp>(sums, scale), bias}, type);
+  if (scale)
+    sums = builder.apply<MulOp>(sums, scale);
+  return builder.elementwise(AddOp::getOperationName(), {sums, bias}, type);
 }

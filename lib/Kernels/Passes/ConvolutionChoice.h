@@ -29,6 +29,9 @@ mlir::Value buildAsProduct(TensorBuilder &builder, ConvOp conv,
                            mlir::Value rows, mlir::Value weight,
                            const Target &target);
 
+/// Gives channels-last `sums` the convolution's scale, bias and type.
+mlir::Value finishSums(TensorBuilder &builder, ConvOp conv, mlir::Value sums);
+
 } // namespace fuser
 
 #endif // FUSER_KERNELS_PASSES_CONVOLUTIONCHOICE_H

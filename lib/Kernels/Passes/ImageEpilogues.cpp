@@ -1,7 +1,6 @@
 //===- ImageEpilogues.cpp - Reductions that follow a convolution ----------===//
 
 #include "ImageEpilogues.h"
-#include "Templates/Convolution/ConvolutionCost.h"
 #include "Templates/Convolution/ConvolutionSchedule.h"
 #include "Templates/Convolution/ConvolutionTemplate.h"
 #include "fuser/Dialect/TensorBuilder.h"
@@ -14,6 +13,8 @@ using namespace fuser;
 constexpr llvm::StringLiteral kRepeatAttr = "repeat";
 /// A few pixels are as cheap to store as their sums.
 constexpr int64_t kMinSummedPixels = 64;
+/// Partial sums may take a byte for so many of the convolution's input.
+constexpr int64_t kInputBytesPerSum = 64;
 
 namespace {
 
@@ -209,13 +210,19 @@ static bool needsSquares(Value value) {
       value, [](Operation *user) { return !isa<VarOp, NormalizeOp>(user); });
 }
 
-/// Enough that a few warpgroups on each multiprocessor have equal shares.
+/// Enough that a few warpgroups on each multiprocessor have equal shares. With
+/// more, the tiles that run together are neighbours, whose inputs meet in L2.
 int64_t EpilogueShaper::countShares(Images images) const {
   Extents shape = extents.getShape(images.source);
   int64_t batch = std::max<int64_t>(extents.estimate(shape[0]), 1),
           pixels = extents.estimate(multiply(ArrayRef(shape).drop_front(2)));
+  int64_t inputBytes =
+      extents.estimate(getByteCount(images.conv.getInput(), extents));
+  // Each share has two moments for each of four warps.
+  int64_t shareBytes = 8 * sizeof(double) * batch * shape[1].constant;
   int64_t shares = std::max<int64_t>(
-      llvm::divideCeilSigned(4 * target.multiprocessors, batch), 4);
+      {llvm::divideCeilSigned(4 * target.multiprocessors, batch), 4,
+       inputBytes / kInputBytesPerSum / std::max<int64_t>(shareBytes, 1)});
   return std::max<int64_t>(std::min(shares, pixels / kMinSummedPixels), 1);
 }
 

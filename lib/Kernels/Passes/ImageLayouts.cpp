@@ -2,7 +2,9 @@
 
 #include "ImageLayouts.h"
 #include "ConvolutionChoice.h"
-#include "Templates/Convolution/ConvolutionTemplate.h"
+#include "Templates/Shared/Hopper.h"
+#include "Templates/Shared/Images.h"
+#include "WindowProduct.h"
 #include "fuser/Dialect/Parameters.h"
 
 using namespace mlir;
@@ -26,9 +28,19 @@ static bool fillsChunks(Value images, int64_t size) {
          size * getElementBytes(images) % kTmaBytes == 0;
 }
 
+/// Only the convolution's kernel takes the statistics of such a norm.
+static bool isNormedOverPixels(Value images) {
+  return llvm::any_of(images.getUsers(), [](Operation *user) {
+    if (isReshaping(user))
+      return isNormedOverPixels(user->getResult(0));
+    return isa<NormalizeOp, VarOp>(user) &&
+           cast<ReductionOpInterface>(user).getDims() != ArrayRef<int64_t>(1);
+  });
+}
+
 ImageLayouts::ImageLayouts(func::FuncOp function, const ExtentAnalysis &extents,
                            const Target &target)
-    : extents(extents), target(target) {
+    : extents(extents), target(target), makeup(function) {
   ParameterAnalysis parameters(function);
   for (Value argument : function.getArguments())
     if (!parameters.isParameter(argument))
@@ -56,16 +68,6 @@ bool ImageLayouts::isOnTensorCores(Operation *op) const {
   return conv && suitsTensorCores(conv, extents, target);
 }
 
-bool ImageLayouts::isPointwise(Operation *op) const {
-  auto conv = dyn_cast<ConvOp>(op);
-  return isOnTensorCores(op) && mayBeProduct(conv, target) &&
-         fillsChunks(conv.getInput(), shapeOf(conv.getInput())[1]) &&
-         fillsChunks(conv, shapeOf(conv)[1]) &&
-         llvm::all_of(conv.getAxes(), [](const WindowAxis &axis) {
-           return axis.taps == 1 && axis.before == 0 && axis.after == 0;
-         });
-}
-
 bool ImageLayouts::keepsLayout(Operation *op) const {
   if (auto conv = dyn_cast<ConvOp>(op))
     return !isOnTensorCores(op) && shapeOf(conv.getWeight())[1] == 1;
@@ -73,6 +75,13 @@ bool ImageLayouts::keepsLayout(Operation *op) const {
     return pool.getWindow().size() + 2 == shapeOf(pool).size();
   if (auto resample = dyn_cast<ResampleOp>(op))
     return resample.getSteps().size() + 2 == shapeOf(resample).size();
+  // Pixels become tokens so, or tokens pixels.
+  if (isReshaping(op)) {
+    Value input = op->getOperand(0), result = op->getResult(0);
+    return hasLayouts(input) && hasLayouts(result) &&
+           ArrayRef(extents.getShape(input)).take_front(2) ==
+               ArrayRef(extents.getShape(result)).take_front(2);
+  }
   // A norm over pixels takes its statistics from channels-first sums.
   if (auto reduction = dyn_cast<ReductionOpInterface>(op))
     return isa<ReduceOp>(op) || reduction.getDims() == ArrayRef<int64_t>(1);
@@ -83,20 +92,44 @@ void ImageLayouts::vote(Value images, double share) {
   if (!hasLayouts(images))
     return;
   regions.insert(images);
-  votes[images] +=
-      share *
-      static_cast<double>(extents.estimate(extents.getElementCount(images)));
+  votes[images] += share * count(images);
+}
+
+double ImageLayouts::count(Value images) const {
+  return static_cast<double>(extents.estimate(extents.getElementCount(images)));
 }
 
 void ImageLayouts::visitConvolution(ConvOp conv) {
   Value input = conv.getInput();
-  if (isPointwise(conv)) {
+  if (!fillsChunks(input, shapeOf(input)[1]))
+    return;
+  bool writesChunks = fillsChunks(conv, shapeOf(conv)[1]);
+  // A product with windows has no way to meet the marks of a regrouped filter.
+  bool mayHaveWindows = writesChunks && !makeup.isRegrouped(conv.getWeight()) &&
+                        mayBeWindowProduct(conv, extents, target);
+  if (writesChunks && mayBeProduct(conv, target) &&
+      llvm::all_of(conv.getAxes(), [](const WindowAxis &axis) {
+        return axis.taps == 1 && axis.before == 0 && axis.after == 0;
+      })) {
+    products[conv] = mayHaveWindows && llvm::product_of(conv.getStrides()) > 1;
     vote(input, kAsProduct);
     vote(conv, kAsProduct);
-  } else if (fillsChunks(input, shapeOf(input)[1]) &&
-             !fillsChunks(input, shapeOf(input).back())) {
-    vote(input, kWithTma);
+    return;
   }
+  if (!fillsChunks(input, shapeOf(input).back()))
+    vote(input, kWithTma);
+  double gain = mayHaveWindows && !isNormedOverPixels(conv)
+                    ? estimateWindowProductGain(conv, extents, target)
+                    : 0;
+  if (gain <= 0)
+    return;
+  products[conv] = true;
+  // A kernel that transposes has a launch too.
+  double savedElements = std::max(gain - 2 * kLaunchCycles, 0.0) *
+                         kMemoryBytesPerCycle * target.multiprocessors /
+                         getElementBytes(input);
+  for (Value images : {input, Value(conv)})
+    vote(images, savedElements / 2 / count(images));
 }
 
 void ImageLayouts::visit(Operation *op) {
@@ -123,6 +156,6 @@ void ImageLayouts::visit(Operation *op) {
   for (Value operand :
        op->getOperands().take_front(isa<ConvOp>(op) ? 1 : op->getNumOperands()))
     if (hasLayouts(result) && hasLayouts(operand) &&
-        shapeOf(operand).size() == shapeOf(result).size())
+        (isReshaping(op) || shapeOf(operand).size() == shapeOf(result).size()))
       regions.unionSets(result, operand);
 }

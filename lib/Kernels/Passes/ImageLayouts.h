@@ -6,6 +6,7 @@
 #include "fuser/Dialect/Extents.h"
 #include "fuser/Dialect/Ops.h"
 #include "fuser/Support/Target.h"
+#include "fuser/Transforms/WeightMakeup.h"
 #include "llvm/ADT/EquivalenceClasses.h"
 
 namespace fuser {
@@ -32,16 +33,21 @@ public:
   bool keepsLayout(mlir::Operation *op) const;
   bool isOnTensorCores(mlir::Operation *op) const;
   /// Whether `op` is a product if its input and its result are channels-last.
-  bool isPointwise(mlir::Operation *op) const;
+  bool isProduct(mlir::Operation *op) const { return products.contains(op); }
+  /// Whether that product's rows are windows, rather than pixels.
+  bool hasWindows(mlir::Operation *op) const { return products.lookup(op); }
 
 private:
   void visit(mlir::Operation *op);
   void visitConvolution(ConvOp conv);
   /// A positive `share` of its elements is for channels-last.
   void vote(mlir::Value images, double share);
+  double count(mlir::Value images) const;
 
   const ExtentAnalysis &extents;
   const Target &target;
+  WeightMakeup makeup;
+  llvm::DenseMap<mlir::Operation *, bool> products;
   llvm::EquivalenceClasses<mlir::Value> regions;
   llvm::DenseMap<mlir::Value, double> votes;
   /// What a convolution reads or writes. Other tensors may not be images.

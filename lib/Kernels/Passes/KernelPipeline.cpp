@@ -39,7 +39,8 @@ void fuser::buildKernelPipeline(OpPassManager &modulePasses,
     lowering.addPass(createUnfoldConvolutionsPass(
         {target.precision, target.convolutionPrecision}));
     lowering.addPass(createChooseLayoutsPass(
-        {target.precision, target.convolutionPrecision}));
+        {target.precision, target.convolutionPrecision, target.multiprocessors,
+         target.avoidsLibrary}));
   }
   // TF32 rounds an offset input far more than any sum, in PyTorch too.
   if (target.precision != Precision::Tf32)

@@ -67,6 +67,7 @@ private:
 
   bool gainsFromTensorCores();
   bool takesTf32Instructions();
+  bool splitsOnChip();
   PackedOperand readInPlace(ArrayRef<NarrowOp> slices);
   bool hasEpilogue(bool isInputTransposed, bool isWeightTransposed);
   std::optional<PackedOperand> packInEpilogue(Value balance = {});
@@ -312,7 +313,9 @@ static ConcatOp findSwapped(Value slice) {
 static bool followsRowReduction(Value value) {
   llvm::SmallSetVector<Operation *, 16> reached;
   auto reach = [&](Value operand) {
-    if (Operation *op = skipReshapes(operand).getDefiningOp())
+    // A scalar, such as a centre, says nothing of the rows.
+    if (Operation *op = skipReshapes(operand).getDefiningOp();
+        op && !shapeOf(operand).empty())
       reached.insert(op);
   };
   reach(value);
@@ -333,6 +336,13 @@ bool ProductLowering::takesTf32Instructions() {
          Tf32Choice{extents.estimate(rows), columns, inner,
                     followsRowReduction(input)}
              .beatsScaling(target);
+}
+
+bool ProductLowering::splitsOnChip() {
+  // A norm can write the split operand in place of its result.
+  bool isSplitFree = followsRowReduction(input) && input.hasOneUse();
+  return terms == 2 && inner % 4 == 0 &&
+         columns <= kMaxColumnsToSplitOnChip / (isSplitFree ? 4 : 1);
 }
 
 /// Whether `matrix` is a view whose columns are adjacent in memory.
@@ -430,8 +440,7 @@ void ProductLowering::lowerWithPreparedWeight() {
     packedWeight.operand.guard = marks;
     if (std::optional<PackedOperand> inBlocks = packInEpilogue(balance))
       packedInput = *inBlocks;
-    else if (terms == 2 && inner % 4 == 0 &&
-             columns <= kMaxColumnsToSplitOnChip)
+    else if (splitsOnChip())
       packedInput = packer.splitOnChip(input, balance);
     else
       packedInput =

@@ -7,7 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "ConvolutionChoice.h"
-#include "Templates/Convolution/ConvolutionTemplate.h"
+#include "Templates/Shared/Images.h"
 #include "fuser/Dialect/Parameters.h"
 #include "fuser/Dialect/Shapes.h"
 #include "fuser/Dialect/TensorBuilder.h"

@@ -70,7 +70,7 @@ Address KernelInterface::getAddress(Value value) const {
 }
 
 std::string KernelInterface::pass(StringRef type, StringRef name,
-                                  std::variant<Address, TensorMap> argument) {
+                                  KernelArgument argument) {
   parameters.push_back((type + name).str());
   arguments.push_back(std::move(argument));
   return name.str();

@@ -11,6 +11,8 @@ using namespace fuser;
 /// On an H200, a kernel that moves more gains more from a whole L1 cache than
 /// from an early start.
 constexpr int64_t kMaxBytesWithSmallL1 = 40 << 20;
+/// What one kernel can leave in an H200's L2 for the next.
+constexpr int64_t kCachedBytes = 24 << 20;
 
 unsigned KernelTable::intern(Kernel kernel, StringRef stem) {
   // A name that depends on the text alone lets programs share compiled kernels.
@@ -105,6 +107,14 @@ Step &PhaseBuilder::addLaunch(const KernelSite &site, Kernel kernel,
   return phase.steps.emplace_back(Step{std::move(launch)});
 }
 
+std::string PhaseBuilder::passDirection(KernelInterface &interface) {
+  if (!mayRunBackwards)
+    return "false";
+  hasCachedEnd = !*mayRunBackwards;
+  return interface.pass("Index ", "backwards", int64_t{*mayRunBackwards}) +
+         " != 0";
+}
+
 /// Returns guards that hold wherever either of the two sets does.
 static std::vector<SizeRange> joinGuards(ArrayRef<SizeRange> lhs,
                                          ArrayRef<SizeRange> rhs) {
@@ -132,9 +142,16 @@ FailureOr<Phase> PhaseBuilder::build(func::FuncOp function) {
       return failure();
     if (site->isEmpty())
       continue;
+    int64_t bytes = countMovedBytes(group, extents);
+    mayRunBackwards.reset();
+    // The cache grows with the GPU.
+    if (form == GroupForm::Kernel && bytes > kCachedBytes /
+                                                 Target().multiprocessors *
+                                                 target.multiprocessors)
+      mayRunBackwards = std::exchange(hasCachedEnd, true);
     if (failed(site->plan.kind->emit(*site, *this)))
       return failure();
-    phase.movedBytes += countMovedBytes(group, extents);
+    phase.movedBytes += bytes;
   }
 
   if (counterClearing)

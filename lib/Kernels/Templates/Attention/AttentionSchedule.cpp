@@ -1,6 +1,7 @@
 //===- AttentionSchedule.cpp - Attention's tiles --------------------------===//
 
 #include "AttentionSchedule.h"
+#include "Templates/Shared/Hopper.h"
 #include "fuser/Dialect/Shapes.h"
 
 using namespace mlir;
@@ -11,10 +12,10 @@ using llvm::divideCeilSigned;
 constexpr std::array<int64_t, 10> kWidths{16, 32,  48,  64,  80,
                                           96, 112, 128, 192, 256};
 constexpr int64_t kMaxTileKeys = 128;
-constexpr int64_t kLineBytes = 128;
 /// With one block in a multiprocessor and with two: its shared memory, and what
 /// a consumer's thread can spend on scores, weights and sums.
-constexpr std::array<int64_t, 2> kMaxSharedBytes{227 << 10, 113 << 10},
+constexpr std::array<int64_t, 2> kSharedBytes{kMaxSharedBytes,
+                                              kHalfSharedBytes},
     kMaxTileRegisters{192, 64};
 /// With fewer stages the loads of a tile wait for the products of the last.
 constexpr int64_t kEnoughStages = 4, kMaxStages = 8;
@@ -163,7 +164,7 @@ fuser::scheduleAttention(const AttentionProblem &problem,
         AttentionSchedule schedule{tileKeys,  slots,  stages,
                                    bandHeads, shares, blocks};
         if (allows(fixed.querySlots, slots) && allows(fixed.stages, stages) &&
-            schedule.getSharedBytes(problem) <= kMaxSharedBytes[blocks - 1] &&
+            schedule.getSharedBytes(problem) <= kSharedBytes[blocks - 1] &&
             (!best || rank(schedule) > rank(*best)))
           best = schedule;
       }

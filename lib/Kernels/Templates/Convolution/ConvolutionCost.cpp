@@ -199,38 +199,39 @@ double fuser::estimateCycles(const Cell &cell,
   const Work &work = tile.work;
 
   double producing = work.gatherInstructions + work.convertInstructions +
-                     55 * work.patches * work.converterWarps;
-  double consuming = 0.41 * work.epilogueInstructions +
-                     1.6 * work.storeInstructions + 22 * work.products +
-                     340 * work.passes + 9.2 * work.summedSlots + 190;
+                     45 * work.patches * work.converterWarps;
+  double consuming = 0.52 * work.epilogueInstructions +
+                     2.2 * work.storeInstructions + 19 * work.products +
+                     300 * work.passes + 8.2 * work.summedSlots + 180;
 
   // How long each kind of warp would take alone.
   double consumers = Tile::real(schedule.consumers);
   double producer =
-      std::max(4.9 * work.convertInstructions / work.converterWarps +
-                   190 * work.boxes + 350 * work.patches,
+      std::max(4.4 * work.convertInstructions / work.converterWarps +
+                   140 * work.boxes + 190 * work.patches,
                4 * work.gatherInstructions / work.courierWarps);
-  double waitingInStep = schedule.stages > 1 ? 0.34 * (consumers - 1) : 0;
-  double consumer = 0.46 * std::max(work.tensorCycles, work.operandCycles) *
+  double waitingInStep = schedule.stages > 1 ? 0.28 * (consumers - 1) : 0;
+  double consumer = 0.23 * std::max(work.tensorCycles, work.operandCycles) *
                         (1 + waitingInStep) +
-                    0.81 * consuming + 180 * work.waits + 220 * work.segments +
-                    150 * work.storeRounds + 14 * work.loads;
+                    0.81 * consuming + 180 * work.waits + 340 * work.segments +
+                    210 * work.storeRounds + 19 * work.loads;
 
-  double tensor = 1.1 * work.tensorCycles;
-  double shared = 0.95 * (work.operandCycles + work.convertCycles +
+  double tensor = 0.7 * work.tensorCycles;
+  double shared = 0.92 * (work.operandCycles + 1.2 * work.convertCycles +
                           work.storeCycles + work.streamedBytes / 128);
-  double issue = (producing + consuming) / 2.2;
-  double latency = 2000 * work.boxBytes / work.ringBytes;
-  double cache = (work.boxBytes + 58 * work.boxRows +
-                  0.69 * work.streamedBytes + work.writtenBytes) /
-                 34;
+  double issue = (producing + consuming) / 2.8;
+  double latency = 2200 * work.boxBytes / work.ringBytes;
+  double cache = (work.boxBytes + 90 * work.boxRows +
+                  0.53 * work.streamedBytes + work.writtenBytes) /
+                 51;
   double memory = (work.readBytes + work.writtenBytes +
-                   120 * work.splitSectors + 180 * work.lateSectors) /
-                  20;
-  double copying = 90 * work.filterCopies;
+                   150 * work.splitSectors + 89 * work.lateSectors) /
+                  18;
+  double copying = 49 * work.filterCopies;
   double sum = 0;
   for (double cycles : {producer, consumer / consumers, tensor, shared, issue,
                         latency, cache, memory, copying})
     sum += cycles * cycles * cycles;
-  return Tile::real(tiles) * std::cbrt(sum) + 1 * (producer + consumer) + 8000;
+  return Tile::real(tiles) * std::cbrt(sum) + 0.3 * (producer + consumer) +
+         14000;
 }

@@ -7,9 +7,6 @@
 
 namespace fuser {
 
-/// What memory moves in a cycle, for each multiprocessor.
-inline constexpr double kMemoryBytesPerCycle = 17;
-
 /// The cycles in which a block does so many tiles.
 double estimateCycles(const Cell &cell, const ConvolutionSchedule &schedule,
                       const PatchLayout &patch, const StepCounts &steps,

@@ -196,32 +196,6 @@ KernelConfig KernelPrinter::printConfig() {
   return config;
 }
 
-std::string fuser::passImageMap(KernelInterface &interface, const Twine &name,
-                                Value tensor, Extents shape,
-                                bool isChannelsLast, int64_t boxChannels,
-                                Triple box) {
-  shape.insert(shape.begin() + 2, 5 - shape.size(), 1);
-  TensorMap map{interface.getAddress(tensor),
-                getDType(tensor.getType()),
-                {},
-                /*isSwizzled=*/false};
-  for (auto [size, side] :
-       llvm::zip(shape, std::array<int64_t, 5>{1, boxChannels, box[0], box[1],
-                                               box[2]}))
-    map.dims.push_back({size, static_cast<int>(side)});
-  if (isChannelsLast)
-    std::rotate(map.dims.begin() + 1, map.dims.begin() + 2, map.dims.end());
-  Size pitch = getElementBytes(tensor);
-  for (size_t dim = map.dims.size() - 1; dim > 0; --dim)
-    pitch = map.dims[dim - 1].pitchBytes = pitch * map.dims[dim].size;
-  return interface.pass("const __grid_constant__ TensorMap ", name.str(), map);
-}
-
-std::string fuser::printImageSums(ImageSumsOp sums, StringRef pointer) {
-  return formatv("ImageSums<{0}, {1}, {2}>{{{3}}", sums.getMoments(),
-                 sums.getParts(), sums.getAverages(), pointer);
-}
-
 std::string KernelPrinter::printSources() {
   SmallVector<std::string> sources;
   Extents shape = site.extents.getShape(conv.getInput());
@@ -291,7 +265,8 @@ std::string KernelPrinter::printOperands() {
                                                     phase.getCounters({}))
                                    : "nullptr");
   members.append({printSize(site.extents.getShape(conv).front()),
-                  printImage(conv.getInput()), printImage(conv)});
+                  printImage(conv.getInput()), printImage(conv),
+                  phase.passDirection(interface)});
   return "ConvolutionOperands<Config>{" + llvm::join(members, ", ") + "}";
 }
 

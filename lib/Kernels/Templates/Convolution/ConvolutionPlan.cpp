@@ -1,6 +1,5 @@
 //===- ConvolutionPlan.cpp - What a convolution's kernel takes ------------===//
 
-#include "ConvolutionCost.h"
 #include "ConvolutionSchedule.h"
 #include "ConvolutionTemplate.h"
 #include "fuser/Dialect/Shapes.h"
@@ -18,16 +17,6 @@ constexpr size_t kMaxOutputs = 4;
 constexpr int64_t kMaxPrologueInstructions = 24;
 /// What an activation of base/quick_ops.cuh takes.
 constexpr int kMaxRoughInstructions = 6;
-/// What even the smallest kernel takes.
-constexpr double kLaunchCycles = 4000;
-
-bool fuser::isChannelsLastInMemory(Value images) {
-  auto permute = images.getDefiningOp<PermuteOp>();
-  int64_t rank = typeOf(images).getRank();
-  return permute && permute.getDims() == ArrayRef(moveDim(rank, rank - 1, 1)) &&
-         skipReshapes(permute.getInput()) == skipViews(images) &&
-         !getNumber(skipViews(images));
-}
 
 std::optional<Triple> fuser::getCellWindow(PoolOp pool, size_t rank) {
   bool tiles = llvm::all_of(pool.getAxes(), [](const WindowAxis &axis) {

@@ -14,7 +14,6 @@
 using namespace llvm;
 using namespace fuser;
 
-constexpr int64_t kMaxSharedBytes = 227 << 10;
 /// The tables of steps must fit constant memory.
 constexpr int64_t kMaxLines = 4096;
 /// A cell with more pixels would have too large a patch.
@@ -249,7 +248,7 @@ void Search::chooseWarpgroups() {
 /// The rows of the largest even boxes that hold at most `most`, if any do.
 static int64_t chooseBoxRows(const PatchLayout &patch, int64_t most) {
   auto [planes, rows, length] = patch.extent;
-  most = std::min(most, BoxLayout::kMaxSide);
+  most = std::min(most, kMaxBoxSide);
   if (most >= rows)
     return cutEvenly(planes, most / rows) * rows;
   int64_t split = patch.rowSplit;
@@ -344,13 +343,15 @@ void Search::rate(const PatchLayout &patch) {
     return divideCeilSigned(problem.batch * parts, blocks * roundParts) *
            roundParts * divideCeilSigned(tiles, parts);
   };
-  int64_t turns = countTurns(problem.maxParts ? 1 : tiles);
-  own.parts = problem.maxParts ? 1 : 0;
-  for (int64_t parts = 2; parts <= std::min(problem.maxParts, tiles); ++parts)
-    if (countTurns(parts) < turns) {
-      turns = countTurns(parts);
+  // The most parts keep neighbours close in time, unless they cost turns.
+  own.parts = 0;
+  int64_t fewest = std::numeric_limits<int64_t>::max();
+  for (int64_t parts = 1; parts <= std::min(problem.maxParts, tiles); ++parts) {
+    fewest = std::min(fewest, countTurns(parts));
+    if (countTurns(parts) <= fewest + fewest / 40)
       own.parts = parts;
-    }
+  }
+  int64_t turns = countTurns(own.parts ? own.parts : tiles);
 
   double cycles = estimateCycles(cell, own, patch, getSteps(), turns) *
                   static_cast<double>(
@@ -362,7 +363,7 @@ void Search::rate(const PatchLayout &patch) {
                 static_cast<double>(2 * alignTo(axis.count, cells));
 
   ConvolutionSchedule schedule = own;
-  schedule.draws = blocks > 1 && own.parts == 0 && cycles > kMinDrawingCycles;
+  schedule.draws = blocks > 1 && cycles > kMinDrawingCycles;
   if (fixed) {
     auto wanted = readSchedule(fixed, schedule);
     schedule.draws = blocks > 1 && wanted.draws;

@@ -35,18 +35,6 @@ ConvolutionProblem describeConvolution(WindowOpInterface conv, int64_t terms,
 /// side and so can be cells.
 std::optional<Triple> getCellWindow(PoolOp pool, size_t rank);
 
-/// Whether `images` is a view of memory that has their channels last.
-bool isChannelsLastInMemory(mlir::Value images);
-
-/// Passes the tensor map of images of this `shape`, whose channels `tensor` has
-/// first or last, and returns its name.
-std::string passImageMap(KernelInterface &interface, const llvm::Twine &name,
-                         mlir::Value tensor, Extents shape, bool isChannelsLast,
-                         int64_t boxChannels, Triple box);
-
-/// Prints the `ImageSums` of base/image_sums.cuh.
-std::string printImageSums(ImageSumsOp sums, llvm::StringRef pointer);
-
 class ConvolutionTemplate : public KernelTemplate {
 public:
   ConvolutionTemplate()

@@ -218,7 +218,7 @@ BoxLayout::BoxLayout(const Cell &cell, const ConvolutionSchedule &schedule,
   int64_t aligned = problem.isChannelsLast ? problem.inputChannels : unit;
   gatherWidth = 0;
   if (aligned * problem.inputBytes % kTmaBytes != 0 ||
-      *max_element(size) > kMaxSide || problem.batch > TensorMap::kMaxSide) {
+      *max_element(size) > kMaxBoxSide || problem.batch > TensorMap::kMaxSide) {
     gatherWidth = unit = std::min(unit, 4 / problem.inputBytes);
     setRow();
   }

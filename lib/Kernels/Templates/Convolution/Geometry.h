@@ -7,21 +7,15 @@
 #ifndef FUSER_LIB_KERNELS_TEMPLATES_CONVOLUTION_GEOMETRY_H
 #define FUSER_LIB_KERNELS_TEMPLATES_CONVOLUTION_GEOMETRY_H
 
+#include "Templates/Shared/Hopper.h"
+#include "Templates/Shared/Images.h"
 #include "fuser/KernelDialect/ConvolutionOps.h"
 
 #include <array>
 
 namespace fuser {
 
-/// A number for z, y and x. Fewer axes are the last ones.
-using Triple = std::array<int64_t, 3>;
-
 Triple toTriple(llvm::ArrayRef<int64_t> last);
-
-/// TMA loads only rows that start at a multiple of this.
-inline constexpr int64_t kTmaBytes = 16;
-/// The least that memory moves.
-inline constexpr int64_t kSectorBytes = 32;
 
 /// What an epilogue's reductions go over.
 enum class Reduced : uint8_t { Nothing, Channels, Rows };
@@ -219,9 +213,6 @@ struct PatchLayout {
 
 /// The boxes in which the input of a patch arrives.
 struct BoxLayout {
-  /// What TMA takes.
-  static constexpr int64_t kMaxSide = 256;
-
   BoxLayout(const Cell &cell, const ConvolutionSchedule &schedule,
             const PatchLayout &patch);
 

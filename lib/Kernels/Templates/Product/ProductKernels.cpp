@@ -3,6 +3,7 @@
 #include "ProductOperands.h"
 #include "ProductSchedule.h"
 #include "ProductTemplate.h"
+#include "Templates/Shared/Hopper.h"
 #include "fuser/Dialect/Shapes.h"
 #include "fuser/Dialect/Types.h"
 #include "fuser/Kernels/PhaseBuilder.h"
@@ -20,8 +21,6 @@ constexpr int64_t kUnbounded = std::numeric_limits<int64_t>::max();
 /// An epilogue has too few loads in flight to wait for memory. Behind a longer
 /// inner size that wait is hidden.
 constexpr int64_t kMaxLinesToPrefetch = 8;
-
-constexpr int kSectorBits = 256;
 
 /// So many elements are independent enough to keep a scheduler busy.
 constexpr int kInterleavedElements = 32;
@@ -75,6 +74,7 @@ static ProductProblem describeProblem(const KernelSite &site,
       .splitsInput = operands.input.format == OperandFormat::SplitOnChip,
       .swap = cast<PackedProductOp>(plan.anchor).getSwap(),
       .counters = PhaseBuilder::kCounters};
+  problem.reuse = countReuse(operands.input.axes);
   if (plan.reduction && !plan.reduction->isAlongRows())
     problem.rowRun = plan.reduction->run;
   else if (plan.reduction)
@@ -110,7 +110,7 @@ static ProductProblem describeProblem(const KernelSite &site,
       sizes.push_back(size);
     else
       problem.transposedRows = std::max<int>(
-          problem.transposedRows, kSectorBits / (8 * getElementBytes(stored)));
+          problem.transposedRows, kSectorBytes / getElementBytes(stored));
   }
   // A run has few lanes, whose stores must still fill sectors.
   problem.width =
@@ -328,6 +328,8 @@ static std::string summarize(const ProductProblem &problem,
     text += formatv(", inner size in {0} shares", schedule.splits);
   if (problem.splitsInput)
     text += ", input split on chip";
+  if (problem.reuse > 0)
+    text += ", input in windows";
   if (problem.isInputTransposed)
     text += ", input transposed";
   if (problem.isWeightTransposed)
@@ -390,10 +392,11 @@ LogicalResult ProductTemplate::emit(const KernelSite &site,
       splitting += ", " + interface.pass("unsigned *", "counters", counters);
     }
 
+    std::string direction = phase.passDirection(interface);
     std::string statement =
-        formatv("ProductOperands<{0}> operands{{\n{1}, {2}};\n"
-                "  runProduct<Config>(operands, {3})",
-                plan.slices.size(), passed, splitting,
+        formatv("ProductOperands<{0}> operands{{\n{1}, {2}, {3}};\n"
+                "  runProduct<Config>(operands, {4})",
+                plan.slices.size(), passed, splitting, direction,
                 printEpilogue(site, problem, schedule, operands.batch * rows,
                               interface));
     Kernel kernel = interface.finish(
@@ -414,7 +417,8 @@ LogicalResult ProductTemplate::emit(const KernelSite &site,
         {.work = operands.batch * bands * tasksAcross,
          .maxClusters = std::max(
              site.target.multiprocessors / schedule.getClusterSize(), 1),
-         .narrowSizes = {operands.inner * operands.terms}});
+         .narrowSizes = {operands.inner * operands.terms,
+                         operands.windows.empty() ? 0 : rows}});
     step.guards = guards;
   }
   return success();

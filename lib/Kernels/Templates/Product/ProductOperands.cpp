@@ -1,6 +1,7 @@
 //===- ProductOperands.cpp - The arguments of product/operand.cuh ---------===//
 
 #include "ProductOperands.h"
+#include "Templates/Shared/Hopper.h"
 #include "fuser/Dialect/Shapes.h"
 #include "fuser/Dialect/Types.h"
 #include "fuser/Kernels/Group.h"
@@ -12,8 +13,6 @@ using namespace mlir;
 using namespace fuser;
 using llvm::formatv;
 
-constexpr int kLineBytes = 128;
-
 ProductOperands::ProductOperands(PackedProductOp product,
                                  const ExtentAnalysis &extents)
     : terms(static_cast<int>(product.getTerms())), extents(extents) {
@@ -23,6 +22,12 @@ ProductOperands::ProductOperands(PackedProductOp product,
   rows = product.isBatched() ? leading.pop_back_val()
                              : multiply(std::exchange(leading, {}));
   batch = multiply(leading);
+  if (!input.axes.empty()) {
+    windows.assign(
+        ArrayRef(extents.getShape(product->getResult(0))).slice(1, 2));
+    inner = getInnerSize(weight);
+    return;
+  }
   // Either side may be padded.
   inner = std::min(getInnerSize(input), getInnerSize(weight),
                    [&](const Size &lhs, const Size &rhs) {
@@ -59,10 +64,29 @@ KernelConfig ProductOperands::printConfig() const {
       .type("Weight", printKind(weight))
       .flag("kIsStacked", !weight.stacked.empty())
       .number("kTerms", terms)
-      .number("kInner", inner.isStatic() ? inner.constant : 0);
+      .number("kInner", inner.isStatic() ? inner.constant : 0)
+      .flag("kHasWindows", !input.axes.empty());
+  for (auto [name, axis] :
+       llvm::zip(std::array{"WindowY", "WindowX"}, input.axes))
+    config.type(name, formatv("Slide<{0}, {1}, {2}, {3}>", axis.taps,
+                              axis.stride, axis.dilation, axis.before)
+                          .str());
   if (weight.format == OperandFormat::Noted)
     config.number("kNoteWords", shapeOf(weight.exact).back());
   return config;
+}
+
+/// Makes a map of a matrix one of the windows over images of this `shape`.
+static void slideWindows(TensorMap &map, ArrayRef<Size> shape,
+                         ArrayRef<WindowAxis> axes) {
+  map.dims.front().size = shape[2];
+  for (size_t dim : {1, 0})
+    map.dims.insert(
+        map.dims.begin(),
+        {shape[dim], 1, shape[dim + 1] * map.dims.front().pitchBytes});
+  for (auto [slide, axis] : llvm::zip(map.slides.emplace(), axes))
+    slide = {static_cast<int>(axis.stride), static_cast<int>(-axis.before),
+             static_cast<int>(axis.after - axis.getSpan() + 1)};
 }
 
 std::string ProductOperands::passMap(KernelInterface &interface,
@@ -81,6 +105,8 @@ std::string ProductOperands::passMap(KernelInterface &interface,
       {{lines, side.isTransposed ? 64 / terms : boxRows, columns * width},
        {columns, kLineBytes / width}}};
   map.roundsToTf32 = isTf32();
+  if (!side.axes.empty())
+    slideWindows(map, extents.getShape(plane), side.axes);
   if (isBatched(side))
     map.dims.insert(map.dims.begin(), {batch, 1, lines * (columns * width)});
   return "&" +
@@ -103,9 +129,13 @@ std::string ProductOperands::pass(KernelInterface &interface, StringRef name,
       passPointer(side.scales),
       passPointer(side.exact),
       passPointer(side.guard)};
-  return formatv("      {{{0}, int({7}), {{{1}, {2}}, {3}, {4}, {5}, {6}},\n",
-                 printSize(sideRows), members[0], members[1], members[2],
-                 members[3], members[4], members[5], printSize(inner));
+  std::string counts;
+  for (const Size &count : ArrayRef(windows).take_front(side.axes.size()))
+    counts += ", unsigned(" + printSize(count) + ")";
+  return formatv(
+      "      {{{0}, int({7}), {{{1}, {2}}, {3}, {4}, {5}, {6}{8}},\n",
+      printSize(sideRows), members[0], members[1], members[2], members[3],
+      members[4], members[5], printSize(inner), counts);
 }
 
 std::string ProductOperands::pass(KernelInterface &interface,

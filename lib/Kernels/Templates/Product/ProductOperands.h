@@ -32,6 +32,8 @@ public:
   /// The matrices of the result, and the rows of each.
   Size batch = 1, rows;
   Size inner;
+  /// If the input has windows: those of an image, down and across.
+  Extents windows;
 
 private:
   Size getInnerSize(const PackedOperand &side) const {

@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "ProductSchedule.h"
+#include "Templates/Shared/Hopper.h"
 #include "llvm/Support/MathExtras.h"
 
 #include <algorithm>
@@ -14,8 +15,6 @@
 using namespace fuser;
 using llvm::divideCeilSigned;
 
-constexpr int kLineBytes = 128;
-constexpr int kMaxSharedBytes = 227 << 10;
 constexpr int kMaxStages = 12;
 /// The rows of the input that tiles running together share. They then cover
 /// about a square, which takes the fewest bytes from memory.
@@ -71,10 +70,13 @@ static std::optional<ProductSchedule> complete(ProductSchedule schedule,
       (schedule.tileRows == 64 || problem.terms == 2 ||
        schedule.tileColumns > 128))
     return std::nullopt;
-  // Only a consumer of two terms has the registers for an epilogue too.
+  // With one term, a second finisher is the better way to more warps.
   if (schedule.ownRows &&
       (schedule.finishers == 0 || schedule.tileRows == 64 ||
        problem.terms == 1 || problem.rowRun || problem.transposedRows))
+    return std::nullopt;
+  // Sharing the weight slows the loading of windows by more than it saves.
+  if (problem.reuse > 1 && schedule.clusterRows > 1)
     return std::nullopt;
   // A transposed operand comes in boxes of 64 rows, which a cluster must share
   // out.
@@ -164,7 +166,14 @@ static double estimateLineCycles(const ProductSchedule &schedule,
                    kLoadCycles / (schedule.stages - problem.terms)});
 }
 
-static double estimateCycles(const ProductSchedule &schedule,
+double fuser::countReuse(llvm::ArrayRef<WindowAxis> axes) {
+  double reuse = axes.empty() ? 0 : 1;
+  for (const WindowAxis &axis : axes)
+    reuse *= std::max(1.0 * axis.taps / axis.stride, 1.0);
+  return reuse;
+}
+
+double fuser::estimateCycles(const ProductSchedule &schedule,
                              const ProductProblem &problem, int64_t rows,
                              const Target &target) {
   int64_t tasks = schedule.countClusters(problem, rows) * schedule.splits;
@@ -206,8 +215,10 @@ static double estimateCycles(const ProductSchedule &schedule,
   double columns = 0;
   for (int64_t slice : problem.sliceColumns)
     columns += slice;
-  double bytes = (rows + columns * problem.parts) * problem.lines * kLineBytes +
-                 rows * columns * problem.epilogueBytes;
+  double bytes =
+      (rows / std::max(problem.reuse, 1.0) + columns * problem.parts) *
+          problem.lines * kLineBytes +
+      rows * columns * problem.epilogueBytes;
   // Neither hides the other completely.
   double moving = problem.batch * bytes / kMemoryRate + combining +
                   epilogue / std::sqrt(waves);

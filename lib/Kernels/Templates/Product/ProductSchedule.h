@@ -3,7 +3,9 @@
 #ifndef FUSER_LIB_KERNELS_TEMPLATES_PRODUCT_PRODUCTSCHEDULE_H
 #define FUSER_LIB_KERNELS_TEMPLATES_PRODUCT_PRODUCTSCHEDULE_H
 
+#include "fuser/Dialect/Window.h"
 #include "fuser/Support/Target.h"
+#include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/STLFunctionalExtras.h"
 #include "llvm/ADT/SmallVector.h"
 
@@ -22,6 +24,8 @@ struct ProductProblem {
   /// The inner size, in 128-byte lines of an operand.
   int64_t lines = 0;
   int terms = 1;
+  /// If the input's rows are windows: how many have each element. Else 0.
+  double reuse = 0;
   /// Whether the input is f32, to be split on chip.
   bool splitsInput = false;
   /// How far apart the columns are that the epilogue swaps, or 0.
@@ -89,6 +93,13 @@ struct ProductSchedule {
   friend bool operator==(const ProductSchedule &,
                          const ProductSchedule &) = default;
 };
+
+/// The `reuse` of an input with these axes.
+double countReuse(llvm::ArrayRef<WindowAxis> axes);
+
+double estimateCycles(const ProductSchedule &schedule,
+                      const ProductProblem &problem, int64_t rows,
+                      const Target &target);
 
 /// The schedule that the cost model expects to be fastest at `rows`, among
 /// those that are right up to `maxRows` and allowed.

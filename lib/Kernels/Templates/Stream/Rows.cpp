@@ -159,9 +159,10 @@ LogicalResult RowTemplate::emit(const KernelSite &site,
   Rows rows(site, cut);
   KernelInterface interface(site.group, phase.getMemory());
   int width = site.chooseWidth({rows.length, rows.run});
+  std::string direction = phase.passDirection(interface);
   std::string arguments =
-      formatv("{0}, {1}, [&](auto tile) {{\n{2}  }", printSize(rows.outer),
-              printSize(rows.length),
+      formatv("{0}, {1}, {2}, [&](auto tile) {{\n{3}  }", printSize(rows.outer),
+              printSize(rows.length), direction,
               buildBody(site, rows.getFrame(width), interface).print(4));
 
   int tilesInBlock = llvm::divideCeilSigned(schedule.threads, schedule.lanes);

@@ -7,7 +7,8 @@
 //===----------------------------------------------------------------------===//
 
 #include "DepthwiseSchedule.h"
-#include "Templates/Convolution/ConvolutionTemplate.h"
+#include "Templates/Shared/Hopper.h"
+#include "Templates/Shared/Images.h"
 #include "fuser/Kernels/Schedule.h"
 
 #include <cmath>
@@ -18,9 +19,6 @@ using llvm::divideCeilSigned;
 
 // Limits that keep a thread's registers and its code in bounds.
 constexpr int kMaxTaps = 64, kMaxSpan = 24, kMaxThreads = 384;
-constexpr int64_t kMaxSharedBytes = 113 << 10;
-/// What TMA takes.
-constexpr int64_t kMaxSide = BoxLayout::kMaxSide;
 
 static int64_t getInputBytes(const WindowProblem &problem) {
   return getElementBytes(problem.op->getOperand(0));
@@ -29,7 +27,7 @@ static int64_t getInputBytes(const WindowProblem &problem) {
 /// The channels that a tile can have.
 static SmallVector<int> listChannels(const WindowProblem &problem) {
   SmallVector<int> counts;
-  for (int count : llvm::seq_inclusive<int>(1, kMaxSide))
+  for (int count : llvm::seq_inclusive<int>(1, kMaxBoxSide))
     if (int64_t bytes = count * getInputBytes(problem);
         problem.features.constant % count == 0 && bytes % kTmaBytes == 0 &&
         bytes >= kSectorBytes)
@@ -50,7 +48,7 @@ bool fuser::canBeStaged(ConvOp conv, const ExtentAnalysis &extents) {
   if (channelCounts.empty())
     return false;
   DepthwiseSchedule least{.channels = channelCounts.front()};
-  return least.countSharedBytes(problem) <= kMaxSharedBytes &&
+  return least.countSharedBytes(problem) <= kHalfSharedBytes &&
          llvm::all_of(problem.axes, [](const SizedAxis &axis) {
            return (axis.taps - 1) * axis.dilation < kMaxSpan &&
                   std::max({axis.stride, std::abs(axis.before), axis.after}) <
@@ -203,8 +201,8 @@ DepthwiseSchedule fuser::scheduleDepthwise(const KernelSite &site,
   for (DepthwiseSchedule own :
        listTiles(problem, getMostOutputs(site, problem))) {
     auto [rows, columns] = own.getBox(problem);
-    if (std::max(rows, columns) > kMaxSide ||
-        own.countSharedBytes(problem) > kMaxSharedBytes ||
+    if (std::max(rows, columns) > kMaxBoxSide ||
+        own.countSharedBytes(problem) > kHalfSharedBytes ||
         own.countBlocks(problem) == 0)
       continue;
     int64_t parts = std::min(mostParts / (own.tall * own.wide),

@@ -1,9 +1,10 @@
 //===- WindowKernels.cpp - Kernels from window/ ---------------------------===//
 
 #include "DepthwiseSchedule.h"
-#include "Templates/Convolution/ConvolutionTemplate.h"
+#include "Templates/Shared/Images.h"
 #include "Templates/Stream/StreamSchedule.h"
 #include "WindowTemplate.h"
+#include "fuser/Dialect/PrecisionMarks.h"
 #include "fuser/Dialect/Types.h"
 #include "fuser/KernelDialect/ConvolutionOps.h"
 #include "fuser/Kernels/PhaseBuilder.h"
@@ -101,10 +102,10 @@ void WindowPrinter::passSizes() {
                                           }),
                       ", ");
   };
-  arguments.push_back("{" + printSize(problem.images) + ", " +
-                      print(problem.features) + ", {" +
-                      printAll(&SizedAxis::inputs) + "}, {" +
-                      printAll(&SizedAxis::outputs) + "}}");
+  arguments.push_back(
+      "{" + printSize(problem.images) + ", " + print(problem.features) + ", {" +
+      printAll(&SizedAxis::inputs) + "}, {" + printAll(&SizedAxis::outputs) +
+      "}, " + phase.passDirection(interface) + "}");
 }
 
 void WindowPrinter::passOperand(Value operand, const Size &rows,
@@ -116,10 +117,12 @@ void WindowPrinter::passOperand(Value operand, const Size &rows,
 
 void WindowPrinter::passEpilogue() {
   if (problem.weight && !interface.isWide() && site.form == GroupForm::Kernel) {
-    bool isNarrow =
-        getElementBytes(problem.weight) == 2 && site.hasNarrowResults();
+    bool isRough = getElementBytes(problem.weight) == 2
+                       ? site.hasNarrowResults()
+                       : site.target.convolutionPrecision == Precision::Tf32 &&
+                             !needsFullPrecision(problem.op);
     interface.include("base/quick_ops.cuh");
-    interface.takeFunctionsFrom(isNarrow ? "rough" : "quick");
+    interface.takeFunctionsFrom(isRough ? "rough" : "quick");
   }
   Body body(site.plan, site.extents,
             {.elements = Index::inMatrix(
