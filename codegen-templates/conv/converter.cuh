@@ -26,8 +26,7 @@ public:
       // The sums so far must suit the scale too.
       Survey before = number % kPassJobs == 0 ? Survey{} : survey;
       if (!write(job, before)) {
-        // The lane that releases the box also vouches for this read.
-        if (__any_sync(~0u, thread % 32 == 0 && job.isPastEnd))
+        if (__any_sync(~0u, seesEnd(job)))
           break;
         if constexpr (L::kIsScaled)
           rescale(job, before);
@@ -60,6 +59,11 @@ private:
   /// Its warp has the fewest elements.
   __device__ __forceinline__ bool leads() const {
     return thread == L::kConverters - 1;
+  }
+
+  /// Only the lane that releases the box reads, since it vouches for the read.
+  __device__ __forceinline__ bool seesEnd(const Job &job) const {
+    return thread % 32 == 0 && job.isPastEnd;
   }
 
   __device__ __forceinline__ void meet() const {
@@ -105,7 +109,7 @@ private:
 #pragma unroll 1
     for (int index = 0;; ++index) {
       wait(storage.loaded[box.stage], box.parity);
-      isUnusual = job.isPastEnd;
+      isUnusual = seesEnd(job);
       writer.add(storage.boxes[box.stage], index, operands, job);
       if (index == kBoxes - 1)
         break;
