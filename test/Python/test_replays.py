@@ -136,6 +136,32 @@ def test_the_graph_starts_before_the_weights_are_checked(device, draw, launches,
     assert launches[1:] == ["check"]
 
 
+@torch.library.custom_op("replay_tests::exchange", mutates_args=())
+def exchange(x: torch.Tensor) -> torch.Tensor:
+    return x.clone()
+
+
+exchange.register_fake(torch.empty_like)
+
+
+@pytest.mark.parametrize(
+    ("finish", "count"),
+    [(torch.neg, 2), (exchange, 1), (lambda y: y + torch.rand_like(y), 1)],
+    ids=["pure", "custom", "random"],
+)
+def test_only_a_graph_with_no_effect_runs_again_after_a_write(
+    finish, count, device, draw, launches
+):
+    model, x = Chain().to(device), draw()
+    compiled = replayed(lambda x: finish(model(x)))
+    for _ in range(3):
+        compiled(x)
+    launches.clear()
+    model.linear.weight.mul_(2)
+    compiled(x)
+    assert len(launches) == count
+
+
 def test_no_graph_reads_memory_that_a_storage_has_left(device, draw, launches):
     model, x = Chain().to(device), draw()
     compiled, storage = replayed(model), model.linear.weight.untyped_storage()

@@ -26,7 +26,7 @@ from .._runtime.program import Options
 from .frozen_start import compile_parts, split_frozen_start
 from .lending import Lender, find_originals
 from .python_numbers import note_float
-from .replaying import Places, Replayer, find_replay_device
+from .replaying import Places, Replayer, find_replay_device, may_have_effect
 from .specializing import specialize_attentions, specialize_convolutions
 
 NEEDS_GRADIENTS = (
@@ -209,6 +209,7 @@ def _compile_aten(
     device = find_replay_device(module) if subgraphs and asks_replays else None
     places = Places(graph, names)
     calls = replace_subgraphs(graph, subgraphs, settings.live)
+    has_effects = any(map(may_have_effect, graph.nodes))
     compiled: Any
     if any(_launches_kernels(node) for node in graph.nodes if node not in calls):
         tracked = {
@@ -224,7 +225,7 @@ def _compile_aten(
     if device is None:
         return compiled
     params = [(call, subgraph.params) for call, subgraph in zip(owners, subgraphs, strict=True)]
-    return Replayer(compiled, places, params, device)
+    return Replayer(compiled, places, params, device, has_effects)
 
 
 def _find_graph_obstacle(module: fx.GraphModule) -> str | None:

@@ -32,6 +32,14 @@ def find_replay_device(module: fx.GraphModule) -> torch.device | None:
     return device if is_fit and not get_first_incompatible_cudagraph_node(module) else None
 
 
+def may_have_effect(node: fx.Node) -> bool:
+    """Whether running it again might show, as with a write, a random draw or a collective."""
+    target = node.target
+    if not isinstance(target, torch._ops.OpOverload):
+        return isinstance(target, torch._ops.HigherOrderOperator)
+    return op_name(node) in ("", "copy_") or torch.Tag.nondeterministic_seeded in target.tags
+
+
 def _is_dense(tensor: Tensor) -> bool:
     return torch._prims_common.is_non_overlapping_and_dense_or_false(tensor)
 
@@ -53,7 +61,6 @@ class Places:
     def __init__(self, graph: fx.Graph, names: Sequence[str | None]) -> None:
         self.of = {node: index for index, node in enumerate(graph.find_nodes(op="placeholder"))}
         written = {root_of(operands_of(x)[0]) for x in graph.nodes if op_name(x) == "copy_"}
-        self.writes = bool(written)
         self.names = names
         self.numbers: list[int] = []
         self.fixed: list[int] = []
@@ -138,8 +145,10 @@ class Replayer:
         places: Places,
         params: Sequence[tuple[Call, Sequence[fx.Node]]],
         device: torch.device,
+        has_effects: bool,
     ) -> None:
         self._run, self._places, self._device = run, places, device
+        self._has_effects = has_effects
         self._params = [(call, [places.of[node] for node in nodes]) for call, nodes in params]
         self._recordings: dict[Any, _Recording] = {}
         #: For each call that has come once, whether it can be recorded.
@@ -227,7 +236,7 @@ class Replayer:
             torch._foreach_copy_(recording.inputs, [args[index] for index in self._places.copied])
         if recording.sources is not None:
             # Weights seldom change, so a graph that can run twice runs while they are looked at.
-            results = None if self._places.writes else recording.replay()
+            results = None if self._has_effects else recording.replay()
             if all(sources.are_unchanged(args) for sources in recording.sources):
                 return recording.replay() if results is None else results
         if self._follow_weights(args) != recording.prepared:
