@@ -51,3 +51,14 @@ func.func @narrow(%x: tensor<32x112x112x16xbf16>, %w: tensor<16x16x3x3xbf16> {fu
   %2 = fuser.permute %1 [0, 2, 3, 1] : tensor<32x16x112x112xbf16> -> tensor<32x112x112x16xbf16>
   return %2 : tensor<32x112x112x16xbf16>
 }
+
+// In the filter's type, these pixels are no multiple of 16 bytes.
+// CHECK-LABEL: func @narrowed
+// CHECK-NOT: windows =
+// CHECK:     return
+func.func @narrowed(%x: tensor<2x6x10x68xf32>, %w: tensor<64x68x1x1xbf16> {fuser.param}) -> tensor<2x3x5x64xbf16> {
+  %0 = fuser.permute %x [0, 3, 1, 2] : tensor<2x6x10x68xf32> -> tensor<2x68x6x10xf32>
+  %1 = fuser.conv %0, %w strides [2, 2] dilations [1, 1] before [0, 0] after [0, 0] : (tensor<2x68x6x10xf32>, tensor<64x68x1x1xbf16>) -> tensor<2x64x3x5xbf16>
+  %2 = fuser.permute %1 [0, 2, 3, 1] : tensor<2x64x3x5xbf16> -> tensor<2x3x5x64xbf16>
+  return %2 : tensor<2x3x5x64xbf16>
+}

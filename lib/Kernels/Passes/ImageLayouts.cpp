@@ -105,7 +105,9 @@ void ImageLayouts::visitConvolution(ConvOp conv) {
     return;
   bool writesChunks = fillsChunks(conv, shapeOf(conv)[1]);
   // A product with windows has no way to meet the marks of a regrouped filter.
+  // It reads the pixels in the filter's type.
   bool mayHaveWindows = writesChunks && !makeup.isRegrouped(conv.getWeight()) &&
+                        fillsChunks(conv.getWeight(), shapeOf(input)[1]) &&
                         mayBeWindowProduct(conv, extents, target);
   if (writesChunks && mayBeProduct(conv, target) &&
       llvm::all_of(conv.getAxes(), [](const WindowAxis &axis) {
