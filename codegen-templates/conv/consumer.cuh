@@ -59,12 +59,12 @@ private:
       patch += __shfl_sync(~0u, place.skew, 0);
   }
 
-  __device__ __forceinline__ void multiply(int pass, Sums<L> &sums) {
+  __device__ __forceinline__ void multiply(int passIndex, Sums<L> &sums) {
     sums.forEach([](float &sum, int, int) { sum = 0; });
     Multiplier<L> multiplier(filter, sums);
     if constexpr (L::kSlices == 1) {
-      multiplier.add(patch, pass, 0);
-      if (pass == L::kPasses - 1)
+      multiplier.add(patch, passIndex, 0);
+      if (passIndex == L::kPasses - 1)
         inbox.release();
     } else {
 #pragma unroll 1
@@ -78,7 +78,7 @@ private:
           multiplier.finish();
           sums.forEach([&](float &sum, int, int) { sum *= ratio; });
         }
-        multiplier.add(patch, pass, slice);
+        multiplier.add(patch, passIndex, slice);
         if (!L::kOverlapsSlices || slice > 0)
           inbox.release(L::kOverlapsSlices);
       }
@@ -102,9 +102,9 @@ private:
 
   /// Returns the pixels of a pass, with their scales and biases unless those
   /// are put off.
-  __device__ __forceinline__ void convolve(int pass, Sums<L> &sums,
+  __device__ __forceinline__ void convolve(int passIndex, Sums<L> &sums,
                                            bool putsOff = false) {
-    multiply(pass, sums);
+    multiply(passIndex, sums);
     if (putsOff)
       return;
     // Or the compiler would keep all that follows from it in registers.

@@ -20,9 +20,8 @@ public:
   __device__ __forceinline__ void run() {
     unsigned number = 0;
 #pragma unroll 1
-    for (RingCursor<L::kJobs> entry;;
-         entry.advance(), patch.advance(), ++number) {
-      Job &job = storage.jobs[entry.stage];
+    for (;; patch.advance(), ++number) {
+      Job &job = storage.jobs[number % L::kJobs];
       // The sums so far must suit the scale too.
       Survey before = number % kPassJobs == 0 ? Survey{} : survey;
       if (!write(job, before)) {

@@ -18,14 +18,14 @@ public:
 
   /// Adds the products of one slice of channels to the sums of a pass. If
   /// slices overlap, only those of the slices before it are done by then.
-  __device__ __forceinline__ void add(const Chunk *chunks, int pass,
+  __device__ __forceinline__ void add(const Chunk *chunks, int passIndex,
                                       int slice) {
     patch = locate(chunks);
     // With a constant pass, the tables become constants too.
     if constexpr (L::kUnrollsPasses)
-      dispatch<0, L::kPasses>(pass, slice);
+      dispatch<0, L::kPasses>(passIndex, slice);
     else
-      addPass(pass, slice);
+      addPass(passIndex, slice);
   }
 
   __device__ __forceinline__ void finish() {
@@ -64,19 +64,19 @@ private:
   }
 
   template <int First, int Count>
-  __device__ __forceinline__ void dispatch(int pass, int slice) {
+  __device__ __forceinline__ void dispatch(int passIndex, int slice) {
     if constexpr (Count == 1)
       addPass(First, slice);
-    else if (pass < First + Count / 2)
-      dispatch<First, Count / 2>(pass, slice);
+    else if (passIndex < First + Count / 2)
+      dispatch<First, Count / 2>(passIndex, slice);
     else
-      dispatch<First + Count / 2, Count - Count / 2>(pass, slice);
+      dispatch<First + Count / 2, Count - Count / 2>(passIndex, slice);
   }
 
-  __device__ __forceinline__ void addPass(int pass, int slice) {
+  __device__ __forceinline__ void addPass(int passIndex, int slice) {
 #pragma unroll
     for (int phase = 0; phase < L::kRuns; ++phase) {
-      Run run = L::getRun(pass * L::kRuns + phase);
+      Run run = L::getRun(passIndex * L::kRuns + phase);
       int steps = L::kRunSteps ? L::kRunSteps : run.steps, done = 0;
       auto addNext = [&](int count) {
         auto *lines = filter.acquire(slice * (L::kLines / L::kSlices) +

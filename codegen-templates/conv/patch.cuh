@@ -43,7 +43,8 @@ public:
                        ? thread
                        : forget(thread);
     __builtin_assume(own < L::kConverters);
-#pragma unroll(kBatches <= 4 ? kBatches : 1)
+    // Unrolled batches overlap, for which two terms leave no registers.
+#pragma unroll(L::kTerms == 1 && kBatches <= 4 ? kBatches : 1)
     for (int first = 0; first < kRounds; first += kBatch) {
       auto getIndex = [&](int round) {
         return (first + round) * L::kConverters + own;
@@ -86,11 +87,13 @@ private:
   static constexpr int kAlongRow = X::kExtent / kPixels;
   static constexpr int kPlaces = Z::kBox * Y::kBox * kAlongRow;
   static constexpr int kItems = kPlaces * L::kSliceChunks;
+  static constexpr int kOtherRegisters =
+      L::kHasPrologue ? 48 : 30 + 2 * L::kPairing;
   /// A thread reads a batch of items before it writes any.
   static constexpr int kRounds = divideUp(kItems, L::kConverters);
   static constexpr int kBatches = divideUp(
       kRounds,
-      greatest((L::kProducerRegisters - (L::kHasPrologue ? 48 : 32)) /
+      greatest((L::kProducerRegisters - kOtherRegisters) /
                    (2 + divideUp<int>(kChannels * kPixels * sizeof(Input), 4)),
                1));
   static constexpr int kBatch = divideUp(kRounds, kBatches);

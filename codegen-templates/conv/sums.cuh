@@ -27,7 +27,6 @@ addToSums(ImageSums<Moments, Parts, Averages> all, const Place<L> &place,
   unsigned source = (__ffs(__ballot_sync(~0u, own != 0)) + 31) % 32 / 4 * 4 +
                     place.thread % 4;
   unsigned ownPart = 4 * part + place.thread / 32;
-  double *totals = all.start + (place.image * Parts + ownPart) * kPartPitch;
 
 #pragma unroll
   for (int first = 0; first < L::kSlots; first += kBatch) {
@@ -70,7 +69,10 @@ addToSums(ImageSums<Moments, Parts, Averages> all, const Place<L> &place,
     }
 
     int slot = first + team.getRank();
-    double *total = totals + place.getChannel(place.getColumn(slot));
+    // Or the compiler would keep the part's address in registers.
+    double *total = all.start +
+                    (place.image * Parts + forget(ownPart)) * kPartPitch +
+                    place.getChannel(place.getColumn(slot));
     // Only this thread adds to a total, so the order is fixed.
     auto addTo = [&](double *to, double value) {
       if (slot >= L::kSlots || !place.holdsSlot(slot) || part >= L::kParts)

@@ -70,7 +70,7 @@ struct Boxes {
   bool isSwizzled;
   /// The outermost comes first.
   Dim dims[kMaxRank];
-  /// Zeros, except for `[image, y, x, channel]` in im2col mode. A box then has
+  /// Zeros, but for `[image, y, x, channel]` in im2col mode. A box then has
   /// one tap of as many successive windows as x's `box` says.
   Slide y = {}, x = {};
 };

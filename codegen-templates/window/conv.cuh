@@ -18,23 +18,23 @@ addTerms(const Patch<Config> &patch, Input input, Weight weight,
   Index group = patch.image * (patch.features / Config::kGroupFeatures) +
                 patch.feature / Config::kGroupFeatures;
   for (Coordinate channel = 0; channel < Config::kGroupChannels; ++channel)
-    patch.forEachPass([&](typename Own::Pass pass) {
+    patch.forEachPass([&](typename Own::Pass passIndex) {
       auto filter = generate<Own::kFeatures * kDown * kAcross>([&](int i) {
         int down = i / kAcross % kDown, across = i % kAcross;
-        Coordinate tap =
-            ((channel * Own::Depth::kTaps + patch.depth.getTap(pass.z, 0)) *
-                 Own::Height::kTaps +
-             patch.height.getTap(pass.y, down)) *
-                Own::Width::kTaps +
-            patch.width.getTap(pass.x, across);
+        Coordinate tap = ((channel * Own::Depth::kTaps +
+                           patch.depth.getTap(passIndex.z, 0)) *
+                              Own::Height::kTaps +
+                          patch.height.getTap(passIndex.y, down)) *
+                             Own::Width::kTaps +
+                         patch.width.getTap(passIndex.x, across);
         Index feature = Index(patch.feature) + i / kAcross / kDown;
-        return patch.height.hasTap(pass.y, down) &
-                       patch.width.hasTap(pass.x, across)
+        return patch.height.hasTap(passIndex.y, down) &
+                       patch.width.hasTap(passIndex.x, across)
                    ? T(weight(At{feature, Index(tap), 0}))
                    : T(0);
       });
       patch.slide(
-          input, group * Config::kGroupChannels + channel, pass, T(0),
+          input, group * Config::kGroupChannels + channel, passIndex, T(0),
           [&](typename Own::Term term, T value, bool isInside) {
             // Padding is multiplied, which shows if a weight is not finite.
             // A transposed convolution has none.

@@ -80,24 +80,25 @@ struct Patch {
   /// Reads each input of a pass once, and calls `add(term, value, isInside)`
   /// for each term that takes it.
   template <class T, class Input, class Add>
-  __device__ __forceinline__ void slide(Input input, Index plane, Pass pass,
-                                        T padding, Add add) const {
+  __device__ __forceinline__ void
+  slide(Input input, Index plane, Pass passIndex, T padding, Add add) const {
     // Vectors are aligned, so each lies wholly inside or outside.
     constexpr int kLanes = Config::kLoadWidth,
                   kLead = wrapAround<Coordinate>(-Width::kBefore, kLanes),
                   kVectors = divideUp(kLead + Width::kSpan, kLanes);
-    Coordinate corner = (depth.getFirstInput(pass.z) * height.inputs +
-                         height.getFirstInput(pass.y)) *
+    Coordinate corner = (depth.getFirstInput(passIndex.z) * height.inputs +
+                         height.getFirstInput(passIndex.y)) *
                             width.inputs +
-                        width.getFirstInput(pass.x) - kLead;
+                        width.getFirstInput(passIndex.x) - kLead;
 #pragma unroll
     for (int y = 0; y < Height::kSpan; ++y) {
       Vector<T, kLanes> line[kVectors];
       bool isInside[kVectors];
 #pragma unroll
       for (int x = 0; x < kVectors; ++x) {
-        isInside[x] = depth.contains(pass.z, 0) & height.contains(pass.y, y) &
-                      width.contains(pass.x, x * kLanes - kLead);
+        isInside[x] = depth.contains(passIndex.z, 0) &
+                      height.contains(passIndex.y, y) &
+                      width.contains(passIndex.x, x * kLanes - kLead);
         line[x] = generate<kLanes>([&](int) { return padding; });
         if (isInside[x]) {
           auto loaded = input(
@@ -108,8 +109,8 @@ struct Patch {
       }
       forEachTerm(y, [&](Term term, int x) {
         x += kLead;
-        if (height.hasTap(pass.y, term.down) &
-            width.hasTap(pass.x, term.across))
+        if (height.hasTap(passIndex.y, term.down) &
+            width.hasTap(passIndex.x, term.across))
           add(term, line[x / kLanes].lanes[x % kLanes], isInside[x / kLanes]);
       });
     }

@@ -19,9 +19,9 @@ runPool(WindowSizes<typename Config::Coordinate> sizes, Input input,
 
   forEachPatch<Config>(sizes, share, [&](const Own &patch) {
     PatchTotals<Config, Op> totals;
-    patch.forEachPass([&](typename Own::Pass pass) {
+    patch.forEachPass([&](typename Own::Pass passIndex) {
       patch.slide(
-          input, patch.image * sizes.features + patch.feature, pass,
+          input, patch.image * sizes.features + patch.feature, passIndex,
           Op::template identity<T>(),
           [&](typename Own::Term term, T value, bool) {
             T &total =

@@ -80,29 +80,31 @@ struct Strip {
     return first + (holds(output) ? output * kPhases : 0);
   }
 
-  __device__ __forceinline__ Coordinate getTap(Coordinate pass,
+  __device__ __forceinline__ Coordinate getTap(Coordinate passIndex,
                                                int step) const {
-    Coordinate done = pass * Steps + step;
+    Coordinate done = passIndex * Steps + step;
     return IsTransposed ? firstTap - done * kTapsApart : done;
   }
 
-  __device__ __forceinline__ bool hasTap(Coordinate pass, int step) const {
-    return Taps % (kTapsApart * Steps) == 0 || getTap(pass, step) < Taps;
+  __device__ __forceinline__ bool hasTap(Coordinate passIndex, int step) const {
+    return Taps % (kTapsApart * Steps) == 0 || getTap(passIndex, step) < Taps;
   }
 
-  __device__ __forceinline__ bool hasAnyTap(Coordinate pass) const {
+  __device__ __forceinline__ bool hasAnyTap(Coordinate passIndex) const {
     return (kCommon == 1 || isReached) &&
-           (!IsTransposed || hasTap(pass, Steps - 1));
+           (!IsTransposed || hasTap(passIndex, Steps - 1));
   }
 
-  __device__ __forceinline__ Coordinate getFirstInput(Coordinate pass) const {
-    return firstInput + pass * Steps * kPerStep;
+  __device__ __forceinline__ Coordinate
+  getFirstInput(Coordinate passIndex) const {
+    return firstInput + passIndex * Steps * kPerStep;
   }
 
   /// Whether the input at `offset` from the first of a pass is in the tensor.
   /// With static sizes, only the offsets that can leave it keep a test.
-  __device__ __forceinline__ bool contains(Coordinate pass, int offset) const {
-    Coordinate input = getFirstInput(pass) + offset;
+  __device__ __forceinline__ bool contains(Coordinate passIndex,
+                                           int offset) const {
+    Coordinate input = getFirstInput(passIndex) + offset;
     if constexpr (IsTransposed)
       return input >= 0 && input < inputs;
     Coordinate furthest = (count(outputs) - 1) * Outputs * Stride - Before +

@@ -10,6 +10,7 @@ import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import reference
@@ -406,6 +407,13 @@ def test_refuses_a_call_that_was_not_traced(source, misuse, message, export, dev
     _, new = export(source)
     with pytest.raises((ValueError, RuntimeError), match=message):
         misuse(new["ModelNew"]().to(device), torch.rand(5, 64, device=device))
+
+
+def test_no_template_has_a_name_that_checkers_reject():
+    headers = list((Path(__file__).parents[2] / "codegen-templates").rglob("*.cuh"))
+    assert headers
+    for path in headers:
+        assert not re.findall(REJECTED, re.sub("//.*", "", path.read_text())), path
 
 
 def assert_clean(path):

@@ -31,7 +31,7 @@ struct Work {
   double epilogueInstructions = 0, summedSlots = 0;
   /// Runs that share a sector with those of another visit.
   double lateSectors = 0;
-  double storeRounds = 0, storeInstructions = 0, splitSectors = 0;
+  double storeRounds = 0, storeInstructions = 0, runs = 0, splitSectors = 0;
   double readBytes = 0, writtenBytes = 0;
   /// Of the epilogue, which waits for them.
   double loads = 0;
@@ -178,9 +178,10 @@ void Tile::store(double results) {
   work.storeRounds = visits * columns / 4 / each;
   work.storeInstructions = results / 32 / each + pieces * (1 + 3 / each);
   work.storeCycles += results * real(problem.stagedBytes) / 64 + pieces;
+  work.runs = visits * columns * real(layout.count);
   if (layout.isAligned)
     return;
-  work.splitSectors = visits * columns * real(layout.count);
+  work.splitSectors = work.runs;
   if (problem.maxParts > 0)
     work.lateSectors = work.splitSectors;
   else if (cell.axes[1].phases > cell.joinedPhases)
@@ -224,8 +225,8 @@ double fuser::estimateCycles(const Cell &cell,
   double cache = (work.boxBytes + 90 * work.boxRows +
                   0.53 * work.streamedBytes + work.writtenBytes) /
                  51;
-  double memory = (work.readBytes + work.writtenBytes +
-                   150 * work.splitSectors + 89 * work.lateSectors) /
+  double memory = (work.readBytes + work.writtenBytes + 40 * work.runs +
+                   110 * work.splitSectors + 89 * work.lateSectors) /
                   18;
   double copying = 49 * work.filterCopies;
   double sum = 0;

@@ -26,6 +26,8 @@ constexpr int64_t kSpareRegisters = 40;
 constexpr int64_t kRegistersBesideProduct = 26;
 /// With fewer, a converter that runs a prologue spills.
 constexpr int64_t kPrologueRegisters = 56;
+/// What a converter needs beside an item to split it into two terms.
+constexpr int64_t kSplittingRegisters = 32;
 /// `Storage` has room for the barriers of so many boxes, and of patches.
 constexpr int64_t kMaxRing = 6;
 /// A kernel that takes longer gains more by a counter than clearing it costs.
@@ -233,6 +235,11 @@ void Search::chooseWarpgroups() {
     own.consumers = consumers;
     if (problem.prologueInstructions > 0 &&
         own.countProducerRegisters() < kPrologueRegisters)
+      continue;
+    int64_t itemRegisters =
+        std::min<int64_t>(problem.inputChannels, 8) * own.itemPixels;
+    if (problem.terms == 2 &&
+        own.countProducerRegisters() < itemRegisters + kSplittingRegisters)
       continue;
     // ptxas fits each `wgmma` in the registers that a thread starts with.
     if (own.columns / 2 + kRegistersBesideProduct >
