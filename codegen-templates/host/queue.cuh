@@ -196,7 +196,8 @@ private:
         pitches[axis - 1] = dim.pitchBytes;
     }
     Encoders encoders{};
-    if ((status = cuda.findEncoders(encoders)) != 0)
+    status = cuda.findEncoders(encoders);
+    if (status != 0)
       return;
     int type = boxes.element.tensorMapType,
         swizzle = boxes.isSwizzled ? kSwizzle128B : kNoSwizzle,

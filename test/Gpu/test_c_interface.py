@@ -93,7 +93,7 @@ def test_a_late_cuda_12_needs_only_the_first_runtime(emit, find_tool, call, tmp_
     emit(90)
     (tmp_path / "version.h").write_text("#undef CUDART_VERSION\n#define CUDART_VERSION 12080\n")
     host = call(find_tool("nvcc"), "-std=c++17", "-E", "-include", "version.h", "model.cu")
-    assert re.findall(r'(cudaGetDriverEntryPoint\w*)\(\s*name', host) == ["cudaGetDriverEntryPoint"]
+    assert re.findall(r"(cudaGetDriverEntryPoint\w*)\(\s*name", host) == ["cudaGetDriverEntryPoint"]
 
 
 @pytest.mark.without_gpu
