@@ -5,6 +5,7 @@ import functools
 import json
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -53,3 +54,16 @@ def exercise(build, call, tmp_path):
         return call(*under, build / "test/Gpu/exercise", model, *flags)
 
     return run
+
+
+@pytest.fixture
+def build_caller(emulator, fuser, call, tmp_path):
+    """Returns a function that builds a program of this folder, with a model's C functions."""
+
+    def build(main, model, *flags):
+        (tmp_path / "model.json").write_text(json.dumps(model))
+        call(fuser, "model.json", *flags, "--arch=sm_90", "-o", "model.cu", "--header=model.h")
+        call(emulator / "emulated-nvcc", 90, "model.cu", "-I.", Path(__file__).parent / main)
+        return (tmp_path / "model.cu").read_text()
+
+    return build

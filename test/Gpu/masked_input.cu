@@ -1,13 +1,11 @@
 // Calls the model of `test_booleans_and_integers` through its C functions.
 
+#include "model.h"
+
 #include <array>
 #include <cstdint>
 #include <cstdio>
 #include <cuda_runtime_api.h>
-
-extern "C" int fuser_forward(const void *const *inputs, void *const *outputs,
-                             const void *prepared, void *workspace,
-                             int64_t rows, cudaStream_t stream);
 
 template <class T>
 using Row = std::array<T, 5>;

@@ -1,16 +1,12 @@
 // Calls the padded pool of test_open_images.py through its C functions.
 
+#include "model.h"
+
 #include <cstdint>
 #include <cstdio>
 #include <cuda_runtime_api.h>
 #include <numeric>
 #include <vector>
-
-extern "C" size_t fuser_forward_workspace_bytes(int64_t height, int64_t width);
-extern "C" int fuser_forward(const void *const *inputs, void *const *outputs,
-                             const void *prepared, void *workspace,
-                             int64_t height, int64_t width,
-                             cudaStream_t stream);
 
 static void *allocate(size_t bytes) {
   void *data = nullptr;

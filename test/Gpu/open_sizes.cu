@@ -1,16 +1,12 @@
 // Calls the model "attention" of test_open_sizes.py through its C functions.
 
+#include "model.h"
+
 #include <cmath>
 #include <cstdint>
 #include <cstdio>
 #include <cuda_runtime_api.h>
 #include <vector>
-
-extern "C" size_t fuser_forward_workspace_bytes(int64_t batch, int64_t tokens);
-extern "C" int fuser_forward(const void *const *inputs, void *const *outputs,
-                             const void *prepared, void *workspace,
-                             int64_t batch, int64_t tokens,
-                             cudaStream_t stream);
 
 constexpr int kWidth = 24;
 

@@ -60,7 +60,7 @@ def test_example_runs_on_the_emulator(emulator, emit, call, arch):
 
 
 @pytest.mark.without_gpu
-def test_booleans_and_integers(emulator, emit, find_tool, call, tmp_path):
+def test_booleans_and_integers(build_caller, find_tool, call):
     inputs = {"keep": "bool", "x": "i32"}
     model = {
         "sizes": {"batch": 64},
@@ -72,9 +72,8 @@ def test_booleans_and_integers(emulator, emit, find_tool, call, tmp_path):
         ],
         "outputs": ["chosen", "negated"],
     }
-    (tmp_path / "masked.json").write_text(json.dumps(model))
-    assert 'inputs[0]: bool [rows] "keep"' in emit(90, "masked.json")
-    call(emulator / "emulated-nvcc", 90, "model.cu", Path(__file__).parent / "masked_input.cu")
+    text = build_caller("masked_input.cu", model, "--dynamic=batch")
+    assert 'inputs[0]: bool [rows] "keep"' in text
     assert call("./a.out").splitlines() == ["0 0", "-20 1", "2 0", "-40 1", "4 0"]
     assert call(find_tool("nvcc"), "-std=c++17", "-arch=sm_90a", "-ptx", "model.cu") == ""
 
@@ -161,19 +160,8 @@ def write_weights(path, header, data):
 
 
 @pytest.mark.without_gpu
-def test_parameters_are_read_by_name(emulator, fuser, call, tmp_path):
-    (tmp_path / "model.json").write_text(json.dumps(NAMED))
-    call(
-        fuser, "model.json", "--dynamic=batch", "--arch=sm_90", "-o", "model.cu", "--header=model.h"
-    )
-    call(
-        emulator / "emulated-nvcc",
-        90,
-        "model.cu",
-        "-I.",
-        Path(__file__).parent / "named_tensors.cu",
-    )
-
+def test_parameters_are_read_by_name(build_caller, call, tmp_path):
+    build_caller("named_tensors.cu", NAMED, "--dynamic=batch")
     scale = {"dtype": "F32", "shape": [2], "data_offsets": [4, 12]}
     header = {
         "__metadata__": {"format": "pt", "a": "kept"},

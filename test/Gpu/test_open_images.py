@@ -1,8 +1,6 @@
 """Convolutions, pools and resampling with open batches and pixels: one program for all sizes."""
 
-import json
 import re
-from pathlib import Path
 
 import pytest
 from edges import OWN, in_windows
@@ -66,26 +64,21 @@ def test_windows_are_right_at_every_resolution(gpu, exercise):
 
 
 @pytest.mark.without_gpu
-def test_c_functions_load_windows_in_either_direction(emulator, fuser, call, tmp_path):
+def test_c_functions_load_windows_in_either_direction(build_caller, call):
     layer = in_windows([4096, 9, 13, 64], [64, 64, 1, 1], "relu", stride=2)
     layer["ops"].insert(0, op("neg"))
-    (tmp_path / "m.json").write_text(json.dumps(layer))
-    flags = "--dynamic=batch", "--precision=tf32", "--disable-rule=all", "--arch=sm_90"
-    call(fuser, "compile", "m.json", *flags, "-o", "model.cu")
-    text = (tmp_path / "model.cu").read_text()
+    flags = "--dynamic=batch", "--precision=tf32", "--disable-rule=all"
+    text = build_caller("windows.cu", layer, *flags)
     assert all(word in text for word in ("/*lower=*/", "Argument(0LL)", "Argument(1LL)"))
-    call(emulator / "emulated-nvcc", 90, "model.cu", Path(__file__).parent / "windows.cu")
     assert call("./a.out") == "0 wrong\n"
 
 
 @pytest.mark.without_gpu
-def test_c_functions_derive_the_result_and_refuse_a_small_input(emulator, fuser, call, tmp_path):
+def test_c_functions_derive_the_result_and_refuse_a_small_input(build_caller, call):
     ops = op("pad", pad=[2, 0, 0, 0]), op("max_pool2d", kernel_size=[3, 2], stride=[2, 1])
     sizes = {"height": 9, "width": 9}
     pool = {"sizes": sizes, "inputs": {"x": [1, "height", "width"]}, "ops": ops}
-    (tmp_path / "m.json").write_text(json.dumps(pool))
-    call(fuser, "compile", "m.json", *IMAGE[1:], "--arch=sm_90", "-o", "model.cu")
-    call(emulator / "emulated-nvcc", 90, "model.cu", Path(__file__).parent / "open_images.cu")
+    build_caller("open_images.cu", pool, *IMAGE[1:])
     assert call("./a.out").splitlines() == [
         "3 x 1: right",
         "12 x 37: right",

@@ -2,7 +2,6 @@
 
 import json
 import re
-from pathlib import Path
 
 import pytest
 from edges import attended
@@ -112,11 +111,8 @@ def test_open_sizes_keep_the_static_kernels(fuser, call, tmp_path, sizes):
 
 
 @pytest.mark.without_gpu
-def test_c_functions_take_the_sizes_in_order(emulator, fuser, call, tmp_path):
-    (tmp_path / "m.json").write_text(json.dumps(MODELS["attention"]))
-    call(fuser, "compile", "m.json", *reversed(BOTH), "--arch=sm_90", "-o", "model.cu")
-    main = Path(__file__).parent / "open_sizes.cu"
-    call(emulator / "emulated-nvcc", 90, "model.cu", main)
+def test_c_functions_take_the_sizes_in_order(build_caller, call):
+    build_caller("open_sizes.cu", MODELS["attention"], *reversed(BOTH))
     assert call("./a.out").split("\n")[:-1] == [
         "2 x 7: right",
         "7 x 2: right",

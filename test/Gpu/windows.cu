@@ -1,21 +1,11 @@
 // Calls the strided layer of test_open_images.py through its C functions. Its
 // filter negates, so it picks every second pixel.
 
-#include <cstdint>
+#include "model.h"
+
 #include <cstdio>
 #include <cuda_runtime_api.h>
 #include <vector>
-
-extern "C" {
-size_t fuser_prepared_bytes();
-size_t fuser_prepare_workspace_bytes();
-size_t fuser_forward_workspace_bytes(int64_t rows);
-int fuser_prepare(const void *const *params, void *prepared, void *workspace,
-                  cudaStream_t stream);
-int fuser_forward(const void *const *inputs, void *const *outputs,
-                  const void *prepared, void *workspace, int64_t rows,
-                  cudaStream_t stream);
-}
 
 static void *allocate(size_t bytes) {
   void *data = nullptr;

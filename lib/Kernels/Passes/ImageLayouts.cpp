@@ -104,11 +104,8 @@ void ImageLayouts::visitConvolution(ConvOp conv) {
   if (!fillsChunks(input, shapeOf(input)[1]))
     return;
   bool writesChunks = fillsChunks(conv, shapeOf(conv)[1]);
-  // A product with windows has no way to meet the marks of a regrouped filter.
-  // It reads the pixels in the filter's type.
-  bool mayHaveWindows = writesChunks && !makeup.isRegrouped(conv.getWeight()) &&
-                        fillsChunks(conv.getWeight(), shapeOf(input)[1]) &&
-                        mayBeWindowProduct(conv, extents, target);
+  bool mayHaveWindows =
+      writesChunks && mayBeWindowProduct(conv, extents, makeup, target);
   if (writesChunks && mayBeProduct(conv, target) &&
       llvm::all_of(conv.getAxes(), [](const WindowAxis &axis) {
         return axis.taps == 1 && axis.before == 0 && axis.after == 0;

@@ -32,7 +32,14 @@ static int64_t estimateRows(ConvOp conv, const ExtentAnalysis &extents) {
 }
 
 bool fuser::mayBeWindowProduct(ConvOp conv, const ExtentAnalysis &extents,
+                               const WeightMakeup &makeup,
                                const Target &target) {
+  // It has no way to meet the marks of a regrouped filter, and TMA reads the
+  // pixels in the filter's type.
+  Value weight = conv.getWeight();
+  if (makeup.isRegrouped(weight) ||
+      shapeOf(weight)[1] * getElementBytes(weight) % kTmaBytes != 0)
+    return false;
   WindowAxes axes = conv.getAxes();
   return conv.getGroups() == 1 && !conv.getTransposed() && axes.size() <= 2 &&
          countTerms(conv, target) == 1 &&
@@ -61,7 +68,7 @@ double fuser::estimateWindowProductGain(ConvOp conv,
 
   ProductProblem problem{.sliceColumns = {patches.outputChannels},
                          .lines = countTaps(conv) * countTapLines(conv),
-                         .reuse = countReuse(conv.getAxes()),
+                         .windows = conv.getAxes(),
                          .width = 4,
                          .instructions = kInstructions,
                          .epilogueBytes =

@@ -12,13 +12,14 @@
 #include "fuser/Dialect/Extents.h"
 #include "fuser/Dialect/TensorBuilder.h"
 #include "fuser/Support/Target.h"
+#include "fuser/Transforms/WeightMakeup.h"
 
 namespace fuser {
 
 /// Whether the product's kernel can run a convolution that suits the tensor
 /// cores.
 bool mayBeWindowProduct(ConvOp conv, const ExtentAnalysis &extents,
-                        const Target &target);
+                        const WeightMakeup &makeup, const Target &target);
 
 /// The cycles that it would save over the convolution's kernel.
 double estimateWindowProductGain(ConvOp conv, const ExtentAnalysis &extents,

@@ -354,8 +354,9 @@ void Search::rate(const PatchLayout &patch) {
   own.parts = 0;
   int64_t fewest = std::numeric_limits<int64_t>::max();
   for (int64_t parts = 1; parts <= std::min(problem.maxParts, tiles); ++parts) {
-    fewest = std::min(fewest, countTurns(parts));
-    if (countTurns(parts) <= fewest + fewest / 40)
+    int64_t turns = countTurns(parts);
+    fewest = std::min(fewest, turns);
+    if (turns <= fewest + fewest / 40)
       own.parts = parts;
   }
   int64_t turns = countTurns(own.parts ? own.parts : tiles);

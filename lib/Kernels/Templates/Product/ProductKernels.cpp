@@ -71,10 +71,10 @@ static ProductProblem describeProblem(const KernelSite &site,
       .isWeightTransposed = operands.weight.isTransposed,
       .lines = operands.countLines(),
       .terms = operands.terms,
+      .windows = operands.input.axes,
       .splitsInput = operands.input.format == OperandFormat::SplitOnChip,
       .swap = cast<PackedProductOp>(plan.anchor).getSwap(),
       .counters = PhaseBuilder::kCounters};
-  problem.reuse = countReuse(operands.input.axes);
   if (plan.reduction && !plan.reduction->isAlongRows())
     problem.rowRun = plan.reduction->run;
   else if (plan.reduction)
@@ -328,7 +328,7 @@ static std::string summarize(const ProductProblem &problem,
     text += formatv(", inner size in {0} shares", schedule.splits);
   if (problem.splitsInput)
     text += ", input split on chip";
-  if (problem.reuse > 0)
+  if (!problem.windows.empty())
     text += ", input in windows";
   if (problem.isInputTransposed)
     text += ", input transposed";

@@ -30,6 +30,13 @@ constexpr double kLoadCycles = 1600;
 /// TMA takes this much longer to fill a row with zeros than to load one.
 constexpr double kZeroFillCost = 3.4;
 
+double ProductProblem::countReuse() const {
+  double reuse = 1;
+  for (const WindowAxis &axis : windows)
+    reuse *= std::max(1.0 * axis.taps / axis.stride, 1.0);
+  return reuse;
+}
+
 int ProductSchedule::getSharedBytes() const {
   int warps = tileRows / 16;
   int stageBytes = (tileRows + tileColumns) * kLineBytes;
@@ -76,7 +83,7 @@ static std::optional<ProductSchedule> complete(ProductSchedule schedule,
        problem.terms == 1 || problem.rowRun || problem.transposedRows))
     return std::nullopt;
   // Sharing the weight slows the loading of windows by more than it saves.
-  if (problem.reuse > 1 && schedule.clusterRows > 1)
+  if (schedule.clusterRows > 1 && problem.countReuse() > 1)
     return std::nullopt;
   // A transposed operand comes in boxes of 64 rows, which a cluster must share
   // out.
@@ -166,13 +173,6 @@ static double estimateLineCycles(const ProductSchedule &schedule,
                    kLoadCycles / (schedule.stages - problem.terms)});
 }
 
-double fuser::countReuse(llvm::ArrayRef<WindowAxis> axes) {
-  double reuse = axes.empty() ? 0 : 1;
-  for (const WindowAxis &axis : axes)
-    reuse *= std::max(1.0 * axis.taps / axis.stride, 1.0);
-  return reuse;
-}
-
 double fuser::estimateCycles(const ProductSchedule &schedule,
                              const ProductProblem &problem, int64_t rows,
                              const Target &target) {
@@ -215,10 +215,9 @@ double fuser::estimateCycles(const ProductSchedule &schedule,
   double columns = 0;
   for (int64_t slice : problem.sliceColumns)
     columns += slice;
-  double bytes =
-      (rows / std::max(problem.reuse, 1.0) + columns * problem.parts) *
-          problem.lines * kLineBytes +
-      rows * columns * problem.epilogueBytes;
+  double bytes = (rows / problem.countReuse() + columns * problem.parts) *
+                     problem.lines * kLineBytes +
+                 rows * columns * problem.epilogueBytes;
   // Neither hides the other completely.
   double moving = problem.batch * bytes / kMemoryRate + combining +
                   epilogue / std::sqrt(waves);

@@ -24,8 +24,8 @@ struct ProductProblem {
   /// The inner size, in 128-byte lines of an operand.
   int64_t lines = 0;
   int terms = 1;
-  /// If the input's rows are windows: how many have each element. Else 0.
-  double reuse = 0;
+  /// If the input's rows are windows, their axes.
+  WindowAxes windows;
   /// Whether the input is f32, to be split on chip.
   bool splitsInput = false;
   /// How far apart the columns are that the epilogue swaps, or 0.
@@ -41,6 +41,9 @@ struct ProductProblem {
   double epilogueBytes = 0;
   /// The counters that split tiles may use.
   int64_t counters = 0;
+
+  /// How many of the input's rows have each of its elements.
+  double countReuse() const;
 };
 
 /// The numbers of product/kernel.cuh.
@@ -93,9 +96,6 @@ struct ProductSchedule {
   friend bool operator==(const ProductSchedule &,
                          const ProductSchedule &) = default;
 };
-
-/// The `reuse` of an input with these axes.
-double countReuse(llvm::ArrayRef<WindowAxis> axes);
 
 double estimateCycles(const ProductSchedule &schedule,
                       const ProductProblem &problem, int64_t rows,
