@@ -30,7 +30,8 @@ gather(Pointer from, ImageAt<Width> at, F offset) {
   });
 }
 
-template <class Stored>
+/// Its pixels are `Pitch` elements apart.
+template <class Stored, Index Pitch>
 struct ChannelsLast {
   Stored *start;
 };
@@ -135,17 +136,17 @@ struct ImageTile {
     ImageWriter<L, Stored>(place, staging, barrier).write(to, keep(f).slots);
   }
 
-  template <class Stored, class F>
-  __device__ __forceinline__ void store(ChannelsLast<Stored> to, F f) const {
+  template <class Stored, Index Pitch, class F>
+  __device__ __forceinline__ void store(ChannelsLast<Stored, Pitch> to,
+                                        F f) const {
     auto kept = keep(f);
 #pragma unroll
     for (int lane = 0; lane < kWidth; ++lane) {
       auto pixel = place.locate(lane);
       Index offset = place.image * sizes.getVolume() + getOffset(pixel.at);
-      writeChannels(
-          place,
-          to.start + place.getChannel(0) + offset * L::kAllOutputChannels,
-          pixel.isReal, [&](int slot) { return kept.slots[slot].lanes[lane]; });
+      writeChannels(place, to.start + place.getChannel(0) + offset * Pitch,
+                    pixel.isReal,
+                    [&](int slot) { return kept.slots[slot].lanes[lane]; });
     }
   }
 

@@ -147,15 +147,16 @@ struct Patch {
     });
   }
 
-  /// Writes a tensor that has its features last.
+  /// Writes a tensor that has its features last, and its pixels `pitch` apart.
   template <class Stored, class F>
-  __device__ __forceinline__ void storeChannelsLast(Stored *to, F f) const {
+  __device__ __forceinline__ void storeChannelsLast(Stored *to, Index pitch,
+                                                    F f) const {
     forEach(f, [&](At at, const auto &value) {
-      Stored *first = to + (image * countPixels() + at.column) * features +
+      Stored *first = to + (image * countPixels() + at.column) * pitch +
                       getFeature(at.slot);
 #pragma unroll
       for (int lane = 0; lane < kWidth; ++lane)
-        fuser::store<1>(first + lane * features, getLane(value, lane));
+        fuser::store<1>(first + lane * pitch, getLane(value, lane));
     });
   }
 

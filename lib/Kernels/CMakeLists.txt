@@ -9,6 +9,7 @@ add_fuser_library(FuserKernels
   Passes/Fuse.cpp
   Passes/ImageEpilogues.cpp
   Passes/ImageLayouts.cpp
+  Passes/JoinInPlace.cpp
   Passes/KernelPipeline.cpp
   Passes/LowerAttention.cpp
   Passes/LowerConvolutions.cpp
@@ -18,6 +19,7 @@ add_fuser_library(FuserKernels
   Passes/OperandPacker.cpp
   Passes/Partition.cpp
   Passes/ProductChoice.cpp
+  Passes/ProductSlices.cpp
   Passes/Projection.cpp
   Passes/Recompute.cpp
   Passes/Rotation.cpp

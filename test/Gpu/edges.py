@@ -140,6 +140,26 @@ def in_windows(shape, weight, *ops, **keys):
     return convolved(shape, weight, *ops, stored, first=first, **keys)
 
 
+def branched(shape, dtype):
+    """Joins a product, a convolution, a pool and what they read, ahead of a pointwise layer."""
+    channels = shape[-1]
+    model = in_windows(shape, [channels, channels, 1, 1], "tanh", dtype=dtype)
+    stored = model["ops"].pop()
+    model["ops"][-1]["name"] = "start"
+    filters = {"one": [24, channels, 1, 1], "three": [40, channels, 3, 3]}
+    filters["last"] = [32, 2 * channels + 64, 1, 1]
+    model["params"] |= {name: {"shape": sizes, "dtype": dtype} for name, sizes in filters.items()}
+    model["ops"] += [
+        {"op": "conv2d", "input": "start", "weight": "one", "name": "p"},
+        {"op": "conv2d", "input": "start", "weight": "three", "padding": 1, "name": "q"},
+        window("max_pool2d", 3, input="start", stride=1, padding=1, name="r"),
+        {"op": "cat", "tensors": ["p", "q", "r", "start"], "dim": 1},
+        {"op": "conv2d", "weight": "last"},
+        stored,
+    ]
+    return model
+
+
 def excited(model, channels, features):
     """Gates channels-last images by their means, and projects them."""
     dtype = model["inputs"]["x"]["dtype"]
@@ -356,7 +376,7 @@ EDGES = {
     "product-gated-bf16": (gated(150, 192, 200, dtype="bf16"), scheduled_for(2)),
     "product-flipped-f16": (flipped(150, 100, 200, dtype="f16"), scheduled_for(2)),
     "product-shared-epilogue": (
-        chained(277, 64, 192, 24),
+        chained(277, 64, 192, 104),
         forced("product", tile_rows=128, own_rows=4),
         scheduled_for(2),
     ),
@@ -388,6 +408,8 @@ EDGES = {
         OWN,
         scheduled_for(1),
     ),
+    "joined-in-place": (branched([3, 11, 14, 32], "bf16"),),
+    "joined-in-place-f32": (branched([2, 9, 21, 16], "f32"), TF32),
     "turns": (in_turn(), TF32, ONE),
     "turns-reversed": (in_turn(along("softmax", 3)), TF32, ONE),
     "windows": (
@@ -725,6 +747,7 @@ OPEN_ROWS = {
     "line": (chain([100, 37], along("cumsum", 0)),),
     "transposing": (chain([100, 17, 20], TRANSPOSE, "tanh"),),
     "windows": (in_windows([100, 3, 2, 64], [16, 64, 2, 2], padding=[0, 1], dtype="bf16"), ONE),
+    "joined-in-place": (branched([100, 2, 3, 16], "bf16"),),
     "conv": (convolved([100, 8, 9], [16, 8, 3], "relu"),),
     "window": (convolved([100, 2, 9], [16, 2, 3], window("max_pool1d", 2), stride=2), IEEE),
 }

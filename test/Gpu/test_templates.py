@@ -57,6 +57,7 @@ def test_open_inner_size_of_one_is_rounded_once(gpu, exercise):
         (EDGES["product-pooled"], "runs of 16 rows"),
         (EDGES["product-pooled-odd"], "runs of 4 rows"),
         (OPEN_ROWS["product-pooled"], "runs of 8 rows"),
+        (EDGES["joined-in-place-f32"], "convolution in f16"),
         (EDGES["product-of-patches"], "wgmma product"),
         *((edge, "in windows") for name, edge in EDGES.items() if name.startswith("windows")),
         (OPEN_ROWS["windows"], "in windows"),

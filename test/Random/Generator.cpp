@@ -226,7 +226,7 @@ private:
            &Generator::addLinearReduction, &Generator::addLinearReduction,
            &Generator::addSibling, &Generator::addResidual, &Generator::addView,
            &Generator::addRunningNorm, &Generator::addMatmul,
-           &Generator::addFork});
+           &Generator::addFork, &Generator::addHalves});
     return random.pick<Move>(
         {&Generator::addFunction, &Generator::addFunction,
          &Generator::addFunction, &Generator::addFunction,
@@ -402,6 +402,30 @@ private:
     if (broadcastShapes(first.shape, current.shape) && random.percent(75))
       addTwoSided(random.pick<StringRef>({"add", "add", "sub", "mul"}),
                   first.name, 50);
+  }
+
+  /// The halves of a product, as a gate and its value or ahead of other layers.
+  void addHalves() {
+    int64_t half = random.pick({8, 24, 32, 64});
+    addLinearOfWidth(2 * half);
+    if (random.percent(40))
+      addAffine();
+    if (random.percent(60)) {
+      Shape shape = current.shape;
+      shape.insert(shape.end() - 1, 1);
+      add("reshape", {{"shape", nameSizes(shape)}});
+    }
+    Node whole = current;
+    bool isGate = random.percent(50);
+    json::Array parts;
+    for (int64_t start : {int64_t{0}, half}) {
+      apply(whole, "narrow", {{"dim", -1}, {"start", start}, {"length", half}});
+      if (random.percent(60))
+        isGate ? addActivation() : addLinearOfWidth(half);
+      parts.push_back(current.name);
+    }
+    isGate ? add("mul", {{"other", parts.front()}})
+           : add("cat", {{"tensors", std::move(parts)}, {"dim", pickDim()}});
   }
 
   void addBranch(StringRef op) {

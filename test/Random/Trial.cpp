@@ -186,6 +186,8 @@ private:
     });
 
     func::FuncOp forward = getForward(*fused);
+    if (!forward.getOps<ConcatOp>().empty())
+      outcome.reached.insert("a concatenation in place");
     auto prepare = fused->lookupSymbol<func::FuncOp>(
         forward->getAttrOfType<FlatSymbolRefAttr>(
             FuserDialect::PrepareAttrHelper::getNameStr()));

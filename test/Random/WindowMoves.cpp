@@ -139,7 +139,8 @@ void WindowMoves::addImageOp() {
                            &WindowMoves::addSpatialReduction,
                            &WindowMoves::addChannelsLastLayer,
                            &WindowMoves::addBlock,
-                           &WindowMoves::addBlock});
+                           &WindowMoves::addBlock,
+                           &WindowMoves::addBranches});
   (this->*move)();
 }
 
@@ -273,6 +274,39 @@ void WindowMoves::addBlock() {
   addPointwise(features, 1);
   if (current.shape == start.shape)
     add("add", {{"other", start.name}});
+}
+
+/// Branches of a pointwise layer, or of its halves, joined for another.
+void WindowMoves::addBranches() {
+  auto features = random.pick<int64_t>({8, 16, 16, 32});
+  addPointwise(2 * features, 1);
+  if (random.percent(60))
+    add("tanh");
+  SmallVector<Node> sources{current};
+  if (Node whole = current; random.percent(50)) {
+    sources.clear();
+    for (int64_t start : {int64_t{0}, features})
+      sources.push_back(
+          apply(whole, "narrow",
+                {{"dim", 1}, {"start", start}, {"length", features}}));
+  }
+  json::Array parts;
+  for (int64_t index : llvm::seq(2 + random.below(3))) {
+    current = sources[index % sources.size()];
+    Shape filter(current.getRank(), 3);
+    filter[0] = features;
+    filter[1] = getChannels();
+    if (random.percent(30))
+      addPointwise(features, 1);
+    else if (random.percent(45))
+      add(nameOp("conv"), {{"weight", declareLike(filter)}, {"padding", 1}});
+    else if (random.percent(40))
+      add(nameOp("max_pool"),
+          {{"kernel_size", 3}, {"stride", 1}, {"padding", 1}});
+    parts.push_back(current.name);
+  }
+  add("cat", {{"tensors", std::move(parts)}, {"dim", 1}});
+  addPointwise(features, 1);
 }
 
 /// An earlier convolution again with other weights, and its sum with this one.

@@ -47,6 +47,7 @@ private:
   void addParallelConvolution();
   void addPointwise(int64_t features, int64_t stride);
   void addBlock();
+  void addBranches();
   void addWindowPool();
   void addTilingPools();
   void addAdaptivePool();

@@ -176,6 +176,7 @@ private:
 
   /// The offset of `at` among the elements of a resident `value`.
   Index locate(mlir::Value value) const;
+  void scatter(mlir::Value value, llvm::StringRef pointer, const Index &offset);
   void storeWeight(PackWeightOp pack, llvm::StringRef lines,
                    llvm::StringRef notes);
   unsigned evaluate(mlir::Value value, const Index &offset, bool isReduced);

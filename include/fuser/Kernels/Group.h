@@ -45,6 +45,17 @@ struct Reduction {
   friend bool operator==(const Reduction &, const Reduction &) = default;
 };
 
+/// Where a group's result lies within a `concat` that stands between groups. It
+/// has `length` of each `pitch` elements, from `start` on.
+struct JoinedPart {
+  /// Returns nothing if `result` has memory of its own.
+  static std::optional<JoinedPart> of(mlir::Value result);
+  static JoinedPart of(ConcatOp whole, unsigned index);
+
+  ConcatOp whole;
+  int64_t start, length, pitch;
+};
+
 class KernelTemplate;
 
 /// How a group runs as one kernel.

@@ -93,6 +93,14 @@ public:
   /// `plan` has the last word.
   virtual int64_t offerRun(const Reduction &reduction) const { return 0; }
 
+  /// Whether it can leave a gap after each `length` elements of a result, which
+  /// is then a `JoinedPart`.
+  virtual bool storesApart(mlir::Value value, int64_t length,
+                           const GroupPlan &plan,
+                           const ExtentAnalysis &extents) const {
+    return false;
+  }
+
   /// Returns the group's schedule, or null if there is nothing to choose.
   /// Numbers that the group has already are to be kept if that is legal; the
   /// caller reports those that were not. Schedule.h has helpers.

@@ -140,6 +140,15 @@ def FusePass : KernelPass<"fuser-fuse"> {
   }];
 }
 
+def JoinInPlacePass : KernelPass<"fuser-join-in-place"> {
+  let summary = "Internal: lets groups write the parts of a concatenation";
+  let description = [{
+    A group that only joins tensors becomes a `concat` between the groups, which
+    takes no kernel. Each of its operands is a result that nothing else uses,
+    and that its group stores in its place within the whole.
+  }];
+}
+
 def SchedulePass : KernelPass<"fuser-schedule"> {
   let summary = "Internal: gives each group the numbers of its template";
   let description = [{

@@ -61,6 +61,7 @@ void fuser::buildKernelPipeline(OpPassManager &modulePasses,
   lowering.addPass(createCSEPass());
   modulePasses.addPass(createSplitPreparePass({.always = true}));
   modulePasses.addNestedPass<func::FuncOp>(createFusePass());
+  modulePasses.addNestedPass<func::FuncOp>(createJoinInPlacePass());
   scheduling.arch = target.arch;
   scheduling.multiprocessors = target.multiprocessors;
   modulePasses.addNestedPass<func::FuncOp>(

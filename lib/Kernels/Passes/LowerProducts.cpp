@@ -2,6 +2,7 @@
 
 #include "OperandPacker.h"
 #include "ProductChoice.h"
+#include "ProductSlices.h"
 #include "Rotation.h"
 #include "Templates/Plain/Contraction.h"
 #include "TrialEpilogue.h"
@@ -22,17 +23,24 @@ using namespace fuser;
 
 /// With no more rows than this, a product is as cheap as a sum.
 constexpr int64_t kFewRows = 4;
-/// Every slice takes whole tiles, so many narrow ones are better stored as one.
-constexpr size_t kMaxSlices = 8;
 /// Splitting the input on chip saves two trips through memory, but every tile
 /// across repeats it.
-constexpr int64_t kMaxColumnsToSplitOnChip = 512;
+constexpr int64_t kTileColumns = 128,
+                  kMaxColumnsToSplitOnChip = 4 * kTileColumns;
 /// TMA needs rows that start on 16 bytes.
 constexpr int64_t kRowAlignment = 8;
 /// Fewer rows for each matrix would leave most of a tile empty.
 constexpr int64_t kMinGatedRows = 96;
 /// A norm ends within so many ops of its reduction.
 constexpr size_t kMaxSearchedOps = 16;
+
+/// Whether `matrix` is a view whose columns are adjacent in memory.
+static bool isTransposedView(Value matrix) {
+  auto permute = matrix.getDefiningOp<PermuteOp>();
+  return permute && permute.getDims().size() >= 2 &&
+         permute.getDims().drop_back().back() + 1 ==
+             std::ssize(permute.getDims());
+}
 
 namespace {
 
@@ -164,6 +172,10 @@ LogicalResult ProductLowering::run(Fixed fixed) {
                          : ShapedType::isStatic(columns) &&
                                (columns <= target.rates.fewColumns ||
                                 (rows.isStatic() && rows.constant <= fewRows));
+  // A transposed weight is read in place only by a whole product.
+  if (isPrepared && !isThin && !(isNarrow && isTransposedView(weight)) &&
+      failed(hoistSlices(result, extents)))
+    return failure();
   if (isThin)
     lowerToSums();
   else if (isPrepared && !isNarrow && inner <= PackOp::kFewTerms)
@@ -271,44 +283,6 @@ bool ProductLowering::hasEpilogue(bool isInputTransposed,
   return savesWork;
 }
 
-/// The users of a product, if all take columns of it and that saves storing it.
-static SmallVector<NarrowOp> getSlices(Value product) {
-  SmallVector<NarrowOp> slices;
-  int64_t spareColumns = shapeOf(product).back();
-  for (Operation *user : product.getUsers()) {
-    auto slice = dyn_cast<NarrowOp>(user);
-    if (!slice || slice.getDim() + 1 != shapeOf(product).size() ||
-        shapeOf(slice).back() == 0)
-      return {};
-    spareColumns -= shapeOf(slice).back();
-    slices.push_back(slice);
-  }
-  if (spareColumns < 0 || slices.size() > kMaxSlices)
-    return {};
-  llvm::sort(slices, [](NarrowOp lhs, NarrowOp rhs) {
-    return lhs.getStart() < rhs.getStart();
-  });
-  return slices;
-}
-
-/// The op that swaps the halves of each run of the columns of `slice`, for a
-/// rotary embedding, if a tile holds whole runs.
-static ConcatOp findSwapped(Value slice) {
-  ConcatOp found;
-  visitUsers(slice, [&](Operation *user) {
-    auto concat = dyn_cast<ConcatOp>(user);
-    Value runs = concat ? findUnswapped(concat) : nullptr;
-    if (!runs || skipReshapes(runs) != slice)
-      return true;
-    int64_t length = shapeOf(runs).back(), columns = shapeOf(slice).back();
-    if (PackedProductOp::canSwap(length / 2) && columns % length == 0 &&
-        shapeOf(runs).size() > 1 && shapeOf(runs).end()[-2] == columns / length)
-      found = concat;
-    return !found;
-  });
-  return found;
-}
-
 /// Whether `value` comes from a reduction of its rows through elementwise ops.
 static bool followsRowReduction(Value value) {
   llvm::SmallSetVector<Operation *, 16> reached;
@@ -342,15 +316,7 @@ bool ProductLowering::splitsOnChip() {
   // A norm can write the split operand in place of its result.
   bool isSplitFree = followsRowReduction(input) && input.hasOneUse();
   return terms == 2 && inner % 4 == 0 &&
-         columns <= kMaxColumnsToSplitOnChip / (isSplitFree ? 4 : 1);
-}
-
-/// Whether `matrix` is a view whose columns are adjacent in memory.
-static bool isTransposedView(Value matrix) {
-  auto permute = matrix.getDefiningOp<PermuteOp>();
-  return permute && permute.getDims().size() >= 2 &&
-         permute.getDims().drop_back().back() + 1 ==
-             std::ssize(permute.getDims());
+         columns <= (isSplitFree ? kTileColumns : kMaxColumnsToSplitOnChip);
 }
 
 /// A weight that is read as the model has it needs no second copy. So is one
@@ -438,7 +404,13 @@ void ProductLowering::lowerWithPreparedWeight() {
     Value balance;
     packedWeight = packer.balanceAndNote(weight, balance);
     packedWeight.operand.guard = marks;
-    if (std::optional<PackedOperand> inBlocks = packInEpilogue(balance))
+    // One tile across splits each element once, on chip too. If it narrows, it
+    // has more time for that than the epilogue ahead of it, and then no exact
+    // values need room.
+    std::optional<PackedOperand> inBlocks;
+    if (columns > std::min(kTileColumns, inner / 2) || !splitsOnChip())
+      inBlocks = packInEpilogue(balance);
+    if (inBlocks)
       packedInput = *inBlocks;
     else if (splitsOnChip())
       packedInput = packer.splitOnChip(input, balance);

@@ -76,6 +76,17 @@ private:
     return bytes;
   }
 
+  /// The same for the results that `reader` takes.
+  int64_t countPassedBytes(unsigned group, unsigned reader) const {
+    int64_t bytes = 0;
+    for (Value output : getOutputs(groups[group].members))
+      if (!visitUsers(output, [&](Operation *user) {
+            return groupOf.lookup_or(user, group) != reader;
+          }))
+        bytes += estimateMovedBytes(output, extents);
+    return bytes;
+  }
+
   void assign(unsigned group, Members members, const KernelTemplate *kind) {
     for (Operation *op : members)
       groupOf[op] = group;
@@ -165,7 +176,8 @@ void Partitioner::handOn(unsigned from, unsigned into) {
   if (llvm::all_of(groups[from].members, isPointwise))
     return;
   Members kept = groups[from].members, moved, bestKept, bestMoved;
-  int64_t fewestBytes = countStoredBytes(kept);
+  int64_t fewestBytes = countStoredBytes(kept),
+          otherBytes = fewestBytes - countPassedBytes(from, into);
   for (Operation *op : llvm::reverse(groups[from].members)) {
     if (!isa<ElementwiseOpInterface>(op) ||
         !visitUsers(op->getResult(0), [&](Operation *user) {
@@ -177,7 +189,7 @@ void Partitioner::handOn(unsigned from, unsigned into) {
     llvm::erase(kept, op);
     int64_t bytes = countStoredBytes(kept);
     // Saving a few small vectors is not worth reading their sources again.
-    if (bytes > fewestBytes / 4 * 3 ||
+    if (bytes - otherBytes > (fewestBytes - otherBytes) / 4 * 3 ||
         std::holds_alternative<Refusal>(planGroup(kept, extents)))
       continue;
     std::variant<GroupPlan, Refusal> plan =

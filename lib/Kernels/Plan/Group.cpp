@@ -98,6 +98,28 @@ std::optional<Reduction> fuser::getReduction(Operation *op,
   return reduction;
 }
 
+std::optional<JoinedPart> JoinedPart::of(Value result) {
+  if (!result.hasOneUse() ||
+      result.user_begin()->getBlock() != result.getParentBlock())
+    return std::nullopt;
+  OpOperand &use = *result.use_begin();
+  if (isReshaping(use.getOwner()))
+    return of(use.getOwner()->getResult(0));
+  auto whole = dyn_cast<ConcatOp>(use.getOwner());
+  return whole ? std::optional(of(whole, use.getOperandNumber()))
+               : std::nullopt;
+}
+
+JoinedPart JoinedPart::of(ConcatOp whole, unsigned index) {
+  auto measure = [&](Value value) {
+    return multiplySizes(shapeOf(value).drop_front(whole.getDim()));
+  };
+  OperandRange parts = whole.getInputs();
+  return {whole,
+          llvm::sum_of(llvm::map_range(parts.take_front(index), measure)),
+          measure(parts[index]), measure(whole)};
+}
+
 SmallVector<Operation *> fuser::getMembers(GroupOp group) {
   SmallVector<Operation *> members;
   for (Operation &op : group.getBody()->without_terminator())

@@ -59,19 +59,21 @@ void Body::addPass(std::string callee, ArrayRef<std::string> arguments,
 
 void Body::storeResults(GroupOp group, std::optional<unsigned> slice) {
   OperandRange values = group.getBody()->getTerminator()->getOperands();
-  auto write = [&](Value value) {
-    return interface.write(
-        group->getResult(llvm::find(values, value) - values.begin()));
-  };
-  for (Value value : values) {
+  for (auto [value, result] : llvm::zip_equal(values, group->getOpResults())) {
     if (slice && plan.resident.at(value) != slice)
       continue;
     auto pack = value.getDefiningOp<PackWeightOp>();
-    if (!pack) {
-      store(value, write(value));
+    if (std::optional<JoinedPart> part = JoinedPart::of(result)) {
+      Size runs = *extents.getElementCount(value).divideExactly(part->length);
+      scatter(value, interface.write(result),
+              locate(value).restride({runs, part->length}, {part->pitch, 1}));
+    } else if (!pack) {
+      store(value, interface.write(result));
     } else if (value == pack.getLines()) {
-      std::string lines = write(value);
-      storeWeight(pack, lines, write(pack.getNotes()));
+      std::string lines = interface.write(result);
+      storeWeight(pack, lines,
+                  interface.write(group->getResult(
+                      llvm::find(values, pack.getNotes()) - values.begin())));
     }
   }
 }
@@ -93,15 +95,16 @@ Index Body::locate(Value value) const {
   return permute ? lookAhead(permute, frame.elements, extents) : frame.elements;
 }
 
+void Body::scatter(Value value, StringRef pointer, const Index &offset) {
+  addPass(formatv("tile.template scatter<{0}>",
+                  offset.getLanes() != Index::Lanes::Scattered),
+          {pointer.str(), "[&](At at) { return " + offset.print() + "; }"},
+          value);
+}
+
 void Body::store(Value value, StringRef pointer) {
-  if (plan.permuted.contains(value)) {
-    Index offset = locate(value);
-    return addPass(
-        formatv("tile.template scatter<{0}>",
-                offset.getLanes() != Index::Lanes::Scattered),
-        {pointer.str(), "[&](At at) { return " + offset.print() + "; }"},
-        value);
-  }
+  if (plan.permuted.contains(value))
+    return scatter(value, pointer, locate(value));
   if (auto pack = value.getDefiningOp<PackOp>())
     addPass(formatv("tile.template pack<{0}, {1}>", pack.getTerms(),
                     ShapedType::isDynamic(shapeOf(pack).back())),

@@ -101,9 +101,17 @@ std::pair<std::string, int64_t> KernelInterface::readFrom(Value value,
 }
 
 std::string KernelInterface::write(OpResult result) {
-  return pass(formatv("{0} *", getCudaName(getDType(result.getType()))).str(),
-              "out" + llvm::utostr(result.getResultNumber()),
-              getAddress(result));
+  DType type = getDType(result.getType());
+  std::optional<JoinedPart> part = JoinedPart::of(result);
+  Address address = getAddress(part ? Value(part->whole) : result);
+  int64_t start = part ? part->start : 0;
+  if (!address.roundsUp())
+    address.offsetBytes =
+        address.offsetBytes + std::exchange(start, 0) * getByteWidth(type);
+  std::string name =
+      pass(formatv("{0} *", getCudaName(type)).str(),
+           "out" + llvm::utostr(result.getResultNumber()), address);
+  return start == 0 ? name : formatv("{0} + {1}", name, start);
 }
 
 std::string KernelInterface::declare(const ScalarFunction &function,

@@ -10,8 +10,9 @@ namespace {
 /// A tensor in the workspace. Its size and its offset count its pool's units.
 struct Tenant {
   OpResult value;
-  /// The groups that write it, and that read it last.
-  int64_t first, last;
+  /// The op whose result it is, and the groups that write it first and that
+  /// read it last.
+  int64_t made, first = made, last = made;
   int64_t size, offset = 0;
 };
 } // namespace
@@ -24,8 +25,8 @@ static int64_t alignBuffer(int64_t bytes) {
 /// all its life. Leaves them in the order of those, and returns their end.
 static int64_t pack(SmallVector<Tenant> &tenants) {
   llvm::sort(tenants, [](const Tenant &lhs, const Tenant &rhs) {
-    return std::tuple(-lhs.size, lhs.first, lhs.value.getResultNumber()) <
-           std::tuple(-rhs.size, rhs.first, rhs.value.getResultNumber());
+    return std::tuple(-lhs.size, lhs.made, lhs.value.getResultNumber()) <
+           std::tuple(-rhs.size, rhs.made, rhs.value.getResultNumber());
   });
   SmallVector<Tenant> placed;
   int64_t end = 0;
@@ -78,13 +79,19 @@ void MemoryPlan::placeInWorkspace(Block &block) {
     positions[&op] = static_cast<int64_t>(position);
 
   SmallVector<std::pair<Size, SmallVector<Tenant>>> pools;
-  for (GroupOp group : block.getOps<GroupOp>()) {
-    for (OpResult output : group.getOutputs()) {
-      if (addresses.contains(output))
+  for (Operation &op : block) {
+    if (!isa<GroupOp, ConcatOp>(op))
+      continue;
+    for (OpResult output : op.getResults()) {
+      if (addresses.contains(output) || JoinedPart::of(output))
         continue;
       Size bytes = getByteCount(output, extents);
-      Tenant tenant{output, positions[group], positions[group],
-                    bytes.getCommonFactor()};
+      Tenant tenant{.value = output,
+                    .made = positions[&op],
+                    .size = bytes.getCommonFactor()};
+      for (Value part : op.getOperands())
+        tenant.first = std::min(tenant.first,
+                                positions[skipReshapes(part).getDefiningOp()]);
       for (Operation *user : output.getUsers())
         tenant.last = std::max(tenant.last,
                                positions[block.findAncestorOpInBlock(*user)]);

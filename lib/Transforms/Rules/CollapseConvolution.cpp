@@ -370,10 +370,14 @@ struct CollapseConvolutionPool : ConvolutionRule {
                      .collapseWindows(axes);
     // The tensor cores would pool in their epilogue, and never store the
     // convolution: its elements cost an instruction, and no write or read. That
-    // can beat a smaller one in f64.
-    if (mean && elementTypeOf(mean).isF64() && !getComputeType(conv).isF64() &&
+    // can beat a smaller one in a wider type.
+    if (mean &&
+        elementTypeOf(mean).getIntOrFloatBitWidth() >
+            typeOf(conv.getWeight()).getElementTypeBitWidth() &&
         conv.getGroups() == 1 && llvm::all_of(windows, liesSideBySide))
-      draft.discount((2 * sizeof(float) - 1) * facts.countElements(conv));
+      draft.discount(
+          static_cast<double>(sizeof(float) + getElementBytes(conv) - 1) *
+          facts.countElements(conv));
     return collapse(op, rewriter, draft, *path, mean,
                     "the pool moves into the filter");
   }

@@ -55,12 +55,12 @@ func.func @batch_norm(%x: tensor<2x3x9x10xf32>, %w: tensor<8x3x3x3xf32> {fuser.p
 }
 
 // CHECK-LABEL: func.func @half(
-// CHECK:          fuser.conv {{.*}} {full_precision} : (tensor<2x3x9x10xbf16>, tensor<8x3x6x6xf32>, tensor<8xf32>) -> tensor<2x8x1x2xbf16>
-func.func @half(%x: tensor<2x3x9x10xbf16>, %w: tensor<8x3x3x3xbf16> {fuser.param}) -> tensor<2x8x1x2xbf16> {
+// CHECK:          fuser.conv {{.*}} {full_precision} : (tensor<2x3x9x10xbf16>, tensor<8x3x6x6xf32>, tensor<8xf32>) -> tensor<2x8x2x2xbf16>
+func.func @half(%x: tensor<2x3x9x10xbf16>, %w: tensor<8x3x3x3xbf16> {fuser.param}) -> tensor<2x8x2x2xbf16> {
   %y = fuser.conv %x, %w strides [1, 1] dilations [1, 1] before [0, 0] after [0, 0]
       : (tensor<2x3x9x10xbf16>, tensor<8x3x3x3xbf16>) -> tensor<2x8x7x8xbf16>
-  %z = fuser.pool mean %y window [4, 4] strides [4, 4] dilations [1, 1] before [0, 0] after [0, 0] : tensor<2x8x7x8xbf16> -> tensor<2x8x1x2xbf16>
-  return %z : tensor<2x8x1x2xbf16>
+  %z = fuser.pool mean %y window [4, 4] strides [3, 4] dilations [1, 1] before [0, 0] after [0, 0] : tensor<2x8x7x8xbf16> -> tensor<2x8x2x2xbf16>
+  return %z : tensor<2x8x2x2xbf16>
 }
 
 // CHECK-LABEL: func.func @large_window(
@@ -91,6 +91,14 @@ func.func @needed_whole(%x: tensor<2x3x9x10xf32>, %w: tensor<8x3x3x3xf32> {fuser
       : (tensor<2x3x9x10xf32>, tensor<8x3x3x3xf32>) -> tensor<2x8x7x8xf32>
   %z = fuser.pool mean %y window [2, 2] strides [2, 2] dilations [1, 1] before [0, 0] after [0, 0] : tensor<2x8x7x8xf32> -> tensor<2x8x3x4xf32>
   return %z, %y : tensor<2x8x3x4xf32>, tensor<2x8x7x8xf32>
+}
+
+// The filter would be f32, and save no multiplication.
+func.func @pointwise_half(%x: tensor<8x256x56x56xbf16>, %w: tensor<128x256x1x1xbf16> {fuser.param}) -> tensor<8x128x28x28xbf16> {
+  %y = fuser.conv %x, %w strides [1, 1] dilations [1, 1] before [0, 0] after [0, 0]
+      : (tensor<8x256x56x56xbf16>, tensor<128x256x1x1xbf16>) -> tensor<8x128x56x56xbf16>
+  %z = fuser.pool mean %y window [2, 2] strides [2, 2] dilations [1, 1] before [0, 0] after [0, 0] : tensor<8x128x56x56xbf16> -> tensor<8x128x28x28xbf16>
+  return %z : tensor<8x128x28x28xbf16>
 }
 
 // REMARK: not collapsed: windows reach past the convolution

@@ -325,13 +325,15 @@ std::string KernelPrinter::printEpilogue() {
   for (OpResult result : results) {
     Value value = getValue(result);
     std::string pointer = interface.write(result);
+    std::optional<JoinedPart> part = JoinedPart::of(result);
     if (auto sums = value.getDefiningOp<ImageSumsOp>())
       body.addPass("tile.store", printImageSums(sums, pointer),
                    sums.getInput());
     else if (Value source = plan.channelsLast.lookup(value))
       body.addPass("tile.store",
-                   {formatv("ChannelsLast<{0}>{{{1}}",
-                            getCudaName(getDType(value.getType())), pointer)},
+                   {formatv("ChannelsLast<{0}, {1}>{{{2}}",
+                            getCudaName(getDType(value.getType())),
+                            part ? part->pitch : shapeOf(conv)[1], pointer)},
                    source);
     else
       body.store(value, pointer);

@@ -357,3 +357,11 @@ bool ConvolutionTemplate::readsView(OpOperand &use,
 Refusal ConvolutionTemplate::plan(Planner &planner) const {
   return EpiloguePlanner(planner).run();
 }
+
+bool ConvolutionTemplate::storesApart(Value value, int64_t length,
+                                      const GroupPlan &plan,
+                                      const ExtentAnalysis &) const {
+  const auto &own = std::any_cast<const ConvolutionPlan &>(plan.details);
+  return own.channelsLast.contains(value) &&
+         shapeOf(plan.anchor->getResult(0))[1] == length;
+}

@@ -51,6 +51,8 @@ public:
   bool readsView(mlir::OpOperand &use,
                  const ExtentAnalysis &extents) const override;
   Refusal plan(Planner &planner) const override;
+  bool storesApart(mlir::Value value, int64_t length, const GroupPlan &plan,
+                   const ExtentAnalysis &extents) const override;
   mlir::FailureOr<mlir::Attribute>
   schedule(const KernelSite &site) const override;
   mlir::LogicalResult emit(const KernelSite &site,

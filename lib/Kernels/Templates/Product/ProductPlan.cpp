@@ -179,6 +179,13 @@ int64_t ProductTemplate::offerRun(const Reduction &reduction) const {
   return length > 0 && run >= kMinRowRun ? run : 0;
 }
 
+bool ProductTemplate::storesApart(Value value, int64_t, const GroupPlan &plan,
+                                  const ExtentAnalysis &extents) const {
+  Value slice = plan.slices[plan.resident.at(value)].front();
+  return (!plan.reduction || plan.reduction->isAlongRows()) &&
+         extents.getElementCount(value) == extents.getElementCount(slice);
+}
+
 const KernelTemplate &fuser::getProductTemplate() {
   static const ProductTemplate instance;
   return instance;

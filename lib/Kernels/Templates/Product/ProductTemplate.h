@@ -23,6 +23,8 @@ public:
   bool takes(mlir::Operation *op, const ExtentAnalysis &extents) const override;
   Refusal plan(Planner &planner) const override;
   int64_t offerRun(const Reduction &reduction) const override;
+  bool storesApart(mlir::Value value, int64_t length, const GroupPlan &plan,
+                   const ExtentAnalysis &extents) const override;
   mlir::FailureOr<mlir::Attribute>
   schedule(const KernelSite &site) const override;
   mlir::LogicalResult emit(const KernelSite &site,

@@ -50,6 +50,11 @@ public:
     return reduction && reduction->isAlongRows();
   }
 
+  bool storesApart(Value value, int64_t, const GroupPlan &plan,
+                   const ExtentAnalysis &extents) const override {
+    return extents.getElementCount(value) == plan.elements;
+  }
+
   FailureOr<Attribute> schedule(const KernelSite &site) const override;
   LogicalResult emit(const KernelSite &site,
                      PhaseBuilder &phase) const override;

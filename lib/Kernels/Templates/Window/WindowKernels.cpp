@@ -135,12 +135,16 @@ void WindowPrinter::passEpilogue() {
   for (auto [value, result] :
        llvm::zip_equal(site.group.getBody()->getTerminator()->getOperands(),
                        site.group->getOpResults())) {
+    std::optional<JoinedPart> part = JoinedPart::of(result);
     if (auto sums = value.getDefiningOp<ImageSumsOp>())
       body.addPass("tile.store", printImageSums(sums, interface.write(result)),
                    sums.getInput());
     else if (Value source = findChannelsLastSource(
                  value.getDefiningOp(), site.plan, problem.axisCount))
-      body.addPass("tile.storeChannelsLast", interface.write(result), source);
+      body.addPass("tile.storeChannelsLast",
+                   {interface.write(result),
+                    printSize(part ? part->pitch : problem.features)},
+                   source);
     else
       body.store(value, interface.write(result));
   }

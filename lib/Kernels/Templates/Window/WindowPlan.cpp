@@ -70,6 +70,14 @@ Refusal WindowTemplate::plan(Planner &planner) const {
   return planner.checkEvaluations();
 }
 
+bool WindowTemplate::storesApart(Value value, int64_t length,
+                                 const GroupPlan &plan,
+                                 const ExtentAnalysis &extents) const {
+  WindowProblem problem(plan.anchor, extents);
+  return problem.features == length &&
+         findChannelsLastSource(value.getDefiningOp(), plan, problem.axisCount);
+}
+
 FailureOr<Attribute> WindowTemplate::schedule(const KernelSite &site) const {
   WindowProblem problem(site.plan.anchor, site.extents);
   MLIRContext *context = site.group.getContext();

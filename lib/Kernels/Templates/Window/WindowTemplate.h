@@ -20,6 +20,8 @@ public:
     return true;
   }
   Refusal plan(Planner &planner) const override;
+  bool storesApart(mlir::Value value, int64_t length, const GroupPlan &plan,
+                   const ExtentAnalysis &extents) const override;
   mlir::FailureOr<mlir::Attribute>
   schedule(const KernelSite &site) const override;
   mlir::LogicalResult emit(const KernelSite &site,
