@@ -15,6 +15,7 @@ add_fuser_library(FuserKernels
   Passes/LowerConvolutions.cpp
   Passes/LowerProducts.cpp
   Passes/LowerReductions.cpp
+  Passes/LowerRotations.cpp
   Passes/LowerWindows.cpp
   Passes/OperandPacker.cpp
   Passes/Partition.cpp

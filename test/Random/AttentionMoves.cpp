@@ -138,8 +138,16 @@ auto AttentionMoves::splitHeads(const Node &input, int64_t length,
   return apply(current, "transpose", {{"dim0", 1}, {"dim1", 2}});
 }
 
-/// A rotary embedding, with the halves of a head as its pairs.
-auto AttentionMoves::rotate(const Node &input, int64_t length) -> Node {
+/// A rotary embedding, with the halves of a head as its pairs. It may follow a
+/// norm, and be in f32.
+auto AttentionMoves::rotate(Node input, int64_t length) -> Node {
+  if (random.percent(35))
+    input = apply(input, random.pick<StringRef>({"layer_norm", "rms_norm"}),
+                  {{"normalized_shape", nameSizes(depth)},
+                   {"weight", declareLike(depth)}});
+  DType own = input.type;
+  if (random.percent(35))
+    input = apply(input, "to", {{"dtype", "f32"}});
   add("arange", {{"end", nameSize(depth / 2)}});
   add("mul", {{"other", -0.3}});
   Node rates = apply(current, "exp");
@@ -148,7 +156,7 @@ auto AttentionMoves::rotate(const Node &input, int64_t length) -> Node {
   Node angles = current;
   auto scale = [&](const Node &factor, StringRef function) {
     Node table =
-        apply(apply(angles, function), "to", {{"dtype", getName(type)}});
+        apply(apply(angles, function), "to", {{"dtype", getName(input.type)}});
     return apply(factor, "mul", {{"other", table.name}});
   };
   auto slice = [&](int64_t start) {
@@ -158,7 +166,8 @@ auto AttentionMoves::rotate(const Node &input, int64_t length) -> Node {
   Node low = slice(0), high = apply(slice(depth / 2), "neg");
   add("cat", {{"tensors", json::Array{high.name, low.name}}, {"dim", -1}});
   Node turned = scale(Node(current), "sin");
-  return apply(scale(input, "cos"), "add", {{"other", turned.name}});
+  Node sum = apply(scale(input, "cos"), "add", {{"other", turned.name}});
+  return sum.type == own ? sum : apply(sum, "to", {{"dtype", getName(own)}});
 }
 
 void AttentionMoves::projectOperands() {

@@ -27,7 +27,7 @@ private:
   Node project(const Node &input, int64_t width);
   Node splitHeads(const Node &input, int64_t length, int64_t count,
                   int64_t size);
-  Node rotate(const Node &input, int64_t length);
+  Node rotate(Node input, int64_t length);
   Node repeatHeads(const Node &input);
 
   /// A number that hides a score, or nearly does.

@@ -40,6 +40,14 @@ def FindAttentionPass : KernelPass<"fuser-find-attention"> {
   let options = [PrecisionOption];
 }
 
+def LowerRotationsPass : KernelPass<"fuser-lower-rotations"> {
+  let summary = "Internal: lets a rotary embedding join the kernel ahead of it";
+  let description = [{
+    After a norm of each head, the halves are swapped ahead of the norm, where
+    the heads are in memory. Heads that were only widened are taken as they are.
+  }];
+}
+
 def LowerAttentionPass : KernelPass<"fuser-lower-attention"> {
   let summary = "Internal: gives each attention the operands of its kernel";
   let description = [{

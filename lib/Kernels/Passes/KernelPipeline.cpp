@@ -48,6 +48,7 @@ void fuser::buildKernelPipeline(OpPassManager &modulePasses,
         {target.isHopper() && target.precision == Precision::Fp32}));
   lowering.addPass(createRestoreNansPass({.hasBf16 = true}));
   lowering.addPass(createWidenPreparePass());
+  lowering.addPass(createLowerRotationsPass());
   lowering.addPass(
       createLowerAttentionPass({target.precision, target.multiprocessors}));
   lowering.addPass(createLowerConvolutionsPass(

@@ -127,7 +127,20 @@ LogicalResult fuser::hoistSlices(Value product, ExtentAnalysis &extents) {
   return success();
 }
 
+/// Whether the statistics of a norm start within some `steps` of `value`.
+static bool feedsRowReduction(Value value, int steps = 3) {
+  return !visitUsers(value, [&](Operation *user) {
+    if (auto reduce = dyn_cast<ReduceOp>(user))
+      return reduce.getDims().front() + 1 != typeOf(reduce).getRank();
+    return steps == 1 || !isa<ElementwiseOpInterface>(user) ||
+           !feedsRowReduction(user->getResult(0), steps - 1);
+  });
+}
+
 ConcatOp fuser::findSwapped(Value slice) {
+  // The norm's kernel reads the slice from memory, in any order.
+  if (feedsRowReduction(slice))
+    return nullptr;
   ConcatOp found;
   visitUsers(slice, [&](Operation *user) {
     auto concat = dyn_cast<ConcatOp>(user);

@@ -90,13 +90,7 @@ Value Projection::rotate(TensorBuilder &builder, Value rows) const {
   Extents flat{batch, tokens, columns},
       split{batch, tokens, columns / depth, depth};
   Value heads = reshape(builder, rows, flat, split);
-  Value sines = readTable(builder, rotation->sines);
-  Value sign = builder.concat(
-      {builder.broadcast(builder.number(-1, elementTypeOf(sines)), depth / 2),
-       builder.broadcast(builder.number(1, elementTypeOf(sines)), depth / 2)},
-      0);
-  sines = builder.elementwise(MulOp::getOperationName(), {sines, sign},
-                              elementTypeOf(sines));
+  Value sines = signSines(builder, readTable(builder, rotation->sines), depth);
   Value straight =
             builder.apply<MulOp>(heads, readTable(builder, rotation->cosines)),
         crossed = builder.apply<MulOp>(swapHalves(builder, heads), sines);

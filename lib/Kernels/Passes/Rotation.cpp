@@ -1,4 +1,4 @@
-//===- Rotation.cpp - Rotary embeddings of a linear layer -----------------===//
+//===- Rotation.cpp - Rotary embeddings -----------------------------------===//
 
 #include "Rotation.h"
 #include "fuser/Dialect/Views.h"
@@ -39,6 +39,15 @@ Value fuser::swapHalves(TensorBuilder &builder, Value value) {
   return builder.concat({builder.narrow(value, last, half, half),
                          builder.narrow(value, last, 0, half)},
                         last);
+}
+
+Value fuser::signSines(TensorBuilder &builder, Value sines, int64_t depth) {
+  Type type = elementTypeOf(sines);
+  Value signs =
+      builder.concat({builder.broadcast(builder.number(-1, type), depth / 2),
+                      builder.broadcast(builder.number(1, type), depth / 2)},
+                     0);
+  return builder.elementwise(MulOp::getOperationName(), {sines, signs}, type);
 }
 
 std::optional<Rotation> Rotation::of(Value value) {

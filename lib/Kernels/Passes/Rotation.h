@@ -1,4 +1,4 @@
-//===- Rotation.h - Rotary embeddings of a linear layer ---------*- C++ -*-===//
+//===- Rotation.h - Rotary embeddings ---------------------------*- C++ -*-===//
 
 #ifndef FUSER_LIB_KERNELS_PASSES_ROTATION_H
 #define FUSER_LIB_KERNELS_PASSES_ROTATION_H
@@ -17,6 +17,10 @@ struct Rotation {
 
 /// Swaps the halves of the last dimension.
 mlir::Value swapHalves(TensorBuilder &builder, mlir::Value value);
+
+/// Negates the first half of the last dimension, so that the sines of a
+/// rotation can multiply what `swapHalves` gives.
+mlir::Value signSines(TensorBuilder &builder, mlir::Value sines, int64_t depth);
 
 /// If `swapped` is made as by `swapHalves`, returns its operand.
 mlir::Value findUnswapped(mlir::Value swapped);
