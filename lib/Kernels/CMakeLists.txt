@@ -5,6 +5,7 @@ add_fuser_library(FuserKernels
   Passes/BatchMap.cpp
   Passes/ChooseLayouts.cpp
   Passes/ConvolutionChoice.cpp
+  Passes/DeferNorms.cpp
   Passes/FindAttention.cpp
   Passes/Fuse.cpp
   Passes/ImageEpilogues.cpp

@@ -235,12 +235,12 @@ def self_attention(tokens, heads, depth, dtype="f32", **options):
     return chain([2, tokens, 40], *ops, params=params, dtype=dtype)
 
 
-def rotary(tokens, heads, depth, dtype="f32"):
+def rotary(tokens, heads, depth, dtype="f32", width=136):
     """Causal attention with half as many key heads, and a rotary embedding."""
     ops, params = [], {"cos": [tokens, depth], "sin": [tokens, depth]}
     half = {"op": "narrow", "dim": -1, "length": depth // 2}
     for name, count in (("q", heads), ("k", heads // 2), ("v", heads // 2)):
-        params |= {f"w{name}": [count * depth, 136], f"b{name}": [count * depth]}
+        params |= {f"w{name}": [count * depth, width], f"b{name}": [count * depth]}
         own = name if name == "v" else f"plain_{name}"
         ops += [
             {"op": "linear", "input": "x", "weight": f"w{name}", "bias": f"b{name}"},
@@ -258,7 +258,22 @@ def rotary(tokens, heads, depth, dtype="f32"):
         ] * (name != "v")
     layer = {"op": "scaled_dot_product_attention", "query": "q", "key": "k", "value": "v"}
     ops.append(layer | {"is_causal": True, "enable_gqa": True})
-    return chain([2, tokens, 136], *ops, params=params, dtype=dtype)
+    return chain([2, tokens, width], *ops, params=params, dtype=dtype)
+
+
+def after_rms_norm(model):
+    """Puts a residual layer and its norm between the input and what reads it."""
+    spec = model["inputs"]["x"]
+    width = spec["shape"][-1]
+    shapes = {"mixing": [width, width], "gain": [width]}
+    model["params"] |= {name: spec | {"shape": shape} for name, shape in shapes.items()}
+    model["ops"] = [
+        {"op": "linear", "weight": "mixing"},
+        {"op": "add", "other": "x"},
+        {"op": "rms_norm", "normalized_shape": [width], "weight": "gain", "name": "normed"},
+        *(op | {"input": "normed"} if op.get("input") == "x" else op for op in model["ops"]),
+    ]
+    return model
 
 
 def window(op, size, **keys):
@@ -337,6 +352,7 @@ EDGES = {
     "attention-rotary": (rotary(70, 4, 128), ONE),
     "attention-rotary-one-key-head": (rotary(70, 2, 128), ONE),
     "attention-rotary-bf16": (rotary(150, 4, 16, dtype="bf16"), ONE),
+    "attention-deferred-norm": (after_rms_norm(rotary(70, 8, 64, "bf16", width=1024)), ONE),
     "attention-in-place": (self_attention(50, 2, 64), ONE),
     "attention-projected": (self_attention(70, 2, 32, is_causal=True), ONE),
     "attention-projected-f16": (self_attention(70, 2, 32, dtype="f16", is_causal=True), ONE),

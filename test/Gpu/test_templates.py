@@ -53,6 +53,7 @@ def test_open_inner_size_of_one_is_rounded_once(gpu, exercise):
         (EDGES["attention-windowed"], "surveyed mask"),
         (EDGES["attention-masked-bf16"], "surveyed mask"),
         (EDGES["attention-widest"], "values in 2 pieces"),
+        (EDGES["attention-deferred-norm"], "partial mean, mul"),
         (EDGES["attention-in-place"], "stages: operand split"),
         (EDGES["product-pooled"], "runs of 16 rows"),
         (EDGES["product-pooled-odd"], "runs of 4 rows"),

@@ -40,6 +40,16 @@ def FindAttentionPass : KernelPass<"fuser-find-attention"> {
   let options = [PrecisionOption];
 }
 
+def DeferNormsPass : KernelPass<"fuser-defer-norms"> {
+  let summary = "Internal: leaves an RMS norm to the products on both sides";
+  let description = [{
+    Between two long products in bf16, `(x * r) * g` becomes `(x * g) * r`, and
+    the last `mul` is marked `deferred`. The first product's epilogue then
+    stores `x * g`, and that of the second takes `r`, the factor of each row.
+  }];
+  let options = [MultiprocessorsOption];
+}
+
 def LowerRotationsPass : KernelPass<"fuser-lower-rotations"> {
   let summary = "Internal: lets a rotary embedding join the kernel ahead of it";
   let description = [{

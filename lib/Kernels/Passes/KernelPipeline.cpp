@@ -48,6 +48,8 @@ void fuser::buildKernelPipeline(OpPassManager &modulePasses,
         {target.isHopper() && target.precision == Precision::Fp32}));
   lowering.addPass(createRestoreNansPass({.hasBf16 = true}));
   lowering.addPass(createWidenPreparePass());
+  if (target.isHopper())
+    lowering.addPass(createDeferNormsPass({target.multiprocessors}));
   lowering.addPass(createLowerRotationsPass());
   lowering.addPass(
       createLowerAttentionPass({target.precision, target.multiprocessors}));

@@ -1,5 +1,6 @@
 //===- LowerProducts.cpp - Picks the hardware for each product ------------===//
 
+#include "DeferNorms.h"
 #include "OperandPacker.h"
 #include "ProductChoice.h"
 #include "ProductSlices.h"
@@ -94,6 +95,8 @@ private:
                               builder.reshape(vector, {width / depth, depth}))
                  : vector;
     };
+    if (rowFactors)
+      product = apply<MulOp>(product, rowFactors);
     if (swapped)
       product = extents.reshape(builder, builder.getLoc(), product,
                                 extents.getShape(product),
@@ -132,6 +135,8 @@ private:
   NewOps built;
   TensorBuilder builder;
   Value input, weight, bias, result;
+  /// Those of a deferred norm, or null.
+  Value rowFactors;
   /// A `matmul` has its weight as `[..., inner, columns]`.
   bool isMatmul;
   int64_t inner, columns;
@@ -189,7 +194,11 @@ LogicalResult ProductLowering::run(Fixed fixed) {
   else
     lowerToPlainProduct();
   LogicalResult analysed = built.addTo(extents);
+  Operation *norm = result.getDefiningOp()->getOperand(0).getDefiningOp();
   result.getDefiningOp()->erase();
+  // It would seem to need the rows whole.
+  if (rowFactors)
+    norm->erase();
   return analysed;
 }
 
@@ -391,7 +400,11 @@ void ProductLowering::lowerWithPreparedWeight() {
   PackedOperand packedInput;
   Value marks = isNarrow ? Value() : takeMarks();
   SmallVector<NarrowOp> slices = getSlices(result);
-  if (!marks && slices.empty() && lowerWithGatedWeights())
+  if (MulOp norm = findDeferredNorm(input)) {
+    input = norm.getInput();
+    rowFactors = norm.getOther();
+  }
+  if (!marks && !rowFactors && slices.empty() && lowerWithGatedWeights())
     return;
   if (isNarrow) {
     packedWeight = {readInPlace(slices)};

@@ -1,6 +1,7 @@
 //===- Projection.cpp - Heads that a linear layer makes -------------------===//
 
 #include "Projection.h"
+#include "DeferNorms.h"
 #include "Templates/Attention/HeadLayout.h"
 #include "TrialEpilogue.h"
 
@@ -140,7 +141,12 @@ static Value sumSquares(TensorBuilder &builder, Value matrix) {
 Value Projection::sumInputSquares() const {
   NewOps built(linear);
   TensorBuilder builder(linear);
-  Value squares = sumSquares(builder, linear.getInput());
+  MulOp norm = findDeferredNorm(linear.getInput());
+  Value squares =
+      sumSquares(builder, norm ? norm.getInput() : linear.getInput());
+  if (OperandPacker packer(builder, 1); norm)
+    squares =
+        packer.apply<MulOp>(squares, packer.apply<SquareOp>(norm.getOther()));
   // The input has passed the same check.
   (void)built.addTo(extents);
   return squares;
