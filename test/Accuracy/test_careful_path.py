@@ -72,7 +72,7 @@ FORMS = {
     "few-terms": (8, 44, "fp32", [linear(input="x")], "elementwise"),
     "rows": (201, 150, "fp32", [linear(input="x")], "operand split"),
     "on-chip": (200, 90, "fp32", [linear(input="x")], "split on chip"),
-    "blocks": (192, 90, "fp32", [*FROM_EPILOGUE, linear()], "relu, mul, operand split"),
+    "blocks": (192, 110, "fp32", [*FROM_EPILOGUE, linear()], "relu, mul, operand split"),
     "shares": (4100, 26, "fp32", [linear(input="x")], "shares"),
     "one-block": (64, 600, "fp32", [linear(input="x")], "operand split"),
     "one-term-in-shares": (4102, 26, "tf32", [linear(input="x")], "shares"),

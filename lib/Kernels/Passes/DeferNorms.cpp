@@ -40,6 +40,28 @@ static bool isPerRow(Value value) {
   return !shapeOf(value).empty() && shapeOf(value).back() == 1;
 }
 
+/// Whether `factor` is `rsqrt(mean(square(rows)) + eps)`. It is then infinite
+/// only for a row of zeros, which gives NaN either way.
+static bool isRmsFactor(Value factor, Value rows) {
+  auto root = factor.getDefiningOp<RsqrtOp>();
+  auto sum = root ? root.getInput().getDefiningOp<AddOp>() : nullptr;
+  auto mean = sum && getNumber(sum.getOther()) >= 0
+                  ? sum.getInput().getDefiningOp<ReduceOp>()
+                  : nullptr;
+  if (!mean || mean.getKind() != ReductionKind::Mean ||
+      mean.getDims() != ArrayRef(typeOf(rows).getRank() - 1))
+    return false;
+  Operation *square = mean.getInput().getDefiningOp();
+  auto isRows = [&](Value value) {
+    auto widening = value.getDefiningOp<CastOp>();
+    return value == rows || (widening && widening.getInput() == rows);
+  };
+  return isa_and_present<SquareOp, PowOp, MulOp>(square) &&
+         isRows(square->getOperand(0)) &&
+         (isa<PowOp>(square) ? getNumber(square->getOperand(1)) == 2
+                             : llvm::all_equal(square->getOperands()));
+}
+
 namespace {
 
 /// `rows * factor * gains...`
@@ -105,17 +127,12 @@ std::optional<RmsNorm> Deferral::findNorm(Value input) const {
     }
     if (!isa<MulOp>(op) || getComputeType(op).isF64())
       break;
-    auto isFactor = [&](Value operand) {
-      return isPerRow(operand) && operand.getDefiningOp<RsqrtOp>();
-    };
     Value rows = op->getOperand(0), other = op->getOperand(1);
-    if (isFactor(rows) || parameters.isParameter(rows))
+    if (isPerRow(rows) || parameters.isParameter(rows))
       std::swap(rows, other);
-    Extents shape = extents.getShape(value);
-    if (extents.getShape(rows) != shape)
+    if (extents.getShape(rows) != extents.getShape(value))
       break;
-    shape.back() = 1;
-    if (isFactor(other) && extents.getShape(other) == shape) {
+    if (isRmsFactor(other, rows)) {
       norm.rows = rows;
       norm.factor = other;
       return norm;

@@ -84,7 +84,11 @@ PackedConvOp FilterPacker::run() {
     OperandPacker::ScaledRows rows = packer.scaleRows(filter);
     filter = rows.values;
     scales = packer.apply<MulOp>(scales, builder.reshape(rows.units, channels));
-    Value exact = layOut(filter);
+    // A slice of a pointwise filter has fewer steps than a segment may.
+    int64_t inner = shapeOf(filter).back(),
+            mostSteps = inner == type.getDimSize(1) ? 4 : kMaxExactSteps;
+    Value exact = layOut(packer.offsetTruncation(
+        filter, std::min(llvm::divideCeilSigned(inner, 16), mostSteps)));
     packed = castTo(builder, exact, builder.getF16Type());
     if (terms == 2) {
       Value low = packer.apply<MulOp>(packer.apply<SubOp>(exact, packed),

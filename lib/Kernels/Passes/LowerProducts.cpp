@@ -95,11 +95,11 @@ private:
                               builder.reshape(vector, {width / depth, depth}))
                  : vector;
     };
-    if (rowFactors)
-      product = apply<MulOp>(product, rowFactors);
+    Extents flat = swapped ? extents.getShape(product) : Extents();
+    if (deferredNorm)
+      product = apply<MulOp>(product, deferredNorm.getOther());
     if (swapped)
-      product = extents.reshape(builder, builder.getLoc(), product,
-                                extents.getShape(product),
+      product = extents.reshape(builder, builder.getLoc(), product, flat,
                                 extents.getShape(replaced));
     if (sizes && bias)
       product = apply<FmaOp>(product, take(sizes), take(bias));
@@ -135,8 +135,8 @@ private:
   NewOps built;
   TensorBuilder builder;
   Value input, weight, bias, result;
-  /// Those of a deferred norm, or null.
-  Value rowFactors;
+  /// Its factors are left to the epilogue. It may be null.
+  MulOp deferredNorm;
   /// A `matmul` has its weight as `[..., inner, columns]`.
   bool isMatmul;
   int64_t inner, columns;
@@ -177,10 +177,6 @@ LogicalResult ProductLowering::run(Fixed fixed) {
                          : ShapedType::isStatic(columns) &&
                                (columns <= target.rates.fewColumns ||
                                 (rows.isStatic() && rows.constant <= fewRows));
-  // A transposed weight is read in place only by a whole product.
-  if (isPrepared && !isThin && !(isNarrow && isTransposedView(weight)) &&
-      failed(hoistSlices(result, extents)))
-    return failure();
   if (isThin)
     lowerToSums();
   else if (isPrepared && !isNarrow && inner <= PackOp::kFewTerms)
@@ -194,11 +190,10 @@ LogicalResult ProductLowering::run(Fixed fixed) {
   else
     lowerToPlainProduct();
   LogicalResult analysed = built.addTo(extents);
-  Operation *norm = result.getDefiningOp()->getOperand(0).getDefiningOp();
   result.getDefiningOp()->erase();
-  // It would seem to need the rows whole.
-  if (rowFactors)
-    norm->erase();
+  // Even a dead user would keep the norm's sums out of the epilogue ahead.
+  if (deferredNorm)
+    deferredNorm.erase();
   return analysed;
 }
 
@@ -399,12 +394,14 @@ void ProductLowering::lowerWithPreparedWeight() {
   OperandPacker::Packed packedWeight;
   PackedOperand packedInput;
   Value marks = isNarrow ? Value() : takeMarks();
+  // A transposed weight is read in place only by a whole product.
+  if (!isNarrow || !isTransposedView(weight))
+    hoistSlices(result, extents);
   SmallVector<NarrowOp> slices = getSlices(result);
-  if (MulOp norm = findDeferredNorm(input)) {
-    input = norm.getInput();
-    rowFactors = norm.getOther();
-  }
-  if (!marks && !rowFactors && slices.empty() && lowerWithGatedWeights())
+  deferredNorm = findDeferredNorm(input);
+  if (deferredNorm)
+    input = deferredNorm.getInput();
+  if (!marks && !deferredNorm && slices.empty() && lowerWithGatedWeights())
     return;
   if (isNarrow) {
     packedWeight = {readInPlace(slices)};

@@ -11,6 +11,7 @@
 #include "fuser/KernelDialect/Ops.h"
 #include "fuser/Kernels/Passes.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "mlir/IR/IRMapping.h"
 
 namespace fuser {
 #define GEN_PASS_DEF_LOWERROTATIONSPASS
@@ -59,19 +60,22 @@ static Value skipWidening(TensorBuilder &builder, Value value) {
 /// As `swapHalves`, but ahead of the norm. What that found of each head serves
 /// both.
 static Value swapAheadOfNorm(TensorBuilder &builder, Value value,
-                             int steps = kMaxSteps) {
+                             IRMapping &swapped, int steps = kMaxSteps) {
   if (shapeOf(value).empty() || shapeOf(value).back() == 1)
     return value;
-  if (!isNormed(value, steps))
-    return swapHalves(
-        builder, findWidening(value) ? skipWidening(builder, value) : value);
-  Operation *op = value.getDefiningOp();
-  auto operands = llvm::map_to_vector(op->getOperands(), [&](Value operand) {
-    return swapAheadOfNorm(builder, operand, steps - 1);
-  });
-  Operation *copy = builder.clone(*op);
-  copy->setOperands(operands);
-  return copy->getResult(0);
+  if (Value known = swapped.lookupOrNull(value))
+    return known;
+  if (isNormed(value, steps)) {
+    Operation *op = value.getDefiningOp();
+    for (Value operand : op->getOperands())
+      swapAheadOfNorm(builder, operand, swapped, steps - 1);
+    builder.clone(*op, swapped);
+  } else {
+    swapped.map(value, swapHalves(builder, findWidening(value)
+                                               ? skipWidening(builder, value)
+                                               : value));
+  }
+  return swapped.lookup(value);
 }
 
 /// Rotates normed heads in the order in which the norm has them.
@@ -90,9 +94,11 @@ static Value rotateInNorm(TensorBuilder &builder, const Rotation &rotation) {
     return builder.permute(builder.raiseRank(table, rank),
                            invertPermutationVector(dims));
   };
+  IRMapping swapped;
   Value sines = signSines(builder, read(rotation.sines), shapeOf(heads).back());
   Value straight = builder.apply<MulOp>(heads, read(rotation.cosines)),
-        crossed = builder.apply<MulOp>(swapAheadOfNorm(builder, heads), sines);
+        crossed = builder.apply<MulOp>(swapAheadOfNorm(builder, heads, swapped),
+                                       sines);
   return builder.permute(builder.elementwise(AddOp::getOperationName(),
                                              {straight, crossed},
                                              elementTypeOf(heads)),

@@ -84,6 +84,21 @@ OperandPacker::ScaledColumns OperandPacker::scaleColumns(Value matrices,
   return columns;
 }
 
+/// A step cuts towards 0, so the losses of successive layers would add up.
+/// Their mean is that for terms of either sign. A row of small integers, times
+/// any power of two, may well have exact sums, and stays as it is.
+Value OperandPacker::offsetTruncation(Value weight, int64_t steps) {
+  if (terms != 2)
+    return weight;
+  // The least step of f16 then stands for 2^-10 of a row's largest element.
+  Value tiny = apply<MulOp>(weight, number(0x1p-28));
+  Value rest = apply<SubOp>(tiny, castTo(builder, tiny, builder.getF16Type()));
+  Value loss = apply<IfEqualOp>(
+      reduce(ReductionKind::Max, apply<AbsOp>(rest), 1), number(0), number(0),
+      number((static_cast<double>(steps) + 1.6) * 0x1p-26));
+  return apply<FmaOp>(weight, loss, weight);
+}
+
 Value OperandPacker::countIrregular(Value matrix, double faintLimit) {
   return reduce(ReductionKind::Sum,
                 apply<AddOp>(apply<FaintOp>(matrix, number(faintLimit)),
@@ -153,7 +168,10 @@ OperandPacker::Packed OperandPacker::balanceAndNote(Value weight,
   Value balanced =
       apply<MulOp>(weight, apply<DivOp>(number(1), columns.divisor));
   Sizes rows = measure(balanced, 1, kLeastRunSize);
-  Value scaled = scaleToTop(balanced, rows);
+  // In the second line of a block, the steps of the small terms cut too.
+  int64_t steps = llvm::divideCeilSigned(shapeOf(weight).back(), 16);
+  Value scaled =
+      offsetTruncation(scaleToTop(balanced, rows), steps <= 2 ? steps : 8);
   Value faint = countIrregular(scaled, PackOp::getFaintLimit(terms));
   auto packed =
       PackWeightOp::create(builder, scaled, faint, rows.factor, terms);

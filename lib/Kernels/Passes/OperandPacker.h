@@ -50,6 +50,9 @@ public:
   };
   /// `largest`, if given, is no less than any magnitude in each column.
   ScaledColumns scaleColumns(mlir::Value matrices, mlir::Value largest = {});
+  /// Makes up for what the tensor cores cut off in `steps` of one sum, if there
+  /// are two terms. The rows of `weight` are at the top of f16's range.
+  mlir::Value offsetTruncation(mlir::Value weight, int64_t steps);
   /// The faint elements of each row, or NaN if it has one that is not finite.
   mlir::Value countIrregular(mlir::Value matrix, double faintLimit);
 

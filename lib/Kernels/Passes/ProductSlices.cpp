@@ -87,10 +87,10 @@ static Value buildColumns(TensorBuilder &builder, Value product,
   return part;
 }
 
-LogicalResult fuser::hoistSlices(Value product, ExtentAnalysis &extents) {
+void fuser::hoistSlices(Value product, ExtentAnalysis &extents) {
   SmallVector<Operation *> chain = followOnlyUsers(product);
   if (chain.empty())
-    return success();
+    return;
   Value whole = chain.back()->getResult(0);
   SmallVector<Operation *> users(whole.getUsers());
   int64_t columns = shapeOf(product).back(), spareColumns = columns;
@@ -98,13 +98,13 @@ LogicalResult fuser::hoistSlices(Value product, ExtentAnalysis &extents) {
     auto part = dyn_cast<NarrowOp>(user);
     if (!part || llvm::is_contained(shapeOf(part), 0) ||
         multiplySizes(shapeOf(whole).drop_front(part.getDim())) != columns)
-      return success();
+      return;
     spareColumns -= multiplySizes(shapeOf(part).drop_front(part.getDim()));
   }
   if (users.size() < 2 || users.size() > kMaxSlices || spareColumns < 0 ||
       !(llvm::all_of(users, feedsElementwiseOps) ||
         llvm::any_of(users, isNeededInMemory)))
-    return success();
+    return;
 
   for (Operation *user : users) {
     auto part = cast<NarrowOp>(user);
@@ -118,13 +118,12 @@ LogicalResult fuser::hoistSlices(Value product, ExtentAnalysis &extents) {
                                shape.back().constant);
     part.replaceAllUsesWith(extents.reshape(builder, part.getLoc(), slice,
                                             shape, extents.getShape(part)));
-    if (failed(built.addTo(extents)))
-      return failure();
+    // The whole has passed the same check.
+    (void)built.addTo(extents);
     part.erase();
   }
   for (Operation *op : llvm::reverse(chain))
     op->erase();
-  return success();
 }
 
 /// Whether the statistics of a norm start within some `steps` of `value`.

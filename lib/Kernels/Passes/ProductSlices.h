@@ -14,7 +14,7 @@ llvm::SmallVector<NarrowOp> getSlices(mlir::Value product);
 /// narrow(reshape(f(product))) -> reshape(f(narrow(product))), for elementwise
 /// f, where the epilogue can then combine the parts, as a gate and its value,
 /// or store one that would else be copied.
-mlir::LogicalResult hoistSlices(mlir::Value product, ExtentAnalysis &extents);
+void hoistSlices(mlir::Value product, ExtentAnalysis &extents);
 
 /// The op that swaps the halves of each run of the columns of `slice`, for a
 /// rotary embedding, if a tile holds whole runs.

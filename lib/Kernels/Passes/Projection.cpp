@@ -144,9 +144,11 @@ Value Projection::sumInputSquares() const {
   MulOp norm = findDeferredNorm(linear.getInput());
   Value squares =
       sumSquares(builder, norm ? norm.getInput() : linear.getInput());
-  if (OperandPacker packer(builder, 1); norm)
+  if (norm) {
+    OperandPacker packer(builder, 1);
     squares =
         packer.apply<MulOp>(squares, packer.apply<SquareOp>(norm.getOther()));
+  }
   // The input has passed the same check.
   (void)built.addTo(extents);
   return squares;

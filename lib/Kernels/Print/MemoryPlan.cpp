@@ -89,6 +89,7 @@ void MemoryPlan::placeInWorkspace(Block &block) {
       Tenant tenant{.value = output,
                     .made = positions[&op],
                     .size = bytes.getCommonFactor()};
+      // Only a `concat` has operands: the parts that groups write.
       for (Value part : op.getOperands())
         tenant.first = std::min(tenant.first,
                                 positions[skipReshapes(part).getDefiningOp()]);

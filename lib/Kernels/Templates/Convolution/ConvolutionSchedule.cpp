@@ -18,8 +18,6 @@ using namespace fuser;
 constexpr int64_t kMaxLines = 4096;
 /// A cell with more pixels would have too large a patch.
 constexpr int64_t kMaxCellPixels = 512;
-/// The tensor cores truncate as they add, which two terms must not show.
-constexpr int64_t kMaxExactSteps = 9;
 /// What a consumer needs beside its values.
 constexpr int64_t kSpareRegisters = 40;
 /// What ptxas asks for beside the sums of one `wgmma`.

@@ -8,6 +8,9 @@
 
 namespace fuser {
 
+/// The tensor cores truncate as they add, which two terms must not show.
+inline constexpr int64_t kMaxExactSteps = 9;
+
 struct RatedSchedule {
   ConvolutionSchedule schedule;
   /// The estimated time.
