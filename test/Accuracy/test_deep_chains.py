@@ -31,6 +31,15 @@ def test_layers_do_not_shrink_their_input(run, op):
     reference.assert_contract(*run(make_chain(op, 16)))
 
 
+def test_nor_do_products_of_two_inputs(run, call, fuser, device):
+    model = make_chain("linear", 16)
+    model["inputs"] = model.pop("params") | {"x": [512, 128]}
+    model["ops"][0]["input"] = "x"
+    reference.assert_contract(*run(model))
+    if device == "emulator":
+        assert call(fuser, "explain", "model.json").count("wgmma product") == 16
+
+
 @pytest.mark.parametrize("op", LAYERS)
 def test_sums_of_small_integers_are_exact(run, op):
     shape, weight, _ = LAYERS[op]

@@ -87,8 +87,9 @@ PackedConvOp FilterPacker::run() {
     // A slice of a pointwise filter has fewer steps than a segment may.
     int64_t inner = shapeOf(filter).back(),
             mostSteps = inner == type.getDimSize(1) ? 4 : kMaxExactSteps;
-    Value exact = layOut(packer.offsetTruncation(
-        filter, std::min(llvm::divideCeilSigned(inner, 16), mostSteps)));
+    Value exact = layOut(packer.makeUpFor(
+        estimateLoss(std::min(llvm::divideCeilSigned(inner, 16), mostSteps)),
+        filter));
     packed = castTo(builder, exact, builder.getF16Type());
     if (terms == 2) {
       Value low = packer.apply<MulOp>(packer.apply<SubOp>(exact, packed),

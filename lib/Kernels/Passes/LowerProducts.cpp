@@ -478,6 +478,9 @@ bool ProductLowering::gainsFromTensorCores() {
 }
 
 void ProductLowering::lowerWithTwoInputs() {
+  std::optional<PackedOperand> packedInput = packInEpilogue();
+  // Equal shares leave a matrix that is both operands one split.
+  double loss = estimateProductLoss(inner) / (packedInput ? 1 : 2);
   // Each operand is read as it lies in memory.
   auto pack = [&](Value matrix, bool isFlipped) {
     bool isView = isTransposedView(matrix), isTransposed = isView != isFlipped;
@@ -487,9 +490,8 @@ void ProductLowering::lowerWithTwoInputs() {
                ? OperandPacker::Packed{packer.keepPlain(matrix, isTransposed,
                                                         elementTypeOf(matrix),
                                                         kRowAlignment)}
-               : packer.scale(matrix, isTransposed);
+               : packer.scale(matrix, isTransposed, false, loss);
   };
-  std::optional<PackedOperand> packedInput = packInEpilogue();
   if (!packedInput)
     packedInput = pack(input, false).operand;
   multiplyPacked(*packedInput, pack(weight, isMatmul), {});

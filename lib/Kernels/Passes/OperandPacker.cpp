@@ -11,6 +11,16 @@ constexpr double kScaledSize = PackOp::kScaledSize;
 /// The least size of a run whose scale is a normal float.
 constexpr double kLeastRunSize = 0x1p-126 * kScaledSize * kScaledSize;
 
+double fuser::estimateLoss(int64_t steps) {
+  return (static_cast<double>(steps) + 1.6) * 0x1p-26;
+}
+
+double fuser::estimateProductLoss(int64_t inner) {
+  // In the second line of a block, the steps of the small terms cut too.
+  bool isOneLine = ShapedType::isStatic(inner) && inner <= 32;
+  return estimateLoss(isOneLine ? llvm::divideCeilSigned(inner, 16) : 8);
+}
+
 Value OperandPacker::markAsScaling(Value value) {
   value.getDefiningOp()->setAttr(kScalingAttr, builder.getUnitAttr());
   return value;
@@ -84,19 +94,18 @@ OperandPacker::ScaledColumns OperandPacker::scaleColumns(Value matrices,
   return columns;
 }
 
-/// A step cuts towards 0, so the losses of successive layers would add up.
-/// Their mean is that for terms of either sign. A row of small integers, times
-/// any power of two, may well have exact sums, and stays as it is.
-Value OperandPacker::offsetTruncation(Value weight, int64_t steps) {
+/// A row of small integers, times any power of two, may well have exact sums,
+/// and stays as it is.
+Value OperandPacker::makeUpFor(double loss, Value weight) {
   if (terms != 2)
     return weight;
   // The least step of f16 then stands for 2^-10 of a row's largest element.
   Value tiny = apply<MulOp>(weight, number(0x1p-28));
   Value rest = apply<SubOp>(tiny, castTo(builder, tiny, builder.getF16Type()));
-  Value loss = apply<IfEqualOp>(
-      reduce(ReductionKind::Max, apply<AbsOp>(rest), 1), number(0), number(0),
-      number((static_cast<double>(steps) + 1.6) * 0x1p-26));
-  return apply<FmaOp>(weight, loss, weight);
+  Value growth =
+      apply<IfEqualOp>(reduce(ReductionKind::Max, apply<AbsOp>(rest), 1),
+                       number(0), number(0), number(loss));
+  return apply<FmaOp>(weight, growth, weight);
 }
 
 Value OperandPacker::countIrregular(Value matrix, double faintLimit) {
@@ -115,7 +124,7 @@ PackedOperand OperandPacker::keepPlain(Value matrix, bool isTransposed,
 }
 
 OperandPacker::Packed OperandPacker::scale(Value matrix, bool isTransposed,
-                                           bool inBlocks) {
+                                           bool inBlocks, double loss) {
   matrix = castTo(builder, matrix, builder.getF32Type());
   Shape shape(shapeOf(matrix));
   if (inBlocks) {
@@ -129,7 +138,15 @@ OperandPacker::Packed OperandPacker::scale(Value matrix, bool isTransposed,
   // Scaled, the faintest elements may be 0. But a column's count must follow
   // from them, or where it takes several kernels it would read the matrix
   // again.
-  Value scaled = isTransposed ? scaleToTop(runs, sizes) : nullptr;
+  Type half = builder.getF16Type();
+  auto buildScaled = [&] {
+    Value top = scaleToTop(runs, sizes);
+    if (loss == 0 || terms != 2)
+      return top;
+    return apply<IfEqualOp>(top, castTo(builder, top, half), top,
+                            apply<FmaOp>(top, number(loss), top));
+  };
+  Value scaled = isTransposed ? buildScaled() : nullptr;
   Value limit =
       number(PackOp::getFaintLimit(terms) / (scaled ? 1 : kScaledSize));
   Value isFaint =
@@ -137,7 +154,6 @@ OperandPacker::Packed OperandPacker::scale(Value matrix, bool isTransposed,
              : apply<FaintOp>(runs, apply<MulOp>(sizes.divisor, limit));
   Value faint = reduce(ReductionKind::Sum, isFaint, dim);
 
-  Type half = builder.getF16Type();
   PackedOperand operand{.format = OperandFormat::Scaled,
                         .isTransposed = isTransposed,
                         .scales = buildRunScales(sizes, faint)};
@@ -148,8 +164,7 @@ OperandPacker::Packed OperandPacker::scale(Value matrix, bool isTransposed,
       operand.low = castTo(builder, apply<SubOp>(scaled, operand.values), half);
     return {operand, sizes.divisor};
   }
-  operand.values =
-      PackOp::create(builder, scaleToTop(runs, sizes), terms, half);
+  operand.values = PackOp::create(builder, buildScaled(), terms, half);
   operand.exact =
       markAsScaling(SpillOp::create(builder, runs.getType(), runs, faint));
   if (inBlocks) {
@@ -168,10 +183,8 @@ OperandPacker::Packed OperandPacker::balanceAndNote(Value weight,
   Value balanced =
       apply<MulOp>(weight, apply<DivOp>(number(1), columns.divisor));
   Sizes rows = measure(balanced, 1, kLeastRunSize);
-  // In the second line of a block, the steps of the small terms cut too.
-  int64_t steps = llvm::divideCeilSigned(shapeOf(weight).back(), 16);
-  Value scaled =
-      offsetTruncation(scaleToTop(balanced, rows), steps <= 2 ? steps : 8);
+  Value scaled = makeUpFor(estimateProductLoss(shapeOf(weight).back()),
+                           scaleToTop(balanced, rows));
   Value faint = countIrregular(scaled, PackOp::getFaintLimit(terms));
   auto packed =
       PackWeightOp::create(builder, scaled, faint, rows.factor, terms);

@@ -15,6 +15,13 @@
 
 namespace fuser {
 
+/// The share of a sum that the tensor cores cut off in so many `steps`, on
+/// average and for terms of either sign. They cut towards 0, so the losses of
+/// successive products add up unless an operand makes up for them.
+double estimateLoss(int64_t steps);
+/// The same for the product's kernel, with two terms.
+double estimateProductLoss(int64_t inner);
+
 /// Builds the ops that turn matrices into the operands of one product. The rows
 /// of each matrix run along the inner size, unless it `isTransposed`.
 class OperandPacker {
@@ -31,8 +38,10 @@ public:
   /// 16-bit values, padded unless the inner size is a multiple of `alignment`.
   PackedOperand keepPlain(mlir::Value matrix, bool isTransposed,
                           mlir::Type type, int64_t alignment);
-  /// A scale for each row, or for each block of one.
-  Packed scale(mlir::Value matrix, bool isTransposed, bool inBlocks = false);
+  /// A scale for each row, or for each block of one. Elements with a `lo` grow
+  /// by the share `loss`.
+  Packed scale(mlir::Value matrix, bool isTransposed, bool inBlocks = false,
+               double loss = 0);
   /// `balance` gets the factor that each column of the input must take.
   Packed balanceAndNote(mlir::Value weight, mlir::Value &balance);
   PackedOperand splitOnChip(mlir::Value input, mlir::Value balance);
@@ -50,9 +59,9 @@ public:
   };
   /// `largest`, if given, is no less than any magnitude in each column.
   ScaledColumns scaleColumns(mlir::Value matrices, mlir::Value largest = {});
-  /// Makes up for what the tensor cores cut off in `steps` of one sum, if there
-  /// are two terms. The rows of `weight` are at the top of f16's range.
-  mlir::Value offsetTruncation(mlir::Value weight, int64_t steps);
+  /// Lets the rows of `weight`, which are at the top of f16's range, grow by
+  /// the share `loss`, if there are two terms.
+  mlir::Value makeUpFor(double loss, mlir::Value weight);
   /// The faint elements of each row, or NaN if it has one that is not finite.
   mlir::Value countIrregular(mlir::Value matrix, double faintLimit);
 
