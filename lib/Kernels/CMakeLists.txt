@@ -26,6 +26,7 @@ add_fuser_library(FuserKernels
   Passes/Recompute.cpp
   Passes/Rotation.cpp
   Passes/Schedule.cpp
+  Passes/SpelledSoftmax.cpp
   Passes/TrialEpilogue.cpp
   Passes/UnfoldConvolutions.cpp
   Passes/WindowProduct.cpp

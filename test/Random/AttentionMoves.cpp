@@ -344,11 +344,22 @@ void AttentionMoves::changeScores() {
 }
 
 void AttentionMoves::addSoftmax() {
-  if (random.percent(85))
+  if (random.percent(75))
     return add(random.percent(80) ? "softmax" : "_safe_softmax", {{"dim", -1}});
+  if (random.percent(15)) {
+    add("log_softmax", {{"dim", -1}});
+    return add("exp");
+  }
   Node scores = current;
-  Node largest = apply(scores, "amax", {{"dim", -1}, {"keepdim", true}});
-  Node terms = apply(apply(scores, "sub", {{"other", largest.name}}), "exp");
+  bool takesTotal = random.percent(25);
+  Node shift = apply(scores, takesTotal ? "logsumexp" : "amax",
+                     {{"dim", -1}, {"keepdim", true}});
+  apply(scores, "sub", {{"other", shift.name}});
+  if (!takesTotal && random.percent(30))
+    return add("softmax", {{"dim", -1}});
+  Node terms = apply(current, "exp");
+  if (takesTotal)
+    return;
   Node total = apply(terms, "sum", {{"dim", -1}, {"keepdim", true}});
   apply(terms, "div", {{"other", total.name}});
 }
@@ -405,10 +416,17 @@ void AttentionMoves::addWrittenOut() {
     changeScores();
   if (type != DType::F32 && random.percent(50))
     add("to", {{"dtype", "f32"}});
-  if (random.percent(15))
+  if (random.percent(15)) {
     addLookalike();
-  else
+  } else if (random.percent(10)) {
+    Node scores = current, mask = makeMask(getScoreShape());
+    apply(scores, "masked_fill",
+          {{"mask", mask.name}, {"value", random.pick({-0x1.fep127, -30.0})}});
+    add("softmax", {{"dim", -1}});
+    add("masked_fill", {{"mask", mask.name}, {"value", 0}});
+  } else {
     addSoftmax();
+  }
   add("to", {{"dtype", getName(type)}});
   if (random.percent(15))
     add("dropout");

@@ -1,6 +1,7 @@
 //===- FindAttention.cpp - Turns each attention into one op ---------------===//
 
 #include "AttentionMatch.h"
+#include "SpelledSoftmax.h"
 #include "TrialEpilogue.h"
 #include "fuser/Dialect/DeadCode.h"
 #include "fuser/Dialect/RemarkLock.h"
@@ -176,6 +177,7 @@ struct FindAttentionPass
 
   void runOnOperation() override {
     func::FuncOp function = getOperation();
+    nameSpelledSoftmaxes(function);
     if (function.getOps<SoftmaxOp>().empty())
       return;
     // A user that is dead would count as one that needs the scores.

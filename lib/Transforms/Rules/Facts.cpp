@@ -64,6 +64,11 @@ Cost Facts::getCost(Operation *op) const {
   return {flops, work.countMovedBytes(op)};
 }
 
+bool Facts::isInAttention(SoftmaxOp softmax) const {
+  return findProductBeside(softmax, Side::Earlier, parameters) &&
+         findProductBeside(softmax, Side::Later, parameters);
+}
+
 double Facts::getAttentionGain(ContractionOpInterface product) const {
   for (Side side : {Side::Earlier, Side::Later}) {
     SoftmaxOp softmax = findSoftmaxBeside(product, side);

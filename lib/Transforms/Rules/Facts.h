@@ -66,6 +66,9 @@ public:
   /// The cost model. Work on parameters is free.
   Cost getCost(mlir::Operation *op) const;
 
+  /// Whether `softmax` has a product of two inputs on both sides.
+  bool isInAttention(SoftmaxOp softmax) const;
+
   /// If `product` is one of an attention's, the time that their one kernel
   /// saves over the ops' own costs.
   double getAttentionGain(ContractionOpInterface product) const;

@@ -172,7 +172,8 @@ struct CollapseNorm : Rule {
 };
 
 /// softmax(x) -> exp(x) / sum(exp(x))
-/// When:     x is known to be so small that no term leaves the range of f32.
+/// When:     x is known to be so small that no term leaves the range of f32,
+///           and is not the scores of an attention.
 /// Why:      the maximum takes a pass of its own.
 /// Numerics: as good.
 struct DropSoftmaxMaximum : Rule {
@@ -188,6 +189,8 @@ struct DropSoftmaxMaximum : Rule {
       return rewriter.notifyMatchFailure(op, "not a softmax of several");
     if (!kSafeBounds.contains(findBounds(softmax.getInput())))
       return rewriter.notifyMatchFailure(op, "a term may overflow");
+    if (facts.isInAttention(softmax))
+      return rewriter.notifyMatchFailure(op, "attention takes one pass anyway");
 
     Draft draft(*this, op, rewriter);
     Value terms = draft.apply<ExpOp>(softmax.getInput());

@@ -51,3 +51,11 @@ func.func @one_element(%x: tensor<4x1xf32>) -> tensor<4x1xf32> {
   %z = fuser.softmax %t over [1] : tensor<4x1xf32> -> tensor<4x1xf32>
   return %z : tensor<4x1xf32>
 }
+
+func.func @attention(%q: tensor<2x8x16xf32>, %k: tensor<2x16x8xf32>) -> tensor<2x8x16xf32> {
+  %s = fuser.matmul %q, %k : (tensor<2x8x16xf32>, tensor<2x16x8xf32>) -> tensor<2x8x8xf32>
+  %t = fuser.tanh %s : (tensor<2x8x8xf32>) -> tensor<2x8x8xf32>
+  %w = fuser.softmax %t over [2] : tensor<2x8x8xf32> -> tensor<2x8x8xf32>
+  %z = fuser.matmul %w, %q : (tensor<2x8x8xf32>, tensor<2x8x16xf32>) -> tensor<2x8x16xf32>
+  return %z : tensor<2x8x16xf32>
+}
