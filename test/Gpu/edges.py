@@ -201,6 +201,21 @@ def attended(heads, queries, keys, depth, *ops, width=None, dtype="f32", mask=No
     return {"sizes": {"batch": 200}, "inputs": inputs, "ops": [layer, *ops]}
 
 
+def divided_last(model):
+    """Spells out the softmax of `attended`, with its division after the second product."""
+    model["ops"][:1] = [
+        {"op": "transpose", "input": "k", "dim0": -1, "dim1": -2, "name": "columns"},
+        {"op": "matmul", "input": "q", "other": "columns", "name": "scores"},
+        along("amax", -1) | {"keepdim": True, "name": "top"},
+        {"op": "sub", "input": "scores", "other": "top"},
+        {"op": "exp", "name": "terms"},
+        along("sum", -1) | {"keepdim": True, "name": "total"},
+        {"op": "matmul", "input": "terms", "other": "v"},
+        {"op": "div", "other": "total"},
+    ]
+    return model
+
+
 def windowed(model, queries, keys, reach):
     """Lets each query of `attended` see the keys within `reach` of its place."""
     model["ops"][:1] = [
@@ -353,6 +368,7 @@ EDGES = {
     "attention-rotary-one-key-head": (rotary(70, 2, 128), ONE),
     "attention-rotary-bf16": (rotary(150, 4, 16, dtype="bf16"), ONE),
     "attention-deferred-norm": (after_rms_norm(rotary(70, 8, 64, "bf16", width=1024)), ONE),
+    "attention-divided-last": (divided_last(attended([2, 2], 70, 90, 16)), ONE),
     "attention-in-place": (self_attention(50, 2, 64), ONE),
     "attention-projected": (self_attention(70, 2, 32, is_causal=True), ONE),
     "attention-projected-f16": (self_attention(70, 2, 32, dtype="f16", is_causal=True), ONE),

@@ -69,6 +69,12 @@ def with_casts(q, k, v, allowed):
     return scores.softmax(-1, torch.promote_types(q.dtype, torch.float32)).to(v.dtype) @ v
 
 
+def divided_last(q, k, v, _):
+    scores = q @ k.mT / torch.sqrt(torch.tensor(16, dtype=torch.float32))
+    terms = (scores - scores.amax(-1, keepdim=True)).exp()
+    return terms @ v / terms.sum(-1, keepdim=True)
+
+
 SPELLINGS = {
     "plain": lambda q, k, v, _: attend(q, k, v),
     "mask": lambda q, k, v, allowed: attend(q, k, v, allowed, scale=0.4),
@@ -93,6 +99,7 @@ SPELLINGS = {
     "baddbmm": with_baddbmm,
     "einsum": with_einsum,
     "casts": with_casts,
+    "divided last": divided_last,
 }
 
 

@@ -18,6 +18,7 @@ from .nodes import (
     given_fill,
     is_tensor,
     is_view,
+    number_of,
     op_name,
     operands_of,
     value_of,
@@ -255,6 +256,22 @@ def _detach_constant(node: fx.Node, symbols: Symbols) -> None:
     node.kwargs = {"dtype": value.dtype, "device": value.device}
 
 
+def _fold_numbers(node: fx.Node) -> None:
+    """A scale such as `torch.tensor(64.0).sqrt()` is a number, though it is made on the CPU."""
+    numbers = {operand: number_of(operand) for operand in node.all_input_nodes}
+    if not is_tensor(node) or None in numbers.values():
+        return
+    op: Any = node.target
+    with torch._subclasses.fake_tensor.unset_fake_temporarily():
+        args, kwargs = fx.node.map_arg(
+            (node.args, node.kwargs),
+            lambda x: torch.tensor(numbers[x], dtype=value_of(x).dtype, device="cpu"),
+        )
+        number = op(*args, **kwargs).item()
+    node.target, node.args = aten.full.default, ([], number)
+    node.kwargs = {"dtype": value_of(node).dtype, "device": value_of(node).device}
+
+
 def _drop_empty_operands(cat: fx.Node) -> None:
     """A cache of keys starts as an empty tensor."""
     tensors: Any = cat.args[0]
@@ -322,6 +339,7 @@ def respell(graph: fx.Graph) -> None:
             _detach_size(node, symbols)
         elif op_name(node) in ELEMENTWISE:
             _read_unexpanded(node)
+            _fold_numbers(node)
         elif op_name(node) in _FILLED_LIKE:
             _detach_constant(node, symbols)
         elif op_name(node) == "cat":
