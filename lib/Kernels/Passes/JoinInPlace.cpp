@@ -114,6 +114,21 @@ static Value storeAgain(OpResult source, ExtentAnalysis &extents) {
   return grown.getResults().back();
 }
 
+/// Makes the group of `concat` join only `count` operands, from `first` on.
+static LogicalResult keepOperands(ConcatOp concat, int first, int count,
+                                  ExtentAnalysis &extents) {
+  auto group = concat->getParentOfType<GroupOp>();
+  SmallVector<Value> kept(concat.getInputs().slice(first, count));
+  concat.getInputsMutable().assign(kept);
+  RankedTensorType type = concat.getType().clone(
+      *inferConcatShape(kept, concat.getDimAttr().getInt()));
+  concat.getResult().setType(type);
+  group.getResult(0).setType(type);
+  eraseDeadOps(group);
+  return success(succeeded(extents.update(concat)) &&
+                 succeeded(extents.update(group)));
+}
+
 /// Leaves the group of `concat` only the operands that it must copy, if they
 /// are adjacent and so still take one kernel.
 static LogicalResult joinInPlace(ConcatOp concat, ExtentAnalysis &extents) {
@@ -124,7 +139,7 @@ static LogicalResult joinInPlace(ConcatOp concat, ExtentAnalysis &extents) {
     return success();
 
   auto group = concat->getParentOfType<GroupOp>();
-  Value rest = group.getResult(0);
+  Value copied = group.getResult(0);
   NewOps built(group->getNextNode());
   OpBuilder builder(group->getNextNode());
   for (OpOperand &part : concat.getInputsMutable()) {
@@ -139,23 +154,15 @@ static LogicalResult joinInPlace(ConcatOp concat, ExtentAnalysis &extents) {
   }
   SmallVector<Value> parts(concat.getInputs());
   if (count > 0) {
-    parts[first] = rest;
+    parts[first] = copied;
     parts.erase(parts.begin() + first + 1, parts.begin() + first + count);
   }
   auto whole = ConcatOp::create(builder, concat.getLoc(), concat.getType(),
                                 parts, concat.getDim());
-  rest.replaceAllUsesExcept(whole, whole);
+  copied.replaceAllUsesExcept(whole, whole);
 
-  if (count > 0) {
-    SmallVector<Value> copied(concat.getInputs().slice(first, count));
-    concat.getInputsMutable().assign(copied);
-    rest.setType(concat.getType().clone(
-        *inferConcatShape(copied, concat.getDimAttr().getInt())));
-    concat.getResult().setType(cast<RankedTensorType>(rest.getType()));
-    eraseDeadOps(group);
-    if (failed(extents.update(concat)) || failed(extents.update(group)))
-      return failure();
-  }
+  if (count > 0 && failed(keepOperands(concat, first, count, extents)))
+    return failure();
   LogicalResult analysed = built.addTo(extents);
   if (count == 0)
     group.erase();
