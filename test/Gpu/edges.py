@@ -246,7 +246,7 @@ def self_attention(tokens, heads, depth, dtype="f32", **options):
         {"op": "flatten", "start_dim": 2},
         {"op": "linear", "weight": "out"},
     ]
-    params = {"w": [3 * heads * depth, 40], "out": [24, heads * depth]}
+    params = {"w": [3 * heads * depth, 40], "out": [72, heads * depth]}
     return chain([2, tokens, 40], *ops, params=params, dtype=dtype)
 
 

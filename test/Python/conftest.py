@@ -12,6 +12,14 @@ BUILD = Path(os.environ.get("FUSER_BUILD_DIR", Path(__file__).parents[2] / "buil
 sys.path.insert(0, str(BUILD / "python"))
 
 
+@pytest.fixture(autouse=True, scope="session")
+def inductor_cache(tmp_path_factory):
+    """The usual folder may hold machine code from other runs, or for another processor."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path_factory.mktemp("inductor")))
+        yield
+
+
 @pytest.fixture(autouse=True)
 def fresh_state():
     torch.manual_seed(0)
