@@ -102,7 +102,11 @@ bool writesOperand(mlir::Operation *op);
 /// Whether each result of `op` needs a whole line of its operand.
 bool needsWholeLines(mlir::Operation *op);
 
-/// How such an op reduces, unless its dimensions are not adjacent.
+/// Whether `op` reduces along its last dimension, and no other.
+bool reducesLastDim(ReductionOpInterface op);
+
+/// How an op that `needsWholeLines` reduces, unless its dimensions are not
+/// adjacent.
 std::optional<Reduction> getReduction(mlir::Operation *op,
                                       const ExtentAnalysis &extents);
 

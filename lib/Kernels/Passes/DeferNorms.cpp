@@ -48,8 +48,7 @@ static bool isRmsFactor(Value factor, Value rows) {
   auto mean = sum && getNumber(sum.getOther()) >= 0
                   ? sum.getInput().getDefiningOp<ReduceOp>()
                   : nullptr;
-  if (!mean || mean.getKind() != ReductionKind::Mean ||
-      mean.getDims() != ArrayRef(typeOf(rows).getRank() - 1))
+  if (!mean || mean.getKind() != ReductionKind::Mean || !reducesLastDim(mean))
     return false;
   Operation *square = mean.getInput().getDefiningOp();
   auto isRows = [&](Value value) {

@@ -1,5 +1,6 @@
 //===- JoinInPlace.cpp - Concatenations that take no kernel ---------------===//
 
+#include "Templates/Shared/Hopper.h"
 #include "TrialEpilogue.h"
 #include "fuser/Dialect/DeadCode.h"
 #include "fuser/Dialect/Shapes.h"
@@ -16,10 +17,9 @@ using namespace fuser;
 
 /// Parts that are multiples of this many elements keep all vectors whole.
 constexpr int64_t kPartAlignment = 8;
-/// A shorter part would share each sector of memory with another.
-constexpr int64_t kMinPartBytes = 32;
 
-/// The `concat` that is all that `group` does, if its parts suit whole vectors.
+/// The `concat` that is all that `group` does, if its parts suit whole vectors
+/// and each fill a sector of memory.
 static ConcatOp findLoneConcat(GroupOp group, const ExtentAnalysis &extents) {
   SmallVector<Operation *> members = getMembers(group);
   auto concat = dyn_cast<ConcatOp>(members.front());
@@ -31,7 +31,7 @@ static ConcatOp findLoneConcat(GroupOp group, const ExtentAnalysis &extents) {
     Extents shape = extents.getShape(concat);
     shape[concat.getDim()] = shapeOf(part)[concat.getDim()];
     if (extents.getShape(part) != shape || length % kPartAlignment != 0 ||
-        length * getElementBytes(concat) < kMinPartBytes)
+        length * getElementBytes(concat) < kSectorBytes)
       return nullptr;
   }
   return concat;

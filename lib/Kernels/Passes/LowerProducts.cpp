@@ -301,7 +301,7 @@ static bool followsRowReduction(Value value) {
        ++next) {
     Operation *op = reached[next];
     if (auto reduce = dyn_cast<ReduceOp>(op))
-      return reduce.getDims().front() + 1 == typeOf(reduce).getRank();
+      return reducesLastDim(reduce);
     if (isa<ElementwiseOpInterface>(op))
       llvm::for_each(op->getOperands(), reach);
   }

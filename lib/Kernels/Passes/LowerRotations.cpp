@@ -7,8 +7,7 @@
 
 #include "Rotation.h"
 #include "fuser/Dialect/DeadCode.h"
-#include "fuser/Dialect/Views.h"
-#include "fuser/KernelDialect/Ops.h"
+#include "fuser/Kernels/Group.h"
 #include "fuser/Kernels/Passes.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/IR/IRMapping.h"
@@ -28,8 +27,7 @@ constexpr int kMaxSteps = 8;
 static bool isNormed(Value value, int steps = kMaxSteps) {
   Operation *op = value.getDefiningOp();
   if (isa_and_present<NormalizeOp, ReduceOp, VarOp>(op))
-    return cast<ReductionOpInterface>(op).getDims() ==
-           ArrayRef(typeOf(value).getRank() - 1);
+    return reducesLastDim(cast<ReductionOpInterface>(op));
   return steps > 0 && isa_and_present<ElementwiseOpInterface>(op) &&
          llvm::any_of(op->getOperands(), [&](Value operand) {
            return isNormed(operand, steps - 1);

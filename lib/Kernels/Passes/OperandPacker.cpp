@@ -135,9 +135,6 @@ OperandPacker::Packed OperandPacker::scale(Value matrix, bool isTransposed,
   int64_t dim = std::ssize(shape) - 1 - isTransposed;
   Sizes sizes =
       inBlocks ? measureBlocks(runs) : measure(runs, dim, kLeastRunSize);
-  // Scaled, the faintest elements may be 0. But a column's count must follow
-  // from them, or where it takes several kernels it would read the matrix
-  // again.
   Type half = builder.getF16Type();
   auto buildScaled = [&] {
     Value top = scaleToTop(runs, sizes);
@@ -146,6 +143,9 @@ OperandPacker::Packed OperandPacker::scale(Value matrix, bool isTransposed,
     return apply<IfEqualOp>(top, castTo(builder, top, half), top,
                             apply<FmaOp>(top, number(loss), top));
   };
+  // Scaled, the faintest elements may be 0. But a column's count must follow
+  // from them, or where it takes several kernels it would read the matrix
+  // again.
   Value scaled = isTransposed ? buildScaled() : nullptr;
   Value limit =
       number(PackOp::getFaintLimit(terms) / (scaled ? 1 : kScaledSize));

@@ -130,7 +130,7 @@ void fuser::hoistSlices(Value product, ExtentAnalysis &extents) {
 static bool feedsRowReduction(Value value, int steps = 3) {
   return !visitUsers(value, [&](Operation *user) {
     if (auto reduce = dyn_cast<ReduceOp>(user))
-      return reduce.getDims().front() + 1 != typeOf(reduce).getRank();
+      return !reducesLastDim(reduce);
     return steps == 1 || !isa<ElementwiseOpInterface>(user) ||
            !feedsRowReduction(user->getResult(0), steps - 1);
   });

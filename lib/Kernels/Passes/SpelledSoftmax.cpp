@@ -3,7 +3,7 @@
 #include "SpelledSoftmax.h"
 #include "fuser/Dialect/Neighbours.h"
 #include "fuser/Dialect/TensorBuilder.h"
-#include "fuser/Dialect/Views.h"
+#include "fuser/Kernels/Group.h"
 
 using namespace mlir;
 using namespace fuser;
@@ -31,10 +31,6 @@ static ReduceOp matchTerms(Value terms, Value total) {
   return top && sum && top.getDims() == sum.getDims() && terms.hasNUses(2)
              ? top
              : nullptr;
-}
-
-static bool isAlongRows(ReduceOp reduce) {
-  return reduce.getDims() == ArrayRef(typeOf(reduce).getRank() - 1);
 }
 
 /// Whether each row of `terms` gives the same row of `sums`, and no other.
@@ -75,7 +71,7 @@ static Value rewriteQuotient(TensorBuilder &builder, DivOp div) {
     return nullptr;
   Value terms = skipReshapes(product.getInput());
   ReduceOp top = matchTerms(terms, total);
-  if (!top || !isAlongRows(top) || !keepsRows(product, terms, sums))
+  if (!top || !reducesLastDim(top) || !keepsRows(product, terms, sums))
     return nullptr;
   return rebuild(builder, sums, terms, buildSoftmax(builder, top, terms));
 }

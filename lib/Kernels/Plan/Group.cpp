@@ -49,6 +49,10 @@ bool fuser::needsWholeLines(Operation *op) {
   return isa<ReduceOp, PartialReduceOp>(op) || writesOperand(op);
 }
 
+bool fuser::reducesLastDim(ReductionOpInterface op) {
+  return op.getDims() == ArrayRef(typeOf(op->getResult(0)).getRank() - 1);
+}
+
 int64_t fuser::estimateMovedBytes(Value value, const ExtentAnalysis &extents) {
   auto source = dyn_cast<OpResult>(skipViews(value));
   Operation *op = source ? source.getOwner() : nullptr;
