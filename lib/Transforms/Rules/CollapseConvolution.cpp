@@ -10,6 +10,7 @@
 
 #include "MeanPath.h"
 #include "TapSums.h"
+#include "llvm/ADT/SetVector.h"
 
 using namespace mlir;
 using namespace fuser;
@@ -37,6 +38,30 @@ static bool liesSideBySide(const WindowAxis &axis) {
 
 static bool isConvolution(Value value) {
   return isa<ConvOp>(value.getDefiningOp());
+}
+
+static bool isSquare(Operation *op) {
+  return isa<SquareOp>(op) ||
+         (isa<MulOp>(op) && llvm::all_equal(op->getOperands()));
+}
+
+/// Whether a later op may add up elements that hang on the result of `op`,
+/// other than their squares.
+static bool reachesSum(Operation *op) {
+  llvm::SetVector<Operation *> reached(op->user_begin(), op->user_end());
+  for (size_t next = 0; next < reached.size(); ++next) {
+    Operation *user = reached[next];
+    if (isSquare(user) || user->hasTrait<OpTrait::IsTerminator>())
+      continue;
+    auto reduce = dyn_cast<ReduceOp>(user);
+    auto pool = dyn_cast<PoolOp>(user);
+    if (reduce ? isSumOrMean(reduce.getKind())
+        : pool ? isSumOrMean(pool.getKind())
+               : !isa<ElementwiseOpInterface, ViewOpInterface, ConcatOp>(user))
+      return true;
+    reached.insert_range(user->getUsers());
+  }
+  return false;
 }
 
 namespace {
@@ -256,6 +281,12 @@ struct CollapseAxes : ConvolutionRule {
       return rewriter.notifyMatchFailure(op, "it sums over other dims");
     if (path->isShared() && !(takesAll && isSpreadOver(op, conv)))
       return passOverShared(op, rewriter);
+    // The model's own mean takes the rounding of the filter out of the
+    // difference. An exact one leaves it in each pixel, and a sum keeps it.
+    if (path->isShared() && reachesSum(op))
+      return passOver(op, rewriter,
+                      "not collapsed: a later sum needs the mean to have the "
+                      "convolution's roundings");
 
     WindowDraft draft(*this, op, rewriter);
     Value mean = MeanConvolution(draft, conv, count).collapseAxes(dims);
@@ -271,7 +302,7 @@ struct CollapseAxes : ConvolutionRule {
 /// mean(conv(x, W), all axes) -> linear(sums of x, W), and the same for
 /// a sum
 /// When:     only this op needs the convolution, or the mean is spread over it
-///           again.
+///           again and no sum follows.
 /// Numerics: the sums and the product are f64.
 struct CollapseConvolution : CollapseAxes {
   using CollapseAxes::CollapseAxes;
