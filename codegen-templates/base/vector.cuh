@@ -308,4 +308,13 @@ __device__ __forceinline__ void store(Stored *to, const Value &value) {
         [&](int lane) { return Convert<Stored>{}(getLane(value, lane)); });
 }
 
+/// The same at `start + offset`, where both are aligned. Given an offset in
+/// elements, NVCC 13 may lose sight of that and store each lane alone.
+template <int Width, class Stored, class Value>
+__device__ __forceinline__ void store(Stored *start, unsigned long long offset,
+                                      const Value &value) {
+  auto *vectors = reinterpret_cast<Vector<Stored, Width> *>(start);
+  store<Width>(vectors[offset / Width].lanes, value);
+}
+
 } // namespace fuser

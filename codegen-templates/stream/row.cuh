@@ -75,7 +75,7 @@ struct RowTile {
   template <class Stored, class F>
   __device__ __forceinline__ void store(Stored *to, F f) const {
     forEach(f, [&](At at, const auto &value) {
-      fuser::store<Width>(to + row * columns + at.column, value);
+      fuser::store<Width>(to + row * columns + first, at.column - first, value);
     });
   }
 

@@ -140,10 +140,7 @@ struct Patch {
   template <class Stored, class F>
   __device__ __forceinline__ void store(Stored *to, F f) const {
     forEach(f, [&](At at, const auto &value) {
-      // Given an offset in elements, NVCC 13 splits the vector's store.
-      auto *vector = reinterpret_cast<Vector<Stored, kWidth> *>(to) +
-                     (at.row * countPixels() + at.column) / kWidth;
-      fuser::store<kWidth>(vector->lanes, value);
+      fuser::store<kWidth>(to, at.row * countPixels() + at.column, value);
     });
   }
 

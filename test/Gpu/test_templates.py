@@ -156,6 +156,16 @@ def test_vectors_are_loaded_whole(find_tool, fuser, call, tmp_path):
     assert loads and all(".v4." in load for load in loads), loads
 
 
+@pytest.mark.without_gpu
+def test_vectors_are_stored_whole(find_tool, fuser, call, tmp_path):
+    model = chain([4096, 64], {"op": "linear", "weight": "w"}, "relu", params={"w": [256, 64]})
+    (tmp_path / "model.json").write_text(json.dumps(model))
+    call(fuser, "compile", "model.json", "--arch=sm_90", "--precision=tf32", "-o", "model.cu")
+    call(find_tool("nvcc"), "-std=c++17", "-arch=sm_90a", "-ptx", "model.cu")
+    stores = re.findall(r"st\.global\S*", (tmp_path / "model.ptx").read_text())
+    assert stores and all(".v4." in store for store in stores), stores
+
+
 def list_compilations():
     """A convolution takes seconds, so a few stand for all. Off Hopper they share one template."""
     convolutions = [path for path in EXAMPLES if path.parent.name == "convolutions"]
