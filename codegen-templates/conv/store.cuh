@@ -34,7 +34,7 @@ public:
         });
     Bundle *own = getShelf(place.thread % 4);
     unsigned warp = __shfl_sync(~0u, place.thread / 32, 0);
-    Index plane = place.results.getVolume();
+    unsigned plane = place.results.getVolume();
     Index corner =
         (place.image * L::kAllOutputChannels + place.getChannel(0)) * plane +
         place.results.flatten(place.getCorner());
@@ -48,7 +48,7 @@ public:
           if (orders.lanes[pixel] >= 0)
             own[orders.lanes[pixel]] = bundles[odd][first / kEach][pixel];
         syncNamed(barrier, 128);
-        writeShelf(to + 8 * first * plane, corner + (2 * warp + odd) * plane,
+        writeShelf(to + Index(8 * first) * plane, corner + Index(2 * warp + odd) * plane,
                    getShelf(warp), 8 * first + 2 * warp + odd);
       }
     }
@@ -140,7 +140,7 @@ private:
 
   __device__ __forceinline__ void
   writeShelf(Stored *to, Index start, const Bundle *shelf, int column) const {
-    Index plane = place.results.getVolume();
+    unsigned plane = place.results.getVolume();
 #pragma unroll(kPieces <= 20 ? kBatches : 1)
     for (int first = 0; first < kPieces; first += kBatch) {
       Piece pieces[kBatch];
@@ -156,7 +156,7 @@ private:
 #pragma unroll
         for (int lane = 0; lane < kEach; ++lane)
           if (pieces[index].isReal && place.holdsColumn(column + 8 * lane))
-            (to + start + pieces[index].offset)[8 * lane * plane] =
+            (to + start + pieces[index].offset)[Index(8 * lane) * plane] =
                 unbind(bundles[index], lane);
     }
   }
