@@ -58,7 +58,8 @@ __device__ __forceinline__ void writeChannels(const Place<L> &place, Stored *to,
       tradePieces<kPairs, kPairWords>(words, rank);
       int column = 4 * first + rank % kPairs * 8 + rank / kPairs * 2 * kPairs;
       if (isReal && place.holdsColumn(column))
-        *reinterpret_cast<decltype(words) *>(to + column) = words;
+        store<kPairs * kPairWords>(reinterpret_cast<unsigned *>(to),
+                                   unsigned(column) / 2 * kPairWords, words);
     }
   }
 }

@@ -48,8 +48,9 @@ public:
           if (orders.lanes[pixel] >= 0)
             own[orders.lanes[pixel]] = bundles[odd][first / kEach][pixel];
         syncNamed(barrier, 128);
-        writeShelf(to + Index(8 * first) * plane, corner + Index(2 * warp + odd) * plane,
-                   getShelf(warp), 8 * first + 2 * warp + odd);
+        writeShelf(to + Index(8 * first) * plane,
+                   corner + Index(2 * warp + odd) * plane, getShelf(warp),
+                   8 * first + 2 * warp + odd);
       }
     }
   }

@@ -2,9 +2,9 @@
 // (sm_90).
 //
 // A block keeps to some channels, and each of its threads to one, whose filter
-// stays in registers. A *tile* has a patch for each thread. TMA loads its input
-// a tile ahead, with zeros for the padding, so no load has a test or an address
-// of its own.
+// stays in registers. A *tile* has a patch for each thread. Its inputs are a
+// *box*, which comes ahead of time with zeros for the padding, so no load has a
+// test or an address of its own.
 #pragma once
 
 #include "base/image_sums.cuh"
@@ -100,52 +100,94 @@ struct DepthwisePatch : Patch<Config> {
   bool isTwin;
 };
 
+/// The inputs of a tile, each with room for `Pitch` channels.
+template <class Config, class Element, int Pitch>
+struct alignas(128) DepthwiseBox {
+  using Height = typename Config::Height;
+  using Width = typename Config::Width;
+  /// From one patch to the next.
+  static constexpr int kPatchRows = Height::kOutputs * Height::kPerOutput,
+                       kPatchColumns = Width::kOutputs * Width::kPerOutput;
+  static constexpr int kRows = (Config::kTall - 1) * kPatchRows + Height::kSpan,
+                       kColumns =
+                           (Config::kWide - 1) * kPatchColumns + Width::kSpan;
+
+  static __device__ __forceinline__ int
+  getTop(const DepthwiseTiles<Config> &tile) {
+    return tile.getTop() * kPatchRows - Height::kBefore;
+  }
+  static __device__ __forceinline__ int
+  getLeft(const DepthwiseTiles<Config> &tile) {
+    return tile.getLeft() * kPatchColumns - Width::kBefore;
+  }
+
+  Element pixels[kRows * kColumns][Pitch];
+};
+
+/// A *source* of boxes: images in memory. window/expansion.cuh has another.
+template <class Config>
+struct StoredImages {
+  using Box = DepthwiseBox<Config, typename Config::Input, Config::kChannels>;
+  /// Whether a box is made of what a stage has loaded, and is not that itself.
+  static constexpr bool kMakesBoxes = false;
+
+  struct Storage {
+    Box boxes[Config::kStages];
+
+    __device__ __forceinline__ const Box &getBox(int stage) const {
+      return boxes[stage];
+    }
+  };
+
+  __device__ __forceinline__ void start(Storage &storage, int stage,
+                                        Barrier &loaded, int channel, int x,
+                                        int y, int image) const {
+    arriveAndExpect(loaded, sizeof storage.boxes[0].pixels);
+    loadBox(storage.boxes[stage].pixels, map, loaded, channel, x, y, 0, image);
+  }
+
+  const TensorMap &map;
+};
+
 /// `weight(at)` has a row for each channel.
-template <class Config, class Weight, class Epilogue>
+template <class Config, class Source, class Weight, class Epilogue>
 __device__ __forceinline__ void
-runDepthwise(WindowSizes<typename Config::Coordinate> sizes,
-             const TensorMap &map, Weight weight, Epilogue epilogue) {
+runDepthwise(WindowSizes<typename Config::Coordinate> sizes, Source source,
+             Weight weight, Epilogue epilogue) {
   using Own = DepthwisePatch<Config>;
+  using Box = typename Source::Box;
   using Height = typename Config::Height;
   using Width = typename Config::Width;
   constexpr int kChannels = Config::kChannels,
-                kPatches = Config::kTall * Config::kWide,
-                kPatchRows = Own::kRows * Height::kPerOutput,
-                kPatchColumns = Own::kColumns * Width::kPerOutput;
-  struct alignas(128) Box {
-    typename Config::Input
-        values[(Config::kTall - 1) * kPatchRows + Height::kSpan]
-              [(Config::kWide - 1) * kPatchColumns + Width::kSpan][kChannels];
+                kPatches = Config::kTall * Config::kWide;
+  struct Storage : Source::Storage {
+    Barrier loaded[Config::kStages], isPrepared;
   };
-  struct Storage {
-    Box boxes[2];
-    Barrier loaded[2];
-  };
-  static_assert(sizeof(Storage) == Config::kSharedBytes);
+  static_assert(sizeof(Storage) <= Config::kSharedBytes);
   auto &storage = *reinterpret_cast<Storage *>(getSharedMemory());
 
   int firstChannel = blockIdx.x % Config::kChannelBlocks * kChannels;
-  auto startBox = [&](const DepthwiseTiles<Config> &tile, int stage) {
-    if (threadIdx.x != 0 || tile.isPastEnd())
-      return;
-    arriveAndExpect(storage.loaded[stage], sizeof storage.boxes[0].values);
-    loadBox(storage.boxes[stage].values, map, storage.loaded[stage],
-            firstChannel, tile.getLeft() * kPatchColumns - Width::kBefore,
-            tile.getTop() * kPatchRows - Height::kBefore, 0,
-            sizes.findImage(tile.getImage()));
+  auto startStage = [&](const DepthwiseTiles<Config> &tile, int stage) {
+    if (threadIdx.x == 0 && !tile.isPastEnd())
+      source.start(storage, stage, storage.loaded[stage], firstChannel,
+                   Box::getLeft(tile), Box::getTop(tile),
+                   sizes.findImage(tile.getImage()));
   };
   if (threadIdx.x == 0) {
-    prefetch(map);
+    prefetch(source.map);
     for (Barrier &barrier : storage.loaded)
       initBarrier(barrier, 1);
+    initBarrier(storage.isPrepared, 1);
     publishBarriers();
   }
   __syncthreads();
   followPreviousKernel();
 
   DepthwiseTiles<Config> tile(sizes), ahead(sizes);
-  for (int stage = 0; stage < 2; ++stage, ahead.advance())
-    startBox(ahead, stage);
+  for (int stage = 0; stage < Config::kStages; ++stage, ahead.advance())
+    startStage(ahead, stage);
+  if constexpr (Source::kMakesBoxes)
+    source.prepare(storage, storage.isPrepared, firstChannel);
   int channel = threadIdx.x % kChannels,
       place = least<int>(threadIdx.x / kChannels, kPatches - 1);
   auto filter = generate<Height::kTaps * Width::kTaps>([&](int tap) {
@@ -153,8 +195,16 @@ runDepthwise(WindowSizes<typename Config::Coordinate> sizes,
   });
 
 #pragma unroll 1
-  for (RingCursor<2> box; !tile.isPastEnd();
-       tile.advance(), ahead.advance(), box.advance()) {
+  for (RingCursor<Config::kStages> ring; !tile.isPastEnd();
+       tile.advance(), ahead.advance(), ring.advance()) {
+    wait(storage.loaded[ring.stage], ring.parity);
+    if constexpr (Source::kMakesBoxes) {
+      source.makeBox(storage, ring.stage, sizes, firstChannel,
+                     Box::getLeft(tile), Box::getTop(tile));
+      __syncthreads();
+      startStage(ahead, ring.stage);
+    }
+
     int down = least(place / Config::kWide, tile.countDown() - 1),
         across = least(place % Config::kWide, tile.countAcross() - 1);
     Own patch{{unsigned(sizes.findImage(tile.getImage())),
@@ -170,12 +220,13 @@ runDepthwise(WindowSizes<typename Config::Coordinate> sizes,
               down * Config::kWide + across != place};
 
     Vector<float, Own::kCount> sums{};
-    wait(storage.loaded[box.stage], box.parity);
+    const auto *corner = &storage.getBox(ring.stage)
+                              .pixels[down * Box::kPatchRows * Box::kColumns +
+                                      across * Box::kPatchColumns];
 #pragma unroll
     for (int y = 0; y < Height::kSpan; ++y) {
-      const auto &row = storage.boxes[box.stage].values[down * kPatchRows + y];
       auto line = generate<Width::kSpan>([&](int x) {
-        return load<float>(row[across * kPatchColumns + x] + channel);
+        return load<float>(corner[y * Box::kColumns + x] + channel);
       });
       Own::forEachTerm(y, [&](typename Own::Term term, int x) {
         sums.lanes[Own::getNumber(0, term.row, term.column)] +=
@@ -184,7 +235,8 @@ runDepthwise(WindowSizes<typename Config::Coordinate> sizes,
       });
     }
     __syncthreads();
-    startBox(ahead, box.stage);
+    if constexpr (!Source::kMakesBoxes)
+      startStage(ahead, ring.stage);
     epilogue(patch, [&](At at, int) { return sums.lanes[at.slot]; });
   }
 }

@@ -132,6 +132,18 @@ def depthwise(shape, taps, *ops, dtype="f32", **keys):
     return convolved(shape, [shape[-1], 1, *taps], *ops, stored, **keys)
 
 
+def expanded(model, inner, *ops):
+    """Puts a linear layer from `inner` channels, and `ops`, ahead of the model."""
+    spec = model["inputs"]["x"]
+    channels = spec["shape"][-1]
+    shapes = {"wide": [channels, inner], "shift": [channels]}
+    model["params"] |= {name: spec | {"shape": shape} for name, shape in shapes.items()}
+    spec["shape"] = [*spec["shape"][:-1], inner]
+    layer = {"op": "linear", "weight": "wide", "bias": "shift"}
+    model["ops"][:0] = [layer, *({"op": op} for op in ops)]
+    return model
+
+
 def in_windows(shape, weight, *ops, **keys):
     """A convolution and `ops` between channels-last images."""
     last = len(shape) - 1
@@ -493,6 +505,24 @@ EDGES = {
     "depthwise-excited-bf16": (
         excited(depthwise([2, 14, 14, 80], [5, 5], padding=2, dtype="bf16"), 80, 24),
         scheduled_for(2),
+    ),
+    "depthwise-expanded": (
+        expanded(depthwise([3, 29, 31, 96], [3, 3], "silu", stride=2, padding=1), 12, "silu"),
+        TF32,
+        ONE,
+    ),
+    "depthwise-expanded-excited": (
+        expanded(excited(depthwise([2, 15, 18, 48], [5, 5], padding=2), 48, 24), 40, "sigmoid"),
+        TF32,
+        scheduled_for(2),
+    ),
+    "depthwise-expanded-bf16": (
+        expanded(depthwise([2, 21, 13, 160], [3, 3], "gelu", padding=1, dtype="bf16"), 72),
+        ONE,
+    ),
+    "depthwise-expanded-line": (
+        expanded(depthwise([2, 301, 64], [7], dilation=2, padding=6, dtype="f16"), 16, "relu"),
+        ONE,
     ),
     "window-dense": (convolved([3, 13, 15, 21], [24, 13, 3, 3], "relu", stride=[1, 2]), IEEE, ONE),
     "window-long-sum": (convolved([2, 130, 90], [6, 130, 37], dilation=2, padding=9), IEEE, ONE),

@@ -128,6 +128,8 @@ bool isWide(GroupOp group);
 
 /// The rough number of GPU instructions that `op` takes for each element.
 int estimateInstructions(mlir::Operation *op);
+/// What a rough activation of base/quick_ops.cuh takes instead.
+inline constexpr int kMaxRoughInstructions = 6;
 
 } // namespace fuser
 

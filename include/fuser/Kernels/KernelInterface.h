@@ -51,6 +51,9 @@ public:
   std::string write(mlir::OpResult result);
   std::string pass(llvm::StringRef type, llvm::StringRef name,
                    KernelArgument argument);
+  std::string passMap(const llvm::Twine &name, const TensorMap &map) {
+    return pass("const __grid_constant__ TensorMap ", name.str(), map);
+  }
 
   /// The same for the elements of `value` from `first` on. The pointer may be
   /// to a later element than 0, which comes second. So kernels that read other

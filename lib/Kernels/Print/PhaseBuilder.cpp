@@ -2,6 +2,7 @@
 
 #include "fuser/Kernels/PhaseBuilder.h"
 #include "fuser/Dialect/Shapes.h"
+#include "fuser/KernelDialect/ProductOps.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/xxhash.h"
 
@@ -36,6 +37,8 @@ static std::string describeOp(Operation *op) {
     return pack.getTerms() == 2 ? "operand split" : "operand packing";
   if (auto pack = dyn_cast<PackWeightOp>(op))
     return pack.getTerms() == 2 ? "operand split" : "operand packing";
+  if (isa<PackedProductOp>(op))
+    return "wgmma product";
   return op->getName().stripDialect().str();
 }
 

@@ -111,9 +111,8 @@ std::string AttentionPrinter::printHeads(StringRef name, Value exact,
                  std::array{"", "Low"})) {
     layout = HeadLayout::of(plane, site.extents);
     FUSER_CHECK(layout, "TMA cannot read an operand of an attention");
-    map = "&" + interface.pass("const __grid_constant__ TensorMap ",
-                               (name + suffix).str(),
-                               layout->getMap(interface, boxTokens));
+    map = "&" + interface.passMap(name + suffix,
+                                  layout->getMap(interface, boxTokens));
   }
   if (!planes.empty())
     phase.discount(skipViews(exact));

@@ -204,9 +204,10 @@ std::string KernelPrinter::printSources() {
     shape[1] = channels;
     std::string pointer = interface.read(tensor), map = "nullptr";
     if (box.gatherWidth == 0)
-      map = "&" + passImageMap(interface, "map" + Twine(sources.size()), tensor,
-                               shape, problem.isChannelsLast, box.channels,
-                               box.size);
+      map = "&" + interface.passMap("map" + Twine(sources.size()),
+                                    mapImages(interface, tensor, shape,
+                                              problem.isChannelsLast,
+                                              box.channels, box.size));
     sources.push_back(
         formatv("{{{0}, {1}, {2}, {3}}", pointer, map, first, channels));
     first += channels;

@@ -15,8 +15,6 @@ constexpr int64_t kMaxInstructions = 200;
 constexpr size_t kMaxOutputs = 4;
 /// The converters have few registers.
 constexpr int64_t kMaxPrologueInstructions = 24;
-/// What an activation of base/quick_ops.cuh takes.
-constexpr int kMaxRoughInstructions = 6;
 
 std::optional<Triple> fuser::getCellWindow(PoolOp pool, size_t rank) {
   bool tiles = llvm::all_of(pool.getAxes(), [](const WindowAxis &axis) {

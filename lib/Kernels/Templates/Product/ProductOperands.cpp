@@ -109,8 +109,7 @@ std::string ProductOperands::passMap(KernelInterface &interface,
     slideWindows(map, extents.getShape(plane), side.axes);
   if (isBatched(side))
     map.dims.insert(map.dims.begin(), {batch, 1, lines * (columns * width)});
-  return "&" +
-         interface.pass("const __grid_constant__ TensorMap ", name.str(), map);
+  return "&" + interface.passMap(name, map);
 }
 
 std::string ProductOperands::pass(KernelInterface &interface, StringRef name,

@@ -17,10 +17,9 @@ bool fuser::isChannelsLastInMemory(Value images) {
          !getNumber(skipViews(images));
 }
 
-std::string fuser::passImageMap(KernelInterface &interface, const Twine &name,
-                                Value tensor, Extents shape,
-                                bool isChannelsLast, int64_t boxChannels,
-                                Triple box) {
+TensorMap fuser::mapImages(const KernelInterface &interface, Value tensor,
+                           Extents shape, bool isChannelsLast,
+                           int64_t boxChannels, Triple box) {
   shape.insert(shape.begin() + 2, 5 - shape.size(), 1);
   TensorMap map{interface.getAddress(tensor),
                 getDType(tensor.getType()),
@@ -35,7 +34,7 @@ std::string fuser::passImageMap(KernelInterface &interface, const Twine &name,
   Size pitch = getElementBytes(tensor);
   for (size_t dim = map.dims.size() - 1; dim > 0; --dim)
     pitch = map.dims[dim - 1].pitchBytes = pitch * map.dims[dim].size;
-  return interface.pass("const __grid_constant__ TensorMap ", name.str(), map);
+  return map;
 }
 
 std::string fuser::printImageSums(ImageSumsOp sums, StringRef pointer) {

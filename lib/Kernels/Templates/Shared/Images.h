@@ -16,11 +16,11 @@ using Triple = std::array<int64_t, 3>;
 /// Whether `images` is a view of memory that has their channels last.
 bool isChannelsLastInMemory(mlir::Value images);
 
-/// Passes the tensor map of images of this `shape`, whose channels `tensor` has
-/// first or last, and returns its name.
-std::string passImageMap(KernelInterface &interface, const llvm::Twine &name,
-                         mlir::Value tensor, Extents shape, bool isChannelsLast,
-                         int64_t boxChannels, Triple box);
+/// The tensor map of images of this `shape`, whose channels `tensor` has first
+/// or last.
+TensorMap mapImages(const KernelInterface &interface, mlir::Value tensor,
+                    Extents shape, bool isChannelsLast, int64_t boxChannels,
+                    Triple box);
 
 /// Prints the `ImageSums` of base/image_sums.cuh.
 std::string printImageSums(ImageSumsOp sums, llvm::StringRef pointer);

@@ -20,13 +20,35 @@ using llvm::divideCeilSigned;
 // Limits that keep a thread's registers and its code in bounds.
 constexpr int kMaxTaps = 64, kMaxSpan = 24, kMaxThreads = 384;
 
+constexpr int64_t kMaxExpanded = 64;
+/// What the epilogue of a product gets done, over all its lanes.
+constexpr double kInstructionsPerClock = 72;
+
+DepthwiseProblem::DepthwiseProblem(const GroupPlan &plan,
+                                   ArrayRef<Operation *> members,
+                                   const ExtentAnalysis &extents)
+    : WindowProblem(plan.anchor, extents) {
+  if (const auto *own = std::any_cast<Expansion>(&plan.details))
+    expansion = *own;
+  epilogue = llvm::filter_to_vector(members, [&](Operation *op) {
+    return !expansion || !expansion->ops.contains(op);
+  });
+}
+
 static int64_t getInputBytes(const WindowProblem &problem) {
   return getElementBytes(problem.op->getOperand(0));
 }
 
 /// The channels that a tile can have.
-static SmallVector<int> listChannels(const WindowProblem &problem) {
+static SmallVector<int> listChannels(const DepthwiseProblem &problem) {
   SmallVector<int> counts;
+  if (problem.expansion) {
+    // The widths that `wgmma` has.
+    for (int count : {16, 24, 32, 48, 64, 80, 96, 112, 128})
+      if (problem.features.constant % count == 0)
+        counts.push_back(count);
+    return counts;
+  }
   for (int count : llvm::seq_inclusive<int>(1, kMaxBoxSide))
     if (int64_t bytes = count * getInputBytes(problem);
         problem.features.constant % count == 0 && bytes % kTmaBytes == 0 &&
@@ -36,7 +58,7 @@ static SmallVector<int> listChannels(const WindowProblem &problem) {
 }
 
 bool fuser::canBeStaged(ConvOp conv, const ExtentAnalysis &extents) {
-  WindowProblem problem(conv, extents);
+  DepthwiseProblem problem(conv, extents);
   if (!isChannelsLastInMemory(conv.getInput()) || conv.getTransposed() ||
       getComputeType(conv).isF64() || problem.axisCount > 2 ||
       problem.groupChannels != 1 || problem.groupFeatures != 1 ||
@@ -71,21 +93,41 @@ DepthwiseSchedule::getBox(const WindowProblem &problem) const {
 }
 
 int64_t
-DepthwiseSchedule::countSharedBytes(const WindowProblem &problem) const {
-  // Two boxes, and their barriers.
-  int64_t box =
-      llvm::product_of(getBox(problem)) * channels * getInputBytes(problem);
-  return 128 * (2 * divideCeilSigned(box, 128) + 1);
+DepthwiseSchedule::countExpanded(const DepthwiseProblem &problem) const {
+  if (!problem.expansion)
+    return 0;
+  return divideCeilSigned(llvm::product_of(getBox(problem)),
+                          countThreads(problem) / 2) *
+         channels / 2;
 }
 
-int DepthwiseSchedule::countBlocks(const WindowProblem &problem) const {
+int64_t
+DepthwiseSchedule::countSharedBytes(const DepthwiseProblem &problem) const {
+  constexpr int64_t kBarrierBytes = 128;
+  int64_t pixels = llvm::product_of(getBox(problem));
+  if (!problem.expansion)
+    return stages *
+               llvm::alignTo(pixels * channels * getInputBytes(problem), 128) +
+           kBarrierBytes;
+  int64_t lineBytes =
+      llvm::alignTo(problem.expansion->countInnerBytes(), kLineBytes);
+  return llvm::alignTo(lineBytes *
+                               (stages * llvm::alignTo(pixels, 64) + channels) +
+                           pixels * (channels | 8) * sizeof(float),
+                       1024) +
+         1024;
+}
+
+int DepthwiseSchedule::countBlocks(const DepthwiseProblem &problem) const {
   constexpr int64_t kSpareRegisters = 40, kSchedulers = 4;
-  int64_t registers = llvm::alignTo(
-      patch.countOutputs() + problem.countTerms() +
-          getSpan(problem.getWidth(), patch.columns) + kSpareRegisters,
-      8);
+  int64_t registers =
+      llvm::alignTo(std::max(patch.countOutputs() +
+                                 getSpan(problem.getWidth(), patch.columns),
+                             countExpanded(problem)) +
+                        problem.countTerms() + kSpareRegisters,
+                    8);
   return static_cast<int>(
-      std::min(512 / registers * kSchedulers * 32 / countThreads(),
+      std::min(512 / registers * kSchedulers * 32 / countThreads(problem),
                (228 << 10) / (countSharedBytes(problem) + 1024)));
 }
 
@@ -99,39 +141,65 @@ int64_t DepthwiseSchedule::countTiles(const WindowProblem &problem,
          count(problem.getWidth(), wide * patch.columns);
 }
 
-/// The clocks of one multiprocessor. `instructions` are those of each output.
-static double estimateClocks(const KernelSite &site,
-                             const WindowProblem &problem,
-                             const DepthwiseSchedule &schedule,
-                             int instructions) {
+static int countInstructions(ArrayRef<Operation *> ops, int most) {
+  return llvm::sum_of(llvm::map_range(ops, [&](Operation *op) {
+    return std::min(estimateInstructions(op), most);
+  }));
+}
+
+/// For each sum of an expansion. Its special functions come in a burst, behind
+/// which little else hides.
+static int countEarlyInstructions(const DepthwiseProblem &problem) {
+  return problem.expansion
+             ? 3 + countInstructions(problem.expansion->ops.getArrayRef(),
+                                     kMaxRoughInstructions + 2)
+             : 0;
+}
+
+/// The clocks of one multiprocessor. The instructions are those of each sum of
+/// an expansion, and of each output.
+static double estimateClocks(const DepthwiseProblem &problem,
+                             const DepthwiseSchedule &schedule, int early,
+                             int late, const ExtentAnalysis &extents,
+                             const Target &target) {
   constexpr double kPerTile = 90, kCacheBytes = 34, kMemoryBytes = 16,
-                   kLatency = 1500, kRowBytes = 24, kLineBytes = 128;
+                   kLatency = 1500, kRowBytes = 24;
   auto real = [](int64_t count) { return static_cast<double>(count); };
   const WindowSchedule &patch = schedule.patch;
   double bytes = real(getInputBytes(problem) * schedule.channels);
   double loads = real(getSpan(problem.getHeight(), patch.rows) *
                       getSpan(problem.getWidth(), patch.columns));
   double each =
-      patch.countOutputs() * real(problem.countTerms() + instructions) +
-      loads * (getInputBytes(problem) == 2 ? 2 : 1) + kPerTile;
+      patch.countOutputs() * real(problem.countTerms() + late) +
+      loads * (getInputBytes(problem) == 2 && !problem.expansion ? 2 : 1) +
+      kPerTile;
+  // The bytes of an input pixel that a block loads, and its share of memory's.
+  double loaded = bytes, read = 1;
+  // A warp alone issues about every third clock.
+  double idle = 1;
+  if (problem.expansion) {
+    each += real(schedule.countExpanded(problem) * early) + 1.8 * kPerTile;
+    // A block's warps multiply together, and wait for each other.
+    idle += 0.45 * schedule.countThreads(problem) / 128;
+    loaded = real(problem.expansion->countInnerBytes());
+    read = loaded / real(getInputBytes(problem) * problem.features.constant);
+  }
 
-  int64_t tiles = schedule.countTiles(problem, site.extents),
+  int64_t tiles = schedule.countTiles(problem, extents),
           parts = schedule.parts ? schedule.parts : tiles,
           channelBlocks = problem.features.constant / schedule.channels;
   int64_t tasks =
-      std::max<int64_t>(site.extents.estimate(problem.images), 1) * parts;
-  int64_t blocks =
-      std::clamp<int64_t>(site.target.multiprocessors *
-                              schedule.countBlocks(problem) / channelBlocks,
-                          1, tasks);
+      std::max<int64_t>(extents.estimate(problem.images), 1) * parts;
+  int64_t blocks = std::clamp<int64_t>(
+      target.multiprocessors * schedule.countBlocks(problem) / channelBlocks, 1,
+      tasks);
   double turns = real(divideCeilSigned(tasks, blocks) *
                       divideCeilSigned(tiles, parts)),
-         together = real(divideCeilSigned(blocks * channelBlocks,
-                                          site.target.multiprocessors)),
-         warps = together * schedule.countThreads() / 32;
+         together = real(
+             divideCeilSigned(blocks * channelBlocks, target.multiprocessors)),
+         warps = together * schedule.countThreads(problem) / 32;
 
-  // A warp alone issues about every third clock.
-  double issuing = each * (warps / 4 + 1);
+  double issuing = each * (warps / 4 + idle);
   // Stores that fill no whole sectors cost as if they did.
   double stored =
       real(problem.countPixels(&SizedAxis::outputs).isStatic()
@@ -142,25 +210,26 @@ static double estimateClocks(const KernelSite &site,
        std::fmod(bytes, kSectorBytes));
   double caching =
       together *
-      (real(llvm::product_of(schedule.getBox(problem))) * (bytes + kRowBytes) +
+      (real(llvm::product_of(schedule.getBox(problem))) * (loaded + kRowBytes) +
        stored) /
       kCacheBytes;
-  double moving =
-      together * stored *
-      real(1 + problem.getHeight().stride * problem.getWidth().stride) /
-      kMemoryBytes;
+  double moving = together * stored *
+                  (1 + read * real(problem.getHeight().stride *
+                                   problem.getWidth().stride)) /
+                  kMemoryBytes;
   // Blocks that share a pixel do not meet it at the same time.
   if (channelBlocks > 1)
     moving *= std::fmod(bytes, kLineBytes) == 0 ? 1.1 : 1.35;
   double sum = 0;
-  for (double clocks : {issuing, caching, moving, kLatency / 2})
+  for (double clocks : {issuing, caching, moving, kLatency / schedule.stages})
     sum += clocks * clocks * clocks;
   // Nothing hides a block's first load.
   return turns * std::cbrt(sum) + kLatency + caching / 2;
 }
 
-static std::vector<DepthwiseSchedule> listTiles(const WindowProblem &problem,
-                                                int mostOutputs) {
+static std::vector<DepthwiseSchedule>
+listTiles(const DepthwiseProblem &problem) {
+  int mostOutputs = getMostOutputs(problem.epilogue, problem);
   std::vector<DepthwiseSchedule> tiles;
   const SizedAxis &height = problem.getHeight(), &width = problem.getWidth();
   auto listCounts = [](const SizedAxis &axis, int outputs) {
@@ -182,37 +251,70 @@ static std::vector<DepthwiseSchedule> listTiles(const WindowProblem &problem,
                      channels,
                      tall,
                      wide});
+  for (size_t index : llvm::seq(problem.expansion ? tiles.size() : 0)) {
+    tiles.push_back(tiles[index]);
+    tiles.back().stages = 1;
+  }
   return tiles;
 }
 
-DepthwiseSchedule fuser::scheduleDepthwise(const KernelSite &site,
-                                           const WindowProblem &problem) {
-  int instructions = 0;
+/// Returns the cheapest schedule that has the `fixed` numbers, if any does, and
+/// its clocks.
+static std::pair<DepthwiseSchedule, double>
+search(const DepthwiseProblem &problem, const ExtentAnalysis &extents,
+       const Target &target, Attribute fixed = {}) {
+  int early = countEarlyInstructions(problem),
+      late = countInstructions(problem.epilogue, kMaxRoughInstructions);
   int64_t mostParts = 0;
-  for (Operation *op : getMembers(site.group)) {
-    instructions += std::min(estimateInstructions(op), 6);
+  for (Operation *op : problem.epilogue)
     if (auto sums = dyn_cast<ImageSumsOp>(op))
       mostParts =
           std::min(mostParts ? mostParts : sums.getParts(), sums.getParts());
-  }
 
   DepthwiseSchedule best;
   std::pair fewest(true, HUGE_VAL);
-  for (DepthwiseSchedule own :
-       listTiles(problem, getMostOutputs(site, problem))) {
+  for (DepthwiseSchedule own : listTiles(problem)) {
     auto [rows, columns] = own.getBox(problem);
     if (std::max(rows, columns) > kMaxBoxSide ||
+        own.countExpanded(problem) > kMaxExpanded ||
         own.countSharedBytes(problem) > kHalfSharedBytes ||
         own.countBlocks(problem) == 0)
       continue;
     int64_t parts = std::min(mostParts / (own.tall * own.wide),
-                             own.countTiles(problem, site.extents));
+                             own.countTiles(problem, extents));
     for (own.parts = mostParts > 0; own.parts <= parts; ++own.parts) {
-      std::pair cost(readSchedule(site.group.getScheduleAttr(), own) != own,
-                     estimateClocks(site, problem, own, instructions));
+      std::pair cost(
+          readSchedule(fixed, own) != own,
+          estimateClocks(problem, own, early, late, extents, target));
       if (cost < fewest)
         std::tie(best, fewest) = std::tie(own, cost);
     }
   }
-  return best;
+  return {best, fewest.second};
+}
+
+DepthwiseSchedule fuser::scheduleDepthwise(const KernelSite &site) {
+  return search({site.plan, getMembers(site.group), site.extents}, site.extents,
+                site.target, site.group.getScheduleAttr())
+      .first;
+}
+
+bool fuser::gainsByExpanding(DepthwiseProblem problem,
+                             const ExtentAnalysis &extents) {
+  Target target;
+  double together = search(problem, extents, target).second;
+  PackedProductOp product = problem.expansion->product;
+  Value wide = problem.op->getOperand(0);
+  auto estimate = [&](const Size &size) {
+    return static_cast<double>(extents.estimate(size)) / target.multiprocessors;
+  };
+  double apart =
+      std::max(estimate(getByteCount(product.getInput(), extents) +
+                        getByteCount(wide, extents)) /
+                   kMemoryBytesPerCycle,
+               estimate(extents.getElementCount(wide)) *
+                   countEarlyInstructions(problem) / kInstructionsPerClock);
+  problem.expansion.reset();
+  return together <
+         apart + kLaunchCycles + search(problem, extents, target).second;
 }

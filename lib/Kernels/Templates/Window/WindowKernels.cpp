@@ -1,6 +1,7 @@
 //===- WindowKernels.cpp - Kernels from window/ ---------------------------===//
 
 #include "DepthwiseSchedule.h"
+#include "Templates/Shared/Hopper.h"
 #include "Templates/Shared/Images.h"
 #include "Templates/Stream/StreamSchedule.h"
 #include "WindowTemplate.h"
@@ -51,7 +52,11 @@ private:
     passOperand(problem.op->getOperand(0), planes,
                 problem.countPixels(&SizedAxis::inputs), layout.loadWidth);
   }
+  void chooseFunctions();
   void passEpilogue();
+  std::string printStoredImages(const DepthwiseSchedule &tile);
+  std::string printExpansion(const Expansion &expansion,
+                             const DepthwiseSchedule &tile);
   Launch countPatches(int threads) const;
 
   std::array<int, kMaxWindowAxes> getStripLengths() const {
@@ -115,15 +120,18 @@ void WindowPrinter::passOperand(Value operand, const Size &rows,
           .printFunction(operand, Index::inMatrix(rows, columns, width), 2));
 }
 
+void WindowPrinter::chooseFunctions() {
+  if (!problem.weight || interface.isWide() || site.form != GroupForm::Kernel)
+    return;
+  bool isRough = getElementBytes(problem.weight) == 2
+                     ? site.hasNarrowResults()
+                     : site.target.convolutionPrecision == Precision::Tf32 &&
+                           !needsFullPrecision(problem.op);
+  interface.include("base/quick_ops.cuh");
+  interface.takeFunctionsFrom(isRough ? "rough" : "quick");
+}
+
 void WindowPrinter::passEpilogue() {
-  if (problem.weight && !interface.isWide() && site.form == GroupForm::Kernel) {
-    bool isRough = getElementBytes(problem.weight) == 2
-                       ? site.hasNarrowResults()
-                       : site.target.convolutionPrecision == Precision::Tf32 &&
-                             !needsFullPrecision(problem.op);
-    interface.include("base/quick_ops.cuh");
-    interface.takeFunctionsFrom(isRough ? "rough" : "quick");
-  }
   Body body(site.plan, site.extents,
             {.elements = Index::inMatrix(
                  problem.images * problem.features,
@@ -223,6 +231,7 @@ void WindowPrinter::emit() {
   StringRef name = TypeSwitch<Operation *, StringRef>(problem.op)
                        .Case<ConvOp, MarkedConvOp, PoolOp, ResampleOp>(
                            [&](auto op) { return describe(op); });
+  chooseFunctions();
   passEpilogue();
 
   int threads = site.form == GroupForm::Stage ? kStageThreads : kThreads;
@@ -239,33 +248,85 @@ void WindowPrinter::emit() {
       interface, countPatches(threads));
 }
 
+std::string WindowPrinter::printStoredImages(const DepthwiseSchedule &tile) {
+  Value input = problem.op->getOperand(0);
+  auto [rows, columns] = tile.getBox(problem);
+  config.type("Input", getDType(input.getType()));
+  return formatv(
+      "StoredImages<Config>{{{0}}",
+      interface.passMap("map", mapImages(interface, skipViews(input),
+                                         site.extents.getShape(input),
+                                         /*isChannelsLast=*/true, tile.channels,
+                                         {1, rows, columns})));
+}
+
+std::string WindowPrinter::printExpansion(const Expansion &expansion,
+                                          const DepthwiseSchedule &tile) {
+  constexpr int64_t kStepBytes = 32;
+  PackedProductOp product = expansion.product;
+  Value input = problem.op->getOperand(0), weight = product.getWeight();
+  DType type = getDType(weight.getType());
+  int64_t bytes = getElementBytes(weight);
+  interface.include("window/expansion.cuh");
+  config.type("Input", type)
+      .type("Element", type == DType::F32 ? "Tf32" : "Input")
+      .number("kSteps",
+              llvm::divideCeilSigned(expansion.countInnerBytes(), kStepBytes));
+
+  Extents shape = site.extents.getShape(input);
+  shape[1] = shapeOf(product.getInput()).back();
+  auto [rows, columns] = tile.getBox(problem);
+  TensorMap pixels =
+      mapImages(interface, product.getInput(), shape, /*isChannelsLast=*/true,
+                kLineBytes / bytes, {1, rows, columns});
+  int64_t inner = shapeOf(weight).back();
+  TensorMap weights{interface.getAddress(weight),
+                    type,
+                    {{problem.features, tile.channels, inner * bytes},
+                     {inner, static_cast<int>(kLineBytes / bytes)}}};
+  pixels.isSwizzled = true;
+  pixels.roundsToTf32 = weights.roundsToTf32 = type == DType::F32;
+
+  Body change(site.plan, site.extents, {.width = 2}, interface);
+  change.bind(product.getResult(0), "sums");
+  // Braces fix the order in which the parameters are declared.
+  std::array parts{interface.passMap("map", pixels),
+                   interface.passMap("weightMap", weights),
+                   change.printFunction(
+                       skipViews(input),
+                       Index::inMatrix(problem.images * problem.countPixels(
+                                                            &SizedAxis::inputs),
+                                       problem.features, 2),
+                       2, "At at, Vector<float, 2> sums")};
+  return "expand<Config>(" + llvm::join(parts, ", ") + ")";
+}
+
 void WindowPrinter::emitStaged() {
   auto tile = readSchedule<DepthwiseSchedule>(site.group.getScheduleAttr());
-  Value input = problem.op->getOperand(0);
+  DepthwiseProblem staged(site.plan, getMembers(site.group), site.extents);
   int64_t channelBlocks = problem.features.constant / tile.channels;
   interface.computeInF32();
   layout.storeWidth = 1;
   describePatch();
-  config.type("Input", getDType(input.getType()))
-      .number("kChannels", tile.channels)
+  config.number("kChannels", tile.channels)
       .number("kChannelBlocks", channelBlocks)
       .number("kTall", tile.tall)
       .number("kWide", tile.wide)
       .number("kParts", tile.parts)
-      .number("kSharedBytes", tile.countSharedBytes(problem));
+      .number("kStages", tile.stages)
+      .number("kSharedBytes", tile.countSharedBytes(staged));
   passSizes();
-  auto [rows, columns] = tile.getBox(problem);
-  arguments.push_back(passImageMap(
-      interface, "map", skipViews(input), site.extents.getShape(input),
-      /*isChannelsLast=*/true, tile.channels, {1, rows, columns}));
+  chooseFunctions();
+  arguments.push_back(staged.expansion ? printExpansion(*staged.expansion, tile)
+                                       : printStoredImages(tile));
   passOperand(problem.weight, problem.features, problem.countTerms(), 1);
   passEpilogue();
 
-  int blocks = tile.countBlocks(problem);
+  int blocks = tile.countBlocks(staged);
   Kernel kernel = phase.callTemplate(
       interface, "window/depthwise.cuh", "runDepthwise",
-      llvm::join(arguments, ", "), config, tile.countThreads(), blocks);
-  kernel.sharedBytes = static_cast<int>(tile.countSharedBytes(problem));
+      llvm::join(arguments, ", "), config, tile.countThreads(staged), blocks);
+  kernel.sharedBytes = static_cast<int>(tile.countSharedBytes(staged));
   // An open pixel counts as a tile: spare blocks find none, and leave.
   Size pixels = problem.countPixels(&SizedAxis::outputs);
   Size tasks = problem.images * (tile.parts ? tile.parts
@@ -274,10 +335,10 @@ void WindowPrinter::emitStaged() {
                                      : pixels);
   phase.addLaunch(
       site, std::move(kernel),
-      formatv(
-          "depthwise conv in shared memory, {0}x{1} patches of {2}x{3}, {4} "
-          "channels",
-          tile.tall, tile.wide, schedule.rows, schedule.columns, tile.channels),
+      formatv("depthwise conv in shared memory, {0}x{1} patches of {2}x{3}, "
+              "{4} channels",
+              tile.tall, tile.wide, schedule.rows, schedule.columns,
+              tile.channels),
       interface,
       {.work = tasks * channelBlocks,
        .maxClusters =

@@ -44,7 +44,7 @@ static bool takesSums(Operation *op, const Planner &planner) {
          });
 }
 
-Refusal WindowTemplate::plan(Planner &planner) const {
+static Refusal planEpilogue(Planner &planner) {
   bool isStaged = planner.plan.anchor->hasAttr(kStagedAttr);
   if (Refusal refusal = planner.checkMembers(
           [&](Operation *op) { return isStaged && takesSums(op, planner); }))
@@ -70,6 +70,29 @@ Refusal WindowTemplate::plan(Planner &planner) const {
   return planner.checkEvaluations();
 }
 
+Refusal WindowTemplate::plan(Planner &planner) const {
+  Operation *anchor = planner.plan.anchor;
+  if (!anchor->hasAttr(kStagedAttr) ||
+      llvm::none_of(planner.members, llvm::IsaPred<PackedProductOp>))
+    return planEpilogue(planner);
+
+  Expansion expansion;
+  if (Refusal refusal = expansion.trace(cast<ConvOp>(anchor), planner.members,
+                                        planner.extents))
+    return refusal;
+  planner.plan.details = expansion;
+  DepthwiseProblem problem(planner.plan, planner.members, planner.extents);
+  // The epilogue comes later, and changes little about this.
+  if (problem.epilogue.size() == 1 &&
+      !gainsByExpanding(problem, planner.extents))
+    return {"the depthwise layer would be the slower for it"};
+  Planner rest(problem.epilogue, planner.extents, *this, anchor);
+  rest.plan.details = std::move(expansion);
+  Refusal refusal = planEpilogue(rest);
+  planner.plan = std::move(rest.plan);
+  return refusal;
+}
+
 bool WindowTemplate::storesApart(Value value, int64_t length,
                                  const GroupPlan &plan,
                                  const ExtentAnalysis &extents) const {
@@ -82,7 +105,7 @@ FailureOr<Attribute> WindowTemplate::schedule(const KernelSite &site) const {
   WindowProblem problem(site.plan.anchor, site.extents);
   MLIRContext *context = site.group.getContext();
   return problem.op->hasAttr(kStagedAttr)
-             ? writeSchedule(context, scheduleDepthwise(site, problem))
+             ? writeSchedule(context, scheduleDepthwise(site))
              : writeSchedule(context, scheduleWindows(site, problem));
 }
 

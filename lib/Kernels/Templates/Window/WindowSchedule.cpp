@@ -130,7 +130,7 @@ static double estimateClocks(const KernelSite &site,
           (kSetUp + kPerOutput * schedule.countOutputs()) / kSchedulers);
 }
 
-int fuser::getMostOutputs(const KernelSite &site,
+int fuser::getMostOutputs(ArrayRef<Operation *> epilogue,
                           const WindowProblem &problem) {
   int most = problem.weight ? kMaxOutputs : kMaxOutputs / 2;
   // Each output of these holds the addresses of its own inputs.
@@ -140,7 +140,7 @@ int fuser::getMostOutputs(const KernelSite &site,
                ? kMaxOutputs >> problem.axisCount
                : most;
   int instructions = 1;
-  for (Operation *op : getMembers(site.group))
+  for (Operation *op : epilogue)
     instructions += estimateInstructions(op);
   return std::clamp(kMaxEpilogueInstructions / instructions, 1, most);
 }
@@ -157,7 +157,7 @@ static std::vector<WindowSchedule> listSchedules(const KernelSite &site,
           strips.emplace_back(length, steps);
     return strips;
   };
-  int mostOutputs = getMostOutputs(site, problem);
+  int mostOutputs = getMostOutputs(getMembers(site.group), problem);
   int mostWeights = kMaxWeightWords / (isWide(site.group) ? 2 : 1);
   std::vector<WindowSchedule> schedules;
   for (int features : llvm::seq_inclusive(1, 8))

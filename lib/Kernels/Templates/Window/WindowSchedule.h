@@ -46,7 +46,8 @@ struct PatchAccess {
 };
 
 /// The most that a patch can have, for its registers and its code.
-int getMostOutputs(const KernelSite &site, const WindowProblem &problem);
+int getMostOutputs(llvm::ArrayRef<mlir::Operation *> epilogue,
+                   const WindowProblem &problem);
 
 /// Returns the cheapest schedule that has the group's own numbers, if any does.
 WindowSchedule scheduleWindows(const KernelSite &site,
