@@ -25,6 +25,7 @@ add_fuser_library(FuserKernels
   Passes/Projection.cpp
   Passes/Recompute.cpp
   Passes/Rotation.cpp
+  Passes/RoundReduced.cpp
   Passes/Schedule.cpp
   Passes/SpelledSoftmax.cpp
   Passes/TrialEpilogue.cpp

@@ -278,29 +278,6 @@ def test_infinite_pixel_gives_nan_where_a_removed_sum_did(run, call, fuser, name
     assert "collapse-convolution" in explained
 
 
-@pytest.mark.parametrize(
-    "last",
-    [
-        {"op": "mean", "dim": [2, 3]},
-        {"op": "avg_pool2d", "kernel_size": 16},
-        {"op": "conv2d", "weight": "blur", "groups": 64, "stride": 8},
-    ],
-    ids=["mean", "pool", "blur"],
-)
-def test_sum_of_a_centred_convolution(run, last):
-    """As a batch norm in training takes the mean out, along with the filter's rounding."""
-    params = {"w": [64, 16, 3, 3], "blur": {"shape": [64, 1, 16, 16], "range": [0.5, 1]}}
-    ops = [
-        {"op": "conv2d", "input": "x", "weight": "w", "name": "y"},
-        {"op": "mean", "dim": [0, 2, 3], "keepdim": True, "name": "centre"},
-        {"op": "sub", "input": "y", "other": "centre"},
-        {"op": "tanh"},
-        last,
-    ]
-    model = {"inputs": {"x": {"shape": [4, 16, 34, 34], "range": [0, 1]}}, "params": params}
-    assert_contract(*run(model | {"ops": ops}, precision="tf32"), "tf32")
-
-
 def test_sum_of_no_rows_is_zero_whatever_the_weights(run):
     model = {
         "sizes": {"batch": 0},

@@ -40,6 +40,14 @@ def FindAttentionPass : KernelPass<"fuser-find-attention"> {
   let options = [PrecisionOption];
 }
 
+def RoundReducedPass : KernelPass<"fuser-round-reduced"> {
+  let summary = "Internal: rounds a 16-bit tensor that meets its own reduction";
+  let description = [{
+    As in `y - amin(y)`. Both sides then have the same roundings, in whichever
+    kernels they end up.
+  }];
+}
+
 def DeferNormsPass : KernelPass<"fuser-defer-norms"> {
   let summary = "Internal: leaves an RMS norm to the products on both sides";
   let description = [{

@@ -34,8 +34,10 @@ void fuser::buildKernelPipeline(OpPassManager &modulePasses,
                                 const Target &target,
                                 SchedulePassOptions scheduling) {
   OpPassManager &lowering = modulePasses.nest<func::FuncOp>();
-  if (target.isHopper()) {
+  if (target.isHopper())
     lowering.addPass(createFindAttentionPass({target.precision}));
+  lowering.addPass(createRoundReducedPass());
+  if (target.isHopper()) {
     lowering.addPass(createUnfoldConvolutionsPass(
         {target.precision, target.convolutionPrecision}));
     lowering.addPass(createChooseLayoutsPass(

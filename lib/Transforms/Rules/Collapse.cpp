@@ -26,6 +26,10 @@ struct CollapseRule : Rule {
                          ArrayRef<Operation *> roots,
                          const AffineRegion &region, const Twine &subject,
                          std::string &objection) const {
+    if (!isa<NarrowOp>(op) && facts.sharesRoundedWeight(region.getProducts())) {
+      objection = kSharedRounding;
+      return rewriter.notifyMatchFailure(op, objection);
+    }
     Draft draft(*this, op, rewriter);
     // A slice of an attention is one too, but a sum or a product parts it.
     if (!isa<NarrowOp>(op))

@@ -10,7 +10,6 @@
 
 #include "MeanPath.h"
 #include "TapSums.h"
-#include "llvm/ADT/SetVector.h"
 
 using namespace mlir;
 using namespace fuser;
@@ -38,30 +37,6 @@ static bool liesSideBySide(const WindowAxis &axis) {
 
 static bool isConvolution(Value value) {
   return isa<ConvOp>(value.getDefiningOp());
-}
-
-static bool isSquare(Operation *op) {
-  return isa<SquareOp>(op) ||
-         (isa<MulOp>(op) && llvm::all_equal(op->getOperands()));
-}
-
-/// Whether a later op may add up elements that hang on the result of `op`,
-/// other than their squares.
-static bool reachesSum(Operation *op) {
-  llvm::SetVector<Operation *> reached(op->user_begin(), op->user_end());
-  for (size_t next = 0; next < reached.size(); ++next) {
-    Operation *user = reached[next];
-    if (isSquare(user) || user->hasTrait<OpTrait::IsTerminator>())
-      continue;
-    auto reduce = dyn_cast<ReduceOp>(user);
-    auto pool = dyn_cast<PoolOp>(user);
-    if (reduce ? isSumOrMean(reduce.getKind())
-        : pool ? isSumOrMean(pool.getKind())
-               : !isa<ElementwiseOpInterface, ViewOpInterface, ConcatOp>(user))
-      return true;
-    reached.insert_range(user->getUsers());
-  }
-  return false;
 }
 
 namespace {
@@ -187,6 +162,8 @@ Value MeanConvolution::multiplyMeans(ArrayRef<int64_t> dims) {
 }
 
 Value MeanConvolution::collapseAxes(ArrayRef<int64_t> dims) {
+  // The roundings of different pixels average out, and those of a sum do not.
+  conv.needsFullPrecision |= draft.getFacts().allowsTf32InConvolutions;
   chooseDigits(dims);
   if (failed(sumForEachTap(draft, conv, dims)))
     return nullptr;
@@ -238,6 +215,8 @@ struct ConvolutionRule : Rule {
   LogicalResult collapse(Operation *op, PatternRewriter &rewriter,
                          WindowDraft &draft, const MeanPath &path, Value mean,
                          const Twine &summary) const {
+    if (facts.sharesRoundedWeight(path.getSource().getDefiningOp()))
+      return passOver(op, rewriter, Twine("not collapsed: ") + kSharedRounding);
     if (mean)
       draft.replace(op, path.finish(draft, mean));
     if (std::optional<std::string> objection = draft.findObjection())
@@ -255,16 +234,6 @@ struct ConvolutionRule : Rule {
 struct CollapseAxes : ConvolutionRule {
   using ConvolutionRule::ConvolutionRule;
 
-  /// Whether the result of `op` is spread over a tensor as large as `whole`,
-  /// which would take a second pass over that.
-  bool isSpreadOver(Operation *op, Value whole) const {
-    return !visitUsers(op->getResult(0), [&](Operation *user) {
-      return !isa<ElementwiseOpInterface>(user) ||
-             facts.countElements(user->getResult(0)) <
-                 facts.countElements(whole);
-    });
-  }
-
   LogicalResult collapseAxes(Operation *op, PatternRewriter &rewriter,
                              bool takesAll) const {
     std::optional<MeanPath> path = MeanPath::find(op, facts, isConvolution);
@@ -279,30 +248,23 @@ struct CollapseAxes : ConvolutionRule {
     if (count == 1 || llvm::is_contained(shapeOf(conv.getInput()), 0) ||
         (dims.size() == conv.getAxes().size()) != takesAll)
       return rewriter.notifyMatchFailure(op, "it sums over other dims");
-    if (path->isShared() && !(takesAll && isSpreadOver(op, conv)))
+    if (path->isShared())
       return passOverShared(op, rewriter);
-    // The model's own mean takes the rounding of the filter out of the
-    // difference. An exact one leaves it in each pixel, and a sum keeps it.
-    if (path->isShared() && reachesSum(op))
-      return passOver(op, rewriter,
-                      "not collapsed: a later sum needs the mean to have the "
-                      "convolution's roundings");
 
     WindowDraft draft(*this, op, rewriter);
     Value mean = MeanConvolution(draft, conv, count).collapseAxes(dims);
     return collapse(op, rewriter, draft, *path, mean,
                     "the " + getDisplayName(op) +
                         " moves ahead of the convolution, which " +
-                        (!takesAll          ? "has fewer axes"
-                         : path->isShared() ? "runs once"
-                                            : "becomes a product"));
+                        (takesAll ? "becomes a product" : "has fewer axes"));
   }
 };
 
 /// mean(conv(x, W), all axes) -> linear(sums of x, W), and the same for
 /// a sum
-/// When:     only this op needs the convolution, or the mean is spread over it
-///           again and no sum follows.
+/// When:     only this op needs the convolution. In `y - mean(y)`, an exact
+/// mean
+///           would leave the roundings of y that the model's own takes out.
 /// Numerics: the sums and the product are f64.
 struct CollapseConvolution : CollapseAxes {
   using CollapseAxes::CollapseAxes;

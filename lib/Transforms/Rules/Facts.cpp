@@ -39,6 +39,19 @@ double Facts::getRate(ConvOp conv) const {
          static_cast<double>(filters) / kTileFilters;
 }
 
+bool Facts::sharesRoundedWeight(ArrayRef<Operation *> layers) const {
+  return llvm::any_of(layers, [&](Operation *op) {
+    Value weight = op->getOperand(1);
+    auto isTwin = [&](Operation *user) {
+      return user->getName() == op->getName() &&
+             user->getOperand(0) != op->getOperand(0);
+    };
+    return (isa<ConvOp>(op) ? allowsTf32InConvolutions : allowsTf32) &&
+           elementTypeOf(weight).isF32() && isParameter(weight) &&
+           llvm::any_of(weight.getUsers(), isTwin);
+  });
+}
+
 Cost Facts::getCost(Operation *op) const {
   if (!isa_and_present<FuserDialect>(op->getDialect()) ||
       op->getNumResults() != 1 || isInPrepare(op))

@@ -34,6 +34,9 @@ struct Tf32Use {
   bool products = false, convolutions = false;
 };
 
+inline constexpr llvm::StringLiteral kSharedRounding =
+    "another layer shares the weight, and its rounding to TF32";
+
 /// The analyses of one function, kept current as the rules change it.
 class Facts {
 public:
@@ -62,6 +65,10 @@ public:
   bool areFewColumns(int64_t columns) const {
     return mlir::ShapedType::isStatic(columns) && columns <= rates.fewColumns;
   }
+
+  /// Whether TF32 may round the weight of one of these products or convolutions
+  /// alike in another. That cancels in their difference, unless one collapses.
+  bool sharesRoundedWeight(llvm::ArrayRef<mlir::Operation *> layers) const;
 
   /// The cost model. Work on parameters is free.
   Cost getCost(mlir::Operation *op) const;

@@ -60,7 +60,8 @@ struct MergeAddedProducts : Rule {
         continue;
       Draft draft(*this, op, rewriter);
       std::optional<AffineForm> form = region.expand(op, draft);
-      if (!form)
+      if (!form || (form->hasMappedInput() &&
+                    facts.sharesRoundedWeight(region.getProducts())))
         continue;
       draft.replace(op, form->build(elementTypeOf(op->getResult(0))));
       if (succeeded(draft.commitIfCheaper("the branches become one product")))

@@ -71,7 +71,7 @@ func.func @open_axis_is_summed_afterwards(%x: tensor<2x3x?x40xf32>, %w: tensor<1
 //--- tf32.mlir
 
 // TF32-LABEL: func.func @no_borders(
-// TF32:          fuser.conv {{.*}} after [0] : (tensor<1x6x6xf32>, tensor<8x6x3xf32>,
+// TF32:          fuser.conv {{.*}} after [0] {full_precision} : (tensor<1x6x6xf32>, tensor<8x6x3xf32>,
 func.func @no_borders(%x: tensor<1x2x100x6xf32>, %w: tensor<8x2x3x3xf32> {fuser.param}) -> tensor<1x8x1x4xf32> {
   %y = fuser.conv %x, %w strides [1, 1] dilations [1, 1] before [0, 0] after [0, 0]
       : (tensor<1x2x100x6xf32>, tensor<8x2x3x3xf32>) -> tensor<1x8x98x4xf32>

@@ -103,20 +103,6 @@ func.func @one_axis_after_the_other(%x: tensor<2x3x9x10xf32>, %w: tensor<8x3x3x3
   return %m : tensor<2x8x1x1xf32>
 }
 
-// The mean is there before the convolution runs.
-// CHECK-LABEL: func.func @centered(
-// CHECK:          %[[Y:.*]] = fuser.conv
-// CHECK-NOT:      fuser.reduce {{.*}} %[[Y]]
-// CHECK:          fuser.linear
-// CHECK:          fuser.sub %[[Y]]
-func.func @centered(%x: tensor<2x3x9x10xf32>, %w: tensor<8x3x3x3xf32> {fuser.param}, %b: tensor<8xf32> {fuser.param}) -> tensor<2x8x17x19xf32> {
-  %y = fuser.conv transposed %x, %w bias %b strides [2, 2] dilations [1, 1] before [1, 1] after [1, 1]
-      : (tensor<2x3x9x10xf32>, tensor<8x3x3x3xf32>, tensor<8xf32>) -> tensor<2x8x17x19xf32>
-  %m = fuser.reduce mean %y over [2, 3] : tensor<2x8x17x19xf32> -> tensor<2x8x1x1xf32>
-  %z = fuser.sub %y, %m : (tensor<2x8x17x19xf32>, tensor<2x8x1x1xf32>) -> tensor<2x8x17x19xf32>
-  return %z : tensor<2x8x17x19xf32>
-}
-
 //--- stays.mlir
 
 // REMARK: not collapsed: other ops need the whole convolution
@@ -127,14 +113,13 @@ func.func @needed_whole(%x: tensor<2x3x9x10xf32>, %w: tensor<8x3x3x3xf32> {fuser
   return %m, %y : tensor<2x8x1x1xf32>, tensor<2x8x7x8xf32>
 }
 
-// REMARK: not collapsed: a later sum needs the mean to have the convolution's roundings
-func.func @centered_and_summed(%x: tensor<2x3x9x10xf32>, %w: tensor<8x3x3x3xf32> {fuser.param}) -> tensor<2x8x1x8xf32> {
+// REMARK: not collapsed: other ops need the whole convolution
+func.func @centered(%x: tensor<2x3x9x10xf32>, %w: tensor<8x3x3x3xf32> {fuser.param}) -> tensor<2x8x7x8xf32> {
   %y = fuser.conv %x, %w strides [1, 1] dilations [1, 1] before [0, 0] after [0, 0]
       : (tensor<2x3x9x10xf32>, tensor<8x3x3x3xf32>) -> tensor<2x8x7x8xf32>
   %m = fuser.reduce mean %y over [2, 3] : tensor<2x8x7x8xf32> -> tensor<2x8x1x1xf32>
   %z = fuser.sub %y, %m : (tensor<2x8x7x8xf32>, tensor<2x8x1x1xf32>) -> tensor<2x8x7x8xf32>
-  %s = fuser.reduce sum %z over [2] : tensor<2x8x7x8xf32> -> tensor<2x8x1x8xf32>
-  return %s : tensor<2x8x1x8xf32>
+  return %z : tensor<2x8x7x8xf32>
 }
 
 // A NaN in that tap's weight would be lost.

@@ -1,0 +1,89 @@
+"""Roundings that cancel in the model, because both sides of a difference have them."""
+
+import pytest
+import reference
+import torch
+from reference import assert_contract
+
+pytestmark = pytest.mark.emulated
+
+IMAGES = [4, 16, 34, 34]
+CONVOLVE = {"op": "conv2d", "input": "x", "weight": "w", "name": "y"}
+
+
+def reduce(op, dim, **keys):
+    return {"op": op, "dim": dim, "keepdim": True, **keys}
+
+
+def subtract(input, other):
+    return {"op": "sub", "input": input, "other": other}
+
+
+@pytest.fixture
+def check_at_tf32(run):
+    """The inputs are hazy pixels, which TF32 takes exactly, so only the weight is rounded."""
+
+    def check(ops, shape=IMAGES, weight=(64, 16, 3, 3), inputs="x"):
+        generator = torch.Generator().manual_seed(0)
+        pixels = {x: torch.randint(160, 200, shape, generator=generator).float() for x in inputs}
+        model = {"inputs": dict.fromkeys(inputs, shape), "params": {"w": weight}, "ops": ops}
+        assert_contract(*run(model, pixels, "tf32"), "tf32")
+
+    return check
+
+
+@pytest.mark.parametrize("rest", [[], [{"op": "mean", "dim": [2, 3]}]], ids=["whole", "averaged"])
+def test_convolution_less_its_mean(check_at_tf32, rest):
+    """As a batch norm in training has it."""
+    check_at_tf32([CONVOLVE, reduce("mean", [0, 2, 3], name="m"), subtract("y", "m"), *rest])
+
+
+def test_norm_of_the_means_along_an_axis(check_at_tf32):
+    check_at_tf32([CONVOLVE, reduce("mean", 2), {"op": "instance_norm"}])
+
+
+@pytest.mark.parametrize(
+    ("op", "shape", "weight", "dims"),
+    [("conv2d", IMAGES, (64, 16, 3, 3), [2, 3]), ("linear", [4, 512, 128], (256, 128), [1])],
+)
+def test_layer_less_its_mean_on_another_input(check_at_tf32, op, shape, weight, dims):
+    ops = [
+        CONVOLVE | {"op": op},
+        {"op": op, "input": "r", "weight": "w"},
+        reduce("mean", dims, name="m"),
+        subtract("y", "m"),
+    ]
+    check_at_tf32(ops, shape, weight, inputs="xr")
+
+
+SCALE = {"op": "div", "input": "x", "other": 255, "name": "y"}
+MEETINGS = {
+    "least": [reduce("amin", 1, name="m"), subtract("y", "m"), {"op": "sqrt"}],
+    "greatest": [
+        reduce("amax", 1, name="m"),
+        {"op": "div", "input": "y", "other": "m"},
+        {"op": "neg"},
+        {"op": "add", "other": 1},
+        {"op": "sqrt"},
+    ],
+    "mean": [reduce("mean", 1, name="m"), subtract("y", "m"), {"op": "abs"}],
+    "widened": [
+        {"op": "to", "dtype": "f32", "name": "wide"},
+        reduce("sum", 1),
+        {"op": "div", "other": 4096, "name": "m"},
+        subtract("wide", "m"),
+        {"op": "abs"},
+    ],
+}
+
+
+@pytest.mark.parametrize("dtype", ["f16", "bf16"])
+@pytest.mark.parametrize("name", MEETINGS)
+def test_narrow_tensor_meets_its_own_reduction(run, name, dtype):
+    """Half of the rows are blank."""
+    model = {"inputs": {"x": [16, 4096]}, "ops": [SCALE, *MEETINGS[name]]}
+    pixels = torch.randint(1, 256, (16, 4096), generator=torch.Generator().manual_seed(0))
+    pixels[::2] = pixels[::2, :1]
+    got, eager, exact = run(reference.with_dtype(model, dtype), {"x": pixels.tolist()})
+    assert not got["output"][::2].any()
+    assert_contract(got, eager, exact)
