@@ -2,6 +2,7 @@
 
 import pytest
 import reference
+import torch
 
 pytestmark = pytest.mark.emulated
 
@@ -92,3 +93,22 @@ def test_block(run, call, fuser, name, dtype, precision, open_sizes):
     assert report.count("wgmma product") == BLOCKS[name][-1]
     assert "channels last" in report
     assert "transposing" not in report
+
+
+@pytest.mark.parametrize(("dtype", "precision"), [("f32", "tf32"), ("f16", "fp32")])
+def test_expansion_keeps_nan_and_infinity_in_their_windows(run, call, fuser, dtype, precision):
+    """The padding is 0, and not what the first layer makes of 0."""
+    ops = [
+        {"op": "linear", "weight": "w", "bias": "b"},
+        {"op": "softplus"},
+        {"op": "permute", "dims": [0, 3, 1, 2]},
+        {"op": "conv2d", "weight": "d", "padding": 1, "groups": 48},
+    ]
+    params = {"w": [48, 24], "b": [48], "d": [48, 1, 3, 3]}
+    model = {"inputs": {"x": [2, 11, 13, 24]}, "params": params, "ops": ops}
+    x = torch.randn(2, 11, 13, 24, generator=torch.Generator().manual_seed(0))
+    x[0, 0, 0, 5], x[1, 4, 12, 23] = torch.nan, -torch.inf
+    results = run(reference.with_dtype(model, dtype), {"x": x.tolist()}, precision)
+    reference.assert_contract(*results, precision)
+    report = call(fuser, "explain", "model.json", "--arch=sm_90", f"--precision={precision}")
+    assert "channels: wgmma product" in report

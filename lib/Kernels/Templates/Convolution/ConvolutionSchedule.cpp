@@ -9,6 +9,7 @@
 #include "ConvolutionCost.h"
 #include "fuser/Kernels/Schedule.h"
 
+#include <cmath>
 #include <numeric>
 
 using namespace llvm;
@@ -362,14 +363,15 @@ void Search::rate(const PatchLayout &patch) {
   double cycles = estimateCycles(cell, own, patch, getSteps(), turns) *
                   static_cast<double>(
                       divideCeilSigned(columnBlocks, target.multiprocessors));
-  // At other sizes than its hint, an open axis wastes half a tile.
+  // An open axis may as well be far longer than its hint, and waste nothing.
   for (auto [isOpen, axis, cells] : zip(problem.isOpen, cell.axes, own.cells))
     if (isOpen && own.shape != SheetShape::Flat)
-      cycles *= static_cast<double>(2 * axis.count + cells - 1) /
-                static_cast<double>(2 * alignTo(axis.count, cells));
+      cycles *= std::sqrt(static_cast<double>(axis.count) /
+                          static_cast<double>(alignTo(axis.count, cells)));
 
   ConvolutionSchedule schedule = own;
-  schedule.draws = blocks > 1 && cycles > kMinDrawingCycles;
+  schedule.draws = blocks > 1 && (cycles > kMinDrawingCycles ||
+                                  is_contained(problem.isOpen, true));
   if (fixed) {
     auto wanted = readSchedule(fixed, schedule);
     schedule.draws = blocks > 1 && wanted.draws;

@@ -268,7 +268,9 @@ static std::string printEpilogue(const KernelSite &site,
           body.bind(result,
                     formatv("product(at, {0})", result == part ? index : 1));
     body.storeResults(site.group, slice);
+    // Two finishers have enough loads of f32 in flight without it.
     if (plan.slices.size() == 1 &&
+        (schedule.finishers < 2 || problem.width == 8) &&
         problem.lines <= kMaxLinesToPrefetch * problem.terms)
       for (StringRef pointer : body.getInputsAt(elements))
         prefetches += formatv("    prefetchToL2({0} + offset);\n", pointer);
