@@ -314,7 +314,9 @@ template <int Width, class Stored, class Value>
 __device__ __forceinline__ void store(Stored *start, unsigned long long offset,
                                       const Value &value) {
   auto *vectors = reinterpret_cast<Vector<Stored, Width> *>(start);
-  store<Width>(vectors[offset / Width].lanes, value);
+  constexpr bool kIsOneWord = Width == 1 || (kIsNarrow<Stored> && Width <= 4);
+  store<Width>(kIsOneWord ? start + offset : vectors[offset / Width].lanes,
+               value);
 }
 
 } // namespace fuser

@@ -90,7 +90,7 @@ def test_block(run, call, fuser, name, dtype, precision, open_sizes):
     reference.assert_contract(*run(model, precision=precision, flags=flags), precision)
     flags += ["--arch=sm_90", f"--precision={precision}"]
     report = call(fuser, "explain", "model.json", *flags).partition("forward")[2]
-    assert report.count("wgmma product") == BLOCKS[name][-1]
+    assert report.count("product,") == BLOCKS[name][-1]
     assert "channels last" in report
     assert "transposing" not in report
 
@@ -111,4 +111,4 @@ def test_expansion_keeps_nan_and_infinity_in_their_windows(run, call, fuser, dty
     results = run(reference.with_dtype(model, dtype), {"x": x.tolist()}, precision)
     reference.assert_contract(*results, precision)
     report = call(fuser, "explain", "model.json", "--arch=sm_90", f"--precision={precision}")
-    assert "channels: wgmma product" in report
+    assert "channels: product" in report

@@ -88,7 +88,7 @@ def test_open_inner_size_of_one_is_rounded_once(gpu, exercise):
         *((edge, "window") for name, edge in EDGES.items() if name.startswith("window-")),
         (EDGES["window-channels-last"], "channels last"),
         *((edge, "in shared memory") for name, edge in EDGES.items() if "depthwise-" in name),
-        *((edge, "channels: wgmma product") for name, edge in EDGES.items() if "-expanded" in name),
+        *((edge, "channels: product") for name, edge in EDGES.items() if "-expanded" in name),
         (EDGES["depthwise-excited"], "silu, image_sums"),
         (EDGES["attention-paired"], "two blocks together"),
         (EDGES["attention-rotary"], "epilogue: fma x5, mul x2, add, mul x2, add"),

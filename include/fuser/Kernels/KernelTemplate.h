@@ -39,7 +39,7 @@ struct KernelSite {
   /// The widest vector that divides all of `sizes` and suits the group's types.
   int chooseWidth(llvm::ArrayRef<Size> sizes) const;
 
-  /// Whether all its results are rounded to 16 bits, or are sums of such.
+  /// Whether all its results are rounded to 16 bits.
   bool hasNarrowResults() const;
 
   /// Whether its results have no elements, so that it needs no kernel.

@@ -2,7 +2,6 @@
 
 #include "fuser/Kernels/KernelTemplate.h"
 #include "fuser/Dialect/Shapes.h"
-#include "fuser/KernelDialect/ConvolutionOps.h"
 #include "fuser/Kernels/Planner.h"
 
 #include <numeric>
@@ -65,11 +64,9 @@ FailureOr<KernelSite> KernelSite::create(GroupOp group,
 }
 
 bool KernelSite::hasNarrowResults() const {
-  return llvm::all_of(
-      group.getBody()->getTerminator()->getOperands(), [](Value output) {
-        auto sums = output.getDefiningOp<ImageSumsOp>();
-        return getElementBytes(sums ? sums.getInput() : output) == 2;
-      });
+  return llvm::all_of(group.getOutputs(), [](Value output) {
+    return getElementBytes(output) == 2;
+  });
 }
 
 bool KernelSite::isEmpty() const {

@@ -2,7 +2,6 @@
 
 #include "fuser/Kernels/PhaseBuilder.h"
 #include "fuser/Dialect/Shapes.h"
-#include "fuser/KernelDialect/ProductOps.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/xxhash.h"
 
@@ -37,8 +36,6 @@ static std::string describeOp(Operation *op) {
     return pack.getTerms() == 2 ? "operand split" : "operand packing";
   if (auto pack = dyn_cast<PackWeightOp>(op))
     return pack.getTerms() == 2 ? "operand split" : "operand packing";
-  if (isa<PackedProductOp>(op))
-    return "wgmma product";
   return op->getName().stripDialect().str();
 }
 
@@ -49,7 +46,10 @@ static std::string describeOps(const KernelSite &site) {
     if (isFree(&op) || op.hasAttr(kScalingAttr) || isa<CastOp>(op) ||
         (&op == site.plan.anchor && site.plan.kind->traits.startsKernel))
       continue;
-    std::string name = describeOp(&op);
+    const KernelTemplate *kind = findTemplate(&op, site.extents);
+    std::string name = kind && kind->traits.attractsOps
+                           ? kind->traits.name.str()
+                           : describeOp(&op);
     if (runs.empty() || runs.back().first != name)
       runs.emplace_back(name, 0);
     ++runs.back().second;

@@ -120,11 +120,20 @@ void WindowPrinter::passOperand(Value operand, const Size &rows,
           .printFunction(operand, Index::inMatrix(rows, columns, width), 2));
 }
 
+/// Whether all results of `group` are rounded to 16 bits, or are sums of such.
+static bool storesNarrowImages(GroupOp group) {
+  return llvm::all_of(
+      group.getBody()->getTerminator()->getOperands(), [](Value output) {
+        auto sums = output.getDefiningOp<ImageSumsOp>();
+        return getElementBytes(sums ? sums.getInput() : output) == 2;
+      });
+}
+
 void WindowPrinter::chooseFunctions() {
   if (!problem.weight || interface.isWide() || site.form != GroupForm::Kernel)
     return;
   bool isRough = getElementBytes(problem.weight) == 2
-                     ? site.hasNarrowResults()
+                     ? storesNarrowImages(site.group)
                      : site.target.convolutionPrecision == Precision::Tf32 &&
                            !needsFullPrecision(problem.op);
   interface.include("base/quick_ops.cuh");
