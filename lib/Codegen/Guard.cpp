@@ -1,6 +1,8 @@
 //===- Guard.cpp - Kernels from torch/guard.cuh ---------------------------===//
 
 #include "Guard.h"
+#include "llvm/ADT/Sequence.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -13,37 +15,45 @@ constexpr int64_t kGuardBlocks = kStampBytes / sizeof(uint32_t);
 constexpr int64_t kRoundsBytes = 32;
 /// A kernel's parameters may take 4 KiB.
 constexpr size_t kMaxPointers = 500;
-/// This many parameters are sampled at once. NVRTC takes too long over more.
-constexpr size_t kMaxInlinedHashes = 32;
+/// So many pointers go to shared memory from one warp.
+constexpr size_t kPointersInWarp = 64;
+
+/// NVRTC takes about a third of a second for each, and seldom do they run.
+constexpr size_t kMaxOptimizedStages = 8;
 
 /// Unlike factors keep two parameters from trading places unnoticed.
 static unsigned getFactor(size_t position) { return 2 * position + 1; }
 
 namespace {
+/// Parameters that are sampled alike: their bytes, rows and columns.
+using MatrixShape = std::tuple<int64_t, int64_t, int64_t>;
+
 class GuardBuilder {
 public:
   GuardBuilder(TrackedProgram &tracked, const Phase &prepare,
                ArrayRef<Kernel> stages, KernelTable &kernels)
-      : tracked(tracked), prepare(prepare), stages(stages), kernels(kernels),
-        draftsOffset(prepare.workspaceBytes.constant),
-        tableOffset(draftsOffset + tracked.stored.size() * kStampBytes) {}
+      : tracked(tracked), prepare(prepare), stages(stages), kernels(kernels) {}
 
   void build();
 
 private:
-  std::string printInput(unsigned index);
-  std::string printResult(size_t index) {
-    return printInput(tracked.program.inputs.size() - tracked.stored.size() +
-                      index);
+  /// The guard's number for one of the program's inputs.
+  size_t number(unsigned input) {
+    return pointers.try_emplace(input, pointers.size()).first->second;
   }
-  std::string printDraft(size_t index) const {
-    return formatv("scratch + {0}", draftsOffset + index * kStampBytes);
-  }
-  std::string printHash(unsigned param, unsigned factor, bool isInlined);
+  /// These two come first, and in this order, since they number the tensors.
+  std::string printSamples();
+  std::string printUses();
+  std::string printCalls();
+  std::string printFunctions() const;
   std::string printPrefetch();
-  std::string printDrift();
-  std::string printCall(const Launch &launch);
-  SmallVector<std::string> printStages();
+  std::string printPointers() const;
+
+  size_t countPassed() const { return std::min(pointers.size(), kMaxPointers); }
+  int64_t getDraftsOffset() const { return prepare.workspaceBytes.constant; }
+  int64_t getTableOffset() const {
+    return getDraftsOffset() + sampledCount * kStampBytes;
+  }
 
   void addTableFillers();
   void addLaunch(Kernel kernel, StringRef stem, int64_t blocks,
@@ -53,11 +63,11 @@ private:
   const Phase &prepare;
   ArrayRef<Kernel> stages;
   KernelTable &kernels;
-  /// The workspace holds the stages' tensors, a draft of each stamp, and a
-  /// table of the pointers past `kMaxPointers`.
-  int64_t draftsOffset, tableOffset;
-  /// The program's inputs that the guard uses, each with its position.
+  /// The program's inputs that the guard uses, each with its number.
   MapVector<unsigned, size_t> pointers;
+  /// The workspace holds the stages' tensors, a draft of the stamp of each of
+  /// these parameters, and a table of the pointers past `kMaxPointers`.
+  size_t sampledCount = 0;
   std::vector<Step> steps;
 };
 } // namespace
@@ -69,29 +79,102 @@ static std::string printParameters(size_t pointers) {
   return list;
 }
 
-std::string GuardBuilder::printInput(unsigned index) {
-  size_t position = pointers.try_emplace(index, pointers.size()).first->second;
-  if (position < kMaxPointers)
-    return formatv("tensor{0}", position);
-  return formatv("table[{0}]", position - kMaxPointers);
+/// A table ends in a spare entry, since none may be empty.
+static std::string printTable(StringRef type, StringRef name,
+                              ArrayRef<std::string> entries) {
+  constexpr size_t kEntriesInLine = 8;
+  std::string text;
+  for (auto [index, entry] : enumerate(entries))
+    text +=
+        formatv("{0}{1},", index % kEntriesInLine ? " " : "\n      ", entry);
+  return formatv("  static __device__ constexpr {0} {1}[] = {{{2} {{}};\n",
+                 type, name, text);
 }
 
-std::string GuardBuilder::printHash(unsigned param, unsigned factor,
-                                    bool isInlined) {
-  const TensorSpec &spec = tracked.getParams()[param];
+static MatrixShape getMatrixShape(const TensorSpec &spec) {
   int64_t elements = 1, columns = 1;
   for (const Size &size : spec.shape) {
     elements *= size.constant;
     columns = size.constant > 1 ? size.constant : columns;
   }
-  if (elements == 0)
-    return "0";
+  return {getByteWidth(spec.type), elements / columns, columns};
+}
+
+std::string GuardBuilder::printSamples() {
+  std::map<MatrixShape, SetVector<unsigned>> shapes;
+  for (const StoredResult &result : tracked.stored)
+    for (unsigned param : result.params)
+      shapes[getMatrixShape(tracked.getParams()[param])].insert(param);
+
   constexpr std::array kBits = {"unsigned char", "unsigned short", "unsigned",
                                 "Index"};
-  return formatv("{0} * {1}<{2}, {3}, {4}>({5}, slice)", factor,
-                 isInlined ? "hashSlice" : "callHashSlice",
-                 kBits[Log2_64(getByteWidth(spec.type))], elements / columns,
-                 columns, printInput(tracked.inputCount + param));
+  std::string text;
+  for (const auto &[shape, params] : shapes) {
+    auto [bytes, rows, columns] = shape;
+    if (rows > 0)
+      text += formatv(
+          "    hashSlices<{0}, {1}, {2}, {3}, {4}>(guard, slice, add);\n",
+          kBits[Log2_64(bytes)], rows, columns, pointers.size(), params.size());
+    for (unsigned param : params)
+      number(tracked.inputCount + param);
+  }
+  sampledCount = pointers.size();
+  return text;
+}
+
+std::string GuardBuilder::printUses() {
+  size_t firstResult = tracked.program.inputs.size() - tracked.stored.size();
+  std::vector<unsigned> factors(sampledCount);
+  SmallVector<std::string> uses, firstUses{"0"};
+  for (auto [index, result] : enumerate(tracked.stored)) {
+    number(firstResult + index);
+    for (auto [position, param] : enumerate(result.params)) {
+      size_t own = number(tracked.inputCount + param);
+      factors[own] += getFactor(position);
+      uses.push_back(formatv("{{{0}, {1}}", own, getFactor(position)));
+    }
+    firstUses.push_back(utostr(uses.size()));
+  }
+  return printTable(
+             "unsigned", "kFactors",
+             map_to_vector(factors, [](unsigned sum) { return utostr(sum); })) +
+         printTable("ParamUse", "kUses", uses) +
+         printTable("unsigned", "kFirstUses", firstUses);
+}
+
+std::string GuardBuilder::printCalls() {
+  SmallVector<std::string> calls, arguments;
+  for (const Step &step : prepare.steps) {
+    const auto &launch = std::get<Launch>(step.action);
+    calls.push_back(formatv("{{{0}, {1}}", launch.kernel, arguments.size()));
+    for (const auto &argument : launch.arguments) {
+      const auto &address = std::get<Address>(argument);
+      arguments.push_back(formatv("{{{0}, {1}}",
+                                  address.space == Address::Space::Workspace
+                                      ? "-1"
+                                      : utostr(number(address.index)),
+                                  address.offsetBytes.constant));
+    }
+  }
+  return printTable("StageCall", "kCalls", calls) +
+         printTable("StageArgument", "kArguments", arguments);
+}
+
+std::string GuardBuilder::printFunctions() const {
+  std::map<size_t, size_t> argumentCounts;
+  for (const Step &step : prepare.steps) {
+    const auto &launch = std::get<Launch>(step.action);
+    argumentCounts[launch.kernel] = launch.arguments.size();
+  }
+  std::string text;
+  for (auto [function, count] : argumentCounts) {
+    text += formatv("    case {0}:\n      return {1}(share", function,
+                    stages[function].name);
+    for (size_t index : seq(count))
+      text += formatv(", argument({0})", index);
+    text += ");\n";
+  }
+  return text;
 }
 
 std::string GuardBuilder::printPrefetch() {
@@ -105,61 +188,24 @@ std::string GuardBuilder::printPrefetch() {
     SizeValues hints = getHints(tracked.program.sizes);
     return getBytes(lhs).at(hints) < getBytes(rhs).at(hints);
   });
-  return formatv("    prefetchStart({0}, {1});\n",
-                 printInput(largest - inputs.begin()),
+  return formatv("    prefetchStart(guard.getTensor({0}), {1});\n",
+                 number(largest - inputs.begin()),
                  printSize(getBytes(*largest)));
 }
 
-/// All stamps are checked in one sum, which samples each parameter once.
-std::string GuardBuilder::printDrift() {
-  std::map<unsigned, unsigned> factors;
-  for (const StoredResult &result : tracked.stored)
-    for (auto [position, param] : enumerate(result.params))
-      factors[param] += getFactor(position);
-
-  std::string text;
-  for (auto [index, entry] : enumerate(factors))
+/// No index reaches a kernel's parameters, so they are copied.
+std::string GuardBuilder::printPointers() const {
+  std::string text =
+      formatv("  __shared__ char *passed[{0}];\n", countPassed());
+  for (size_t first = 0; first < countPassed(); first += kPointersInWarp) {
     text +=
-        formatv("    drift += {0};\n", printHash(entry.first, entry.second,
-                                                 index < kMaxInlinedHashes));
-  for (size_t index = 0; index < tracked.stored.size(); ++index)
-    text +=
-        formatv("    drift -= readStamp({0}, slice);\n", printResult(index));
-  return text + printPrefetch();
-}
-
-std::string GuardBuilder::printCall(const Launch &launch) {
-  std::string text = "      " + stages[launch.kernel].name + "(share";
-  for (const auto &argument : launch.arguments) {
-    const auto &address = std::get<Address>(argument);
-    text += formatv(", Untyped{{{0} + {1}}",
-                    address.space == Address::Space::Workspace
-                        ? "scratch"
-                        : printInput(address.index),
-                    address.offsetBytes.constant);
+        formatv("  if (threadIdx.x == {0}) {{\n", first / kPointersInWarp * 32);
+    for (size_t index :
+         seq(first, std::min(first + kPointersInWarp, countPassed())))
+      text += formatv("    passed[{0}] = tensor{0};\n", index);
+    text += "  }\n";
   }
-  return text + ");\n";
-}
-
-/// Stamps are drafted first, so that a write that the stages miss shows in the
-/// next call. They reach the results last, when those can be read.
-SmallVector<std::string> GuardBuilder::printStages() {
-  std::string drafting, stamping;
-  for (auto [index, result] : enumerate(tracked.stored)) {
-    drafting += "      hash = 0;\n";
-    for (auto [position, param] : enumerate(result.params))
-      drafting += formatv("      hash += {0};\n",
-                          printHash(param, getFactor(position), false));
-    drafting +=
-        formatv("      writeStamp({0}, slice, hash);\n", printDraft(index));
-    stamping += formatv("      copyStamp({0}, {1}, slice);\n",
-                        printResult(index), printDraft(index));
-  }
-  SmallVector<std::string> texts = {drafting};
-  for (const Step &step : prepare.steps)
-    texts.push_back(printCall(std::get<Launch>(step.action)));
-  texts.push_back(stamping);
-  return texts;
+  return text;
 }
 
 void GuardBuilder::addLaunch(Kernel kernel, StringRef stem, int64_t blocks,
@@ -191,19 +237,20 @@ void GuardBuilder::addTableFillers() {
                       "Index rows, char **table" + printParameters(part.size()),
                   .body = "  followPreviousKernel();\n" + stores,
                   .threads = 1};
-    int64_t offset = tableOffset + (first - kMaxPointers) * sizeof(uint64_t);
+    int64_t offset =
+        getTableOffset() + (first - kMaxPointers) * sizeof(uint64_t);
     addLaunch(std::move(kernel), "table", 1,
               Address{Address::Space::Workspace, 0, offset}, part);
   }
 }
 
 void GuardBuilder::build() {
-  std::string drift = printDrift(), cases;
-  SmallVector<std::string> texts = printStages();
-  for (auto [index, text] : enumerate(texts))
-    cases += formatv("    case {0}:\n{1}      break;\n", index, text);
+  std::string samples = printSamples(), tables = printUses();
+  tables += printCalls();
+  std::string prefetch = printPrefetch();
   auto inputs = to_vector(pointers.keys());
-  size_t passed = std::min(inputs.size(), kMaxPointers);
+  size_t passed = countPassed();
+  int64_t tableOffset = getTableOffset();
 
   SetVector<StringRef> includes, declarations;
   includes.insert("torch/guard.cuh");
@@ -215,6 +262,7 @@ void GuardBuilder::build() {
                 .includes = {includes.begin(), includes.end()},
                 .declarations = {declarations.begin(), declarations.end()},
                 .threads = kStageThreads,
+                .compilesQuickly = stages.size() > kMaxOptimizedStages,
                 .sizeCount = std::max<int>(tracked.program.sizes.size(), 1)};
   for (const Kernel &stage : stages)
     kernel.declarations.push_back(stage.getDefinition("static"));
@@ -225,16 +273,18 @@ void GuardBuilder::build() {
                       printParameters(passed);
   kernel.body = formatv(
       R"(  static_assert(kGuardThreads == {0} && kGuardBlocks == {1} && sizeof(Rounds) <= {2});
-  runGuard<{3}>(*rounds, workspace, [&](unsigned slice) {{
-    unsigned drift = 0;
-{4}    return drift;
-  }, [&](unsigned stage, Share share, char *scratch) {{
-    unsigned slice = share.index, hash;
-    switch (stage) {{
-{5}    }
+{3}{4}  Guard<{5}, {6}, {7}, {8}, {13}> guard{{passed, table, kFactors, kUses, kFirstUses, kCalls, kArguments, {9}};
+  runGuard(guard, *rounds, workspace, [&](unsigned slice, auto add) {{
+{10}  }, [&] {{
+{11}  }, [](unsigned function, Share share, auto argument) {{
+    switch (function) {{
+{12}    }
   });
 )",
-      kStageThreads, kGuardBlocks, kRoundsBytes, texts.size(), drift, cases);
+      kStageThreads, kGuardBlocks, kRoundsBytes, printPointers(), tables,
+      sampledCount, tracked.stored.size(), prepare.steps.size(), passed,
+      getDraftsOffset(), samples, prefetch, printFunctions(),
+      inputs.size() - passed);
 
   addTableFillers();
   addLaunch(std::move(kernel), "guard", kGuardBlocks,

@@ -44,7 +44,8 @@ CompileStatistics fuser::getCompileStatistics() {
 }
 
 static TranslationUnit getUnit(const Kernel &kernel, ArrayRef<Header> headers,
-                               int arch, CodeFormat format) {
+                               int arch, CodeFormat format,
+                               const Nvrtc &nvrtc) {
   TranslationUnit unit{kernel.name + ".cu", kernel.getSource(), {}, {}, format};
 
   // Leaving out the other kernels' headers lets programs share this kernel.
@@ -67,6 +68,8 @@ static TranslationUnit getUnit(const Kernel &kernel, ArrayRef<Header> headers,
                 "-default-device", "-lineinfo"};
   if (isCubin)
     unit.flags.emplace_back("-Xptxas=-v");
+  if (kernel.compilesQuickly && nvrtc.version.getMajor() >= 13)
+    unit.flags.emplace_back("--Ofast-compile=min");
   return unit;
 }
 
@@ -132,7 +135,7 @@ fuser::compileKernels(ArrayRef<Kernel> kernels, ArrayRef<Header> headers,
   std::vector<Job> jobs;
   StringSet<> seen;
   for (const Kernel &kernel : kernels) {
-    TranslationUnit unit = getUnit(kernel, headers, arch, format);
+    TranslationUnit unit = getUnit(kernel, headers, arch, format, *nvrtc);
     const std::string &key = keys.emplace_back(getKey(unit, *nvrtc));
     if (!seen.insert(key).second)
       continue;
@@ -147,6 +150,10 @@ fuser::compileKernels(ArrayRef<Kernel> kernels, ArrayRef<Header> headers,
     }
     ++cache.statistics.cachedKernels;
   }
+  // The longest had best not start last.
+  sort(jobs, [](const Job &lhs, const Job &rhs) {
+    return lhs.unit.source.size() > rhs.unit.source.size();
+  });
   if (!jobs.empty())
     if (Error error = compileAll(jobs, *nvrtc, disk))
       return error;

@@ -89,7 +89,7 @@ def main() -> int:
     parser.add_argument("-o", "--output", type=Path, default=ROOT / "docs/benchmarks")
     parser.add_argument("--jobs", type=int, default=12, help="modules in memory at once")
     parser.add_argument("--timeout", type=int, default=300, help="seconds for those to compile")
-    parser.add_argument("--cores", type=int, default=2, help="for each process of first_result")
+    parser.add_argument("--cores", type=int, default=4, help="for each process of first_result")
     parser.add_argument("--explain", action="store_true", help="count what Inductor is left")
     parser.add_argument("--profile", action="store_true", help="keep the time of each kernel")
     options = parser.parse_args()

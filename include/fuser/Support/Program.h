@@ -111,6 +111,8 @@ struct Kernel {
   int sharedBytes = 0;
   /// Blocks in a cluster. The kernel declares it, so a launch need not.
   int clusterSize = 1;
+  /// Whether the time to compile it matters more than its speed.
+  bool compilesQuickly = false;
   int sizeCount = 1;
 
   /// The config and the function, whose `linkage` is such as `static`.
