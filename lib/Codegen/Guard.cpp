@@ -48,6 +48,7 @@ private:
   std::string printFunctions() const;
   std::string printPrefetch();
   std::string printPointers() const;
+  std::string printBody();
 
   size_t countPassed() const { return std::min(pointers.size(), kMaxPointers); }
   int64_t getDraftsOffset() const { return prepare.workspaceBytes.constant; }
@@ -244,10 +245,31 @@ void GuardBuilder::addTableFillers() {
   }
 }
 
-void GuardBuilder::build() {
+std::string GuardBuilder::printBody() {
   std::string samples = printSamples(), tables = printUses();
   tables += printCalls();
   std::string prefetch = printPrefetch();
+  std::string guard = formatv(
+      "Guard<{0}, {1}, {2}, {3}, {4}> guard{{passed, table, kFactors, kUses, "
+      "kFirstUses, kCalls, kArguments, {5}}",
+      sampledCount, tracked.stored.size(), prepare.steps.size(), countPassed(),
+      pointers.size() - countPassed(), getDraftsOffset());
+  return formatv(
+      R"(  static_assert(kGuardThreads == {0} && kGuardBlocks == {1} && sizeof(Rounds) <= {2});
+{3}  {4};
+  runGuard(guard, *rounds, workspace, [&](unsigned slice, auto add) {{
+{5}  }, [&] {{
+{6}  }, [](unsigned function, Share share, auto argument) {{
+    switch (function) {{
+{7}    }
+  });
+)",
+      kStageThreads, kGuardBlocks, kRoundsBytes, printPointers() + tables,
+      guard, samples, prefetch, printFunctions());
+}
+
+void GuardBuilder::build() {
+  std::string body = printBody();
   auto inputs = to_vector(pointers.keys());
   size_t passed = countPassed();
   int64_t tableOffset = getTableOffset();
@@ -271,20 +293,7 @@ void GuardBuilder::build() {
   kernel.parameters = printSizeParameters(kernel.sizeCount) +
                       ", Rounds *rounds, char *workspace, char **table" +
                       printParameters(passed);
-  kernel.body = formatv(
-      R"(  static_assert(kGuardThreads == {0} && kGuardBlocks == {1} && sizeof(Rounds) <= {2});
-{3}{4}  Guard<{5}, {6}, {7}, {8}, {13}> guard{{passed, table, kFactors, kUses, kFirstUses, kCalls, kArguments, {9}};
-  runGuard(guard, *rounds, workspace, [&](unsigned slice, auto add) {{
-{10}  }, [&] {{
-{11}  }, [](unsigned function, Share share, auto argument) {{
-    switch (function) {{
-{12}    }
-  });
-)",
-      kStageThreads, kGuardBlocks, kRoundsBytes, printPointers(), tables,
-      sampledCount, tracked.stored.size(), prepare.steps.size(), passed,
-      getDraftsOffset(), samples, prefetch, printFunctions(),
-      inputs.size() - passed);
+  kernel.body = std::move(body);
 
   addTableFillers();
   addLaunch(std::move(kernel), "guard", kGuardBlocks,
