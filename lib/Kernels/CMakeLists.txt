@@ -18,6 +18,7 @@ add_fuser_library(FuserKernels
   Passes/LowerReductions.cpp
   Passes/LowerRotations.cpp
   Passes/LowerWindows.cpp
+  Passes/MarkDistances.cpp
   Passes/OperandPacker.cpp
   Passes/Partition.cpp
   Passes/ProductChoice.cpp

@@ -4,6 +4,7 @@ import pytest
 import reference
 import torch
 from reference import assert_contract
+from torch.nn.functional import normalize
 
 pytestmark = pytest.mark.emulated
 
@@ -87,3 +88,46 @@ def test_narrow_tensor_meets_its_own_reduction(run, name, dtype):
     got, eager, exact = run(reference.with_dtype(model, dtype), {"x": pixels.tolist()})
     assert not got["output"][::2].any()
     assert_contract(got, eager, exact)
+
+
+def test_distance_to_the_nearest_code(run):
+    """The squares cancel all of the product but what the tensor cores would cut off."""
+    ops = [
+        {"op": "mul", "input": "x", "other": "x"},
+        reduce("sum", 1, name="of_x"),
+        {"op": "mul", "input": "codes", "other": "codes"},
+        {"op": "sum", "dim": 1},
+        {"op": "add", "other": "of_x", "name": "squares"},
+        {"op": "linear", "input": "x", "weight": "codes"},
+        {"op": "mul", "other": -2},
+        {"op": "add", "other": "squares"},
+        reduce("amin", 1),
+    ]
+    model = {"inputs": {"x": [512, 64]}, "params": {"codes": [128, 64]}, "ops": ops}
+    generator = torch.Generator().manual_seed(0)
+    codes = torch.randn(128, 64, generator=generator)
+    x = codes.repeat(4, 1) + 0.05 * torch.randn(512, 64, generator=generator)
+    got, eager, exact = run(model, {"x": x, "codes": codes})
+    assert_contract(got, eager, exact)
+    errors = got["output"] - exact["output"]
+    assert errors.mean().abs() < 0.25 * errors.std()
+
+
+ONE_LESS = {"op": "sub", "input": 1, "other": "y"}
+
+
+@pytest.mark.parametrize(
+    "ops",
+    [[ONE_LESS, reduce("amin", 1)], [reduce("amax", 1, name="top"), ONE_LESS | {"other": "top"}]],
+    ids=["least", "greatest"],
+)
+def test_cosine_distance_to_the_nearest_code(run, ops):
+    ops = [{"op": "linear", "weight": "codes", "name": "y"}, *ops]
+    ops += [{"op": "reshape", "shape": [128, 4]}, reduce("mean", 1)]
+    model = {"inputs": {"x": [512, 64]}, "params": {"codes": [128, 64]}, "ops": ops}
+    generator = torch.Generator().manual_seed(0)
+    codes = normalize(torch.randn(128, 64, generator=generator))
+    x = normalize(codes.repeat(4, 1) + 0.01 * torch.randn(512, 64, generator=generator))
+    got, _, exact = run(model, {"x": x, "codes": codes})
+    errors = got["output"] - exact["output"]
+    assert errors.mean().abs() < 0.5 * errors.std()

@@ -14,6 +14,9 @@ inline constexpr llvm::StringLiteral kFullPrecisionAttr = "full_precision";
 /// Marks an f32 product that stands for a convolution which may use TF32.
 inline constexpr llvm::StringLiteral kAllowsTf32Attr = "allows_tf32";
 
+/// Marks a product that needs plain fp32 arithmetic, as under `ieee`.
+inline constexpr llvm::StringLiteral kIeeeAttr = "ieee";
+
 inline bool needsFullPrecision(mlir::Operation *op) {
   return op->hasAttr(kFullPrecisionAttr);
 }

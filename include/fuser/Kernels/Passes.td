@@ -48,6 +48,14 @@ def RoundReducedPass : KernelPass<"fuser-round-reduced"> {
   }];
 }
 
+def MarkDistancesPass : KernelPass<"fuser-mark-distances"> {
+  let summary = "Internal: keeps a least distance from the tensor cores";
+  let description = [{
+    Marks as `ieee` the product in `|z|^2 + |e|^2 - 2 z e` or `1 - z e`, if the
+    least of those is taken.
+  }];
+}
+
 def DeferNormsPass : KernelPass<"fuser-defer-norms"> {
   let summary = "Internal: leaves an RMS norm to the products on both sides";
   let description = [{

@@ -44,6 +44,8 @@ void fuser::buildKernelPipeline(OpPassManager &modulePasses,
         {target.precision, target.convolutionPrecision, target.multiprocessors,
          target.avoidsLibrary}));
   }
+  if (target.isHopper() && target.precision == Precision::Fp32)
+    lowering.addPass(createMarkDistancesPass());
   // TF32 rounds an offset input far more than any sum, in PyTorch too.
   if (target.precision != Precision::Tf32)
     lowering.addPass(createCentreInputsPass(

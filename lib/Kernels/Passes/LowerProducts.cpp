@@ -581,7 +581,9 @@ struct LowerProductsPass
     // Each product finds those that make its input lowered.
     for (auto [op, fixed] : products) {
       Target target{arch, multiprocessors,
-                    allowsTf32(op) ? Precision::Tf32 : precision,
+                    allowsTf32(op)           ? Precision::Tf32
+                    : op->hasAttr(kIeeeAttr) ? Precision::Ieee
+                                             : precision,
                     avoidsLibrary};
       if (failed(ProductLowering(op, extents, target).run(fixed)))
         return failure();
