@@ -163,7 +163,7 @@ runDepthwise(WindowSizes<typename Config::Coordinate> sizes, Source source,
   struct Storage : Source::Storage {
     Barrier loaded[Config::kStages], isPrepared;
   };
-  static_assert(sizeof(Storage) <= Config::kSharedBytes);
+  static_assert(sizeof(Storage) == Config::kSharedBytes);
   auto &storage = *reinterpret_cast<Storage *>(getSharedMemory());
 
   int firstChannel = blockIdx.x % Config::kChannelBlocks * kChannels;

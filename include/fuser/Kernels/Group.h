@@ -105,6 +105,9 @@ bool needsWholeLines(mlir::Operation *op);
 /// Whether `op` reduces along its last dimension, and no other.
 bool reducesLastDim(ReductionOpInterface op);
 
+/// Whether `op`, which may be null, squares its first operand.
+bool isSquare(mlir::Operation *op);
+
 /// How an op that `needsWholeLines` reduces, unless its dimensions are not
 /// adjacent.
 std::optional<Reduction> getReduction(mlir::Operation *op,

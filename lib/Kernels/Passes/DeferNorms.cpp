@@ -55,10 +55,7 @@ static bool isRmsFactor(Value factor, Value rows) {
     auto widening = value.getDefiningOp<CastOp>();
     return value == rows || (widening && widening.getInput() == rows);
   };
-  return isa_and_present<SquareOp, PowOp, MulOp>(square) &&
-         isRows(square->getOperand(0)) &&
-         (isa<PowOp>(square) ? getNumber(square->getOperand(1)) == 2
-                             : llvm::all_equal(square->getOperands()));
+  return isSquare(square) && isRows(square->getOperand(0));
 }
 
 namespace {

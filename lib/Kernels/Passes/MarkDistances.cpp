@@ -8,6 +8,7 @@
 #include "fuser/Dialect/PrecisionMarks.h"
 #include "fuser/Dialect/Views.h"
 #include "fuser/KernelDialect/Ops.h"
+#include "fuser/Kernels/Group.h"
 #include "fuser/Kernels/Passes.h"
 #include "llvm/ADT/SetVector.h"
 
@@ -21,12 +22,6 @@ using namespace fuser;
 
 /// A distance is spelled in so many ops, or not at all.
 constexpr size_t kMaxVisitedOps = 12;
-
-static bool isSquare(Operation *op) {
-  return isa_and_present<SquareOp>(op) ||
-         (isa_and_present<PowOp>(op) && getNumber(op->getOperand(1)) == 2) ||
-         (isa_and_present<MulOp>(op) && llvm::all_equal(op->getOperands()));
-}
 
 /// Whether `value` is a sum of squares, or has one within `steps` elementwise
 /// ops.

@@ -53,6 +53,12 @@ bool fuser::reducesLastDim(ReductionOpInterface op) {
   return op.getDims() == ArrayRef(typeOf(op->getResult(0)).getRank() - 1);
 }
 
+bool fuser::isSquare(Operation *op) {
+  return isa_and_present<SquareOp>(op) ||
+         (isa_and_present<PowOp>(op) && getNumber(op->getOperand(1)) == 2) ||
+         (isa_and_present<MulOp>(op) && llvm::all_equal(op->getOperands()));
+}
+
 int64_t fuser::estimateMovedBytes(Value value, const ExtentAnalysis &extents) {
   auto source = dyn_cast<OpResult>(skipViews(value));
   Operation *op = source ? source.getOwner() : nullptr;

@@ -260,11 +260,10 @@ struct CollapseAxes : ConvolutionRule {
   }
 };
 
-/// mean(conv(x, W), all axes) -> linear(sums of x, W), and the same for
-/// a sum
+/// mean(conv(x, W), all axes) -> linear(sums of x, W), and the same for a sum
 /// When:     only this op needs the convolution. In `y - mean(y)`, an exact
-/// mean
-///           would leave the roundings of y that the model's own takes out.
+///           mean would leave the roundings of y that the model's own takes
+///           out.
 /// Numerics: the sums and the product are f64.
 struct CollapseConvolution : CollapseAxes {
   using CollapseAxes::CollapseAxes;
