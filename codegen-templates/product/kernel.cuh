@@ -31,7 +31,12 @@ produce(typename L::Storage &storage,
         const ProductOperands<SliceCount> &operands) {
   Producer<L> producer(storage);
   forEachTask<L>(operands, [&](const ProductTask &task) {
-    producer.load(operands.input, operands.weight, task);
+    producer.template load<typename L::InputWindows>(operands.input,
+                                                     operands.weight, task);
+    if constexpr (L::kProducts == 2)
+      producer.template load<typename L::SecondWindows>(
+          operands.secondInput, operands.secondWeight,
+          task.moveTo<L>(operands.secondInput));
   });
   producer.finish();
 }
@@ -51,10 +56,13 @@ consume(typename L::Storage &storage,
     Index firstRow = top + rowInMatrix, endRow = top + operands.input.rows;
     prefetchTile<L>(task, firstRow, endRow, prefetchInputs);
     float sums[L::kSums];
-    Doubt<L> doubt = consumer.multiply(task, sums);
-    if constexpr (L::kIsScaled)
-      mendSums<L>(operands.input, operands.weight, task, rowInMatrix, doubt,
-                  sums);
+    if constexpr (L::kProducts == 2)
+      consumer.multiplyBoth(task, task.moveTo<L>(operands.secondInput), sums);
+    else if constexpr (L::kIsScaled)
+      mendSums<L>(operands.input, operands.weight, task, rowInMatrix,
+                  consumer.multiply(task, sums), sums);
+    else
+      consumer.multiply(task, sums);
     if constexpr (L::kFinishers > 0) {
       wait(storage.drained[warp], parity ^= 1);
       stageRows<L>(staging, sums, 0);

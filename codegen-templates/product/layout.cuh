@@ -27,6 +27,9 @@ struct ProductOperands {
   unsigned *counters;
   /// Whether the last rows come first.
   bool isBackwards;
+  /// With two `kProducts`: those of the one that makes each slice's second
+  /// part.
+  Operand secondInput, secondWeight;
 };
 
 template <class Config>
@@ -38,6 +41,8 @@ struct ProductLayout : Config {
   static constexpr int kClusterSize =
       Config::kClusterRows * Config::kClusterColumns;
   static constexpr int kPartColumns = Config::kTileColumns / Config::kParts;
+  /// The rows of a weight in a stage. Two products take theirs in turn.
+  static constexpr int kStageColumns = Config::kTileColumns / Config::kProducts;
   /// A tile holds whole runs of its epilogue's reductions.
   static constexpr int kRunsInTile = kPartColumns / Config::kRun;
   static constexpr int kUsedColumns = kRunsInTile * Config::kRun;
@@ -79,7 +84,7 @@ struct ProductLayout : Config {
 
   struct Stage {
     alignas(1024) unsigned char input[Config::kTileRows * kLineBytes];
-    alignas(1024) unsigned char weight[Config::kTileColumns * kLineBytes];
+    alignas(1024) unsigned char weight[kStageColumns * kLineBytes];
   };
 
   /// Rows of one warp's sums on their way to the epilogue.
@@ -127,6 +132,8 @@ struct ProductLayout : Config {
                 (Config::kStagedRows == kWarpRows && Config::kSplits == 1));
   static_assert(Config::kTerms == 2 ? kIsScaled
                                     : !kSplitsInput && !Input::kScalesBlocks);
+  static_assert(Config::kProducts == 1 ||
+                (Config::kParts == 2 && Config::kSplits == 1 && !kIsScaled));
   static_assert(!Input::kIsTransposed ||
                 Config::kLoadedRows == Config::kTileRows);
   static_assert(!Weight::kIsTransposed ||

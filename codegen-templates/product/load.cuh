@@ -63,18 +63,21 @@ public:
   __device__ explicit Producer(typename L::Storage &storage)
       : storage(storage) {}
 
+  /// Loads the lines of one product.
+  template <class Windows>
   __device__ __forceinline__ void
   load(const Operand &input, const Operand &weight, const ProductTask &task) {
-    auto inputs = openInput(input, task);
-    Loader<L, typename L::Weight, L::kTileColumns,
-           greatest(L::kParts, L::kClusterRows), L::kClusterRows == 2>
+    constexpr int kParts = L::kParts / L::kProducts;
+    auto inputs = openInput<Windows>(input, task);
+    Loader<L, typename L::Weight, L::kStageColumns,
+           greatest(kParts, L::kClusterRows), L::kClusterRows == 2>
         weights{weight,
                 task.matrix,
                 {task.getWeightRow(false, task.firstColumn),
-                 L::kParts == 2
+                 kParts == 2
                      ? task.getWeightRow(true, task.firstColumn)
                      : task.getWeightRow(false, task.firstColumn +
-                                                    L::kTileColumns / 2)}};
+                                                    L::kStageColumns / 2)}};
     if constexpr (L::kIsStacked) {
       weights.maps[0] = task.slice.matrices[0];
       weights.maps[1] = task.slice.matrices[L::kParts - 1];
@@ -85,7 +88,7 @@ public:
       Barrier &loaded = storage.loaded[cursor.stage];
       wait(storage.consumed[cursor.stage], cursor.parity ^ 1);
       arriveAndExpect(loaded,
-                      (L::kLoadedRows + L::kTileColumns) * L::kLineBytes);
+                      (L::kLoadedRows + L::kStageColumns) * L::kLineBytes);
       inputs.load(stage.input, line, loaded);
       weights.load(stage.weight, line, loaded);
       cursor.advance();
@@ -101,10 +104,11 @@ public:
   }
 
 private:
+  template <class Windows>
   static __device__ __forceinline__ auto openInput(const Operand &input,
                                                    const ProductTask &task) {
-    if constexpr (L::kHasWindows)
-      return WindowLoader<L>(input, task.firstRow);
+    if constexpr (Windows::kExist)
+      return WindowLoader<L, Windows>(input, task.firstRow);
     else
       return Loader<L, typename L::Input, L::kTileRows, L::kClusterColumns,
                     L::kClusterColumns == 2>{

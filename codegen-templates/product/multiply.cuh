@@ -54,6 +54,19 @@ public:
     return doubt;
   }
 
+  /// Two products each make one half of the sums.
+  __device__ __forceinline__ void multiplyBoth(const ProductTask &first,
+                                               const ProductTask &second,
+                                               Sums &sums) {
+    constexpr int kHalf = L::kSums / 2;
+    float halves[2][kHalf] = {};
+    multiplyOneTerm(first, halves[0]);
+    multiplyOneTerm(second, halves[1]);
+#pragma unroll
+    for (int i = 0; i < L::kSums; ++i)
+      sums[i] = halves[i / kHalf][i % kHalf];
+  }
+
   __device__ __forceinline__ void finish() {
     if (index == 0)
       awaitTurn();
@@ -69,10 +82,10 @@ private:
   /// An element that is split on chip is faint below this many of its units.
   static constexpr float kFaintUnits = 0x1p-4f * kScaledSize;
 
-  template <class Fragment>
+  template <int Count, class Fragment>
   static __device__ __forceinline__ void
-  startStep(Sums &sums, const Fragment &left, Descriptor right, int step,
-            bool accumulates) {
+  startStep(float (&sums)[Count], const Fragment &left, Descriptor right,
+            int step, bool accumulates) {
     wgmma<L::Input::kIsTransposed, L::Weight::kIsTransposed>(
         Element{}, sums, left, right + step * Right::kStep, accumulates);
   }
@@ -148,8 +161,9 @@ private:
       arriveNamed(2 - index, 256);
   }
 
+  template <int Count>
   __device__ __forceinline__ void multiplyOneTerm(const ProductTask &task,
-                                                  Sums &sums) {
+                                                  float (&sums)[Count]) {
     int previous = 0;
 #pragma unroll 1
     for (int line = task.firstLine; line < task.endLine; ++line) {

@@ -52,7 +52,7 @@ struct Operand {
   /// a noted weight: a bf16 for each element, which is not 0 if that turns an
   /// infinity to NaN.
   const void *guard;
-  /// With `kHasWindows`: those of an image.
+  /// If its rows are windows: those of an image.
   unsigned windowsDown, windowsAcross;
 
   __device__ __forceinline__ float getCentre() const {

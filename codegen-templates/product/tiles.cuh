@@ -23,6 +23,14 @@ struct ProductTask {
                                               int column) const {
     return (isSecondPart ? slice.starts[1] : slice.starts[0]) + column;
   }
+
+  /// The same tile of a second product, which has that input.
+  template <class L>
+  __device__ __forceinline__ ProductTask moveTo(const Operand &input) const {
+    ProductTask second = *this;
+    second.endLine = divideUp(input.inner, L::kLineElements);
+    return second;
+  }
 };
 
 /// Calls `f(task)` for this block's tasks. Clusters go down a band of rows

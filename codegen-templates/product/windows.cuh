@@ -8,9 +8,22 @@
 
 namespace fuser {
 
+/// How the windows move, and the terms of each.
+template <class Down, class Across, int Inner>
+struct Windows {
+  static constexpr bool kExist = true;
+  using Y = Down;
+  using X = Across;
+  static constexpr int kTapTerms = Inner / (Y::kTaps * X::kTaps);
+};
+
+struct NoWindows {
+  static constexpr bool kExist = false;
+};
+
 /// Loads the input's part of each stage. If a cluster shares that, each block
 /// loads one half for both.
-template <class L>
+template <class L, class Windows>
 class WindowLoader {
 public:
   __device__ __forceinline__ WindowLoader(const Operand &input, int firstRow)
@@ -35,13 +48,13 @@ public:
   }
 
 private:
-  using X = typename L::WindowX;
-  using Y = typename L::WindowY;
+  using X = typename Windows::X;
+  using Y = typename Windows::Y;
 
   static constexpr bool kIsShared = L::kClusterColumns == 2;
   static constexpr int kRows = L::kTileRows / L::kClusterColumns;
   static constexpr int kTapLines =
-      divideUp(L::kInner / (Y::kTaps * X::kTaps), L::kLineElements);
+      divideUp(Windows::kTapTerms, L::kLineElements);
 
   const TensorMap &map;
   /// The rows of the tile ahead of this block's.

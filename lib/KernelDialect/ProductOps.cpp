@@ -167,6 +167,13 @@ bool PackedProductOp::isBatched() {
   return typeOf(getWeight()).getRank() > 2 || getInputTransposed();
 }
 
+bool PackedProductOp::isPlain() {
+  return getInputFormat() == OperandFormat::Plain && getAids().empty() &&
+         !getWeightTransposed() && !isBatched() &&
+         getStarts() == ArrayRef<int64_t>(0L) &&
+         ShapedType::isStatic(shapeOf(getInput()).back());
+}
+
 static LogicalResult verifyFormats(PackedProductOp op,
                                    const PackedOperand &input,
                                    const PackedOperand &weight) {

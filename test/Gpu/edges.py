@@ -172,6 +172,28 @@ def branched(shape, dtype):
     return model
 
 
+def added_products(rows, depths, columns, *ops, dtype="bf16"):
+    """The tanh of a linear layer, plus another such layer of a second input."""
+    model = linear(rows, depths[0], columns, {"op": "tanh", "name": "first"}, dtype=dtype)
+    model["ops"][0]["input"] = "x"
+    model["inputs"]["h"] = {"shape": ["batch", depths[1]], "dtype": dtype}
+    model["params"]["u"] = {"shape": [columns, depths[1]], "dtype": dtype}
+    model["ops"] += [{"op": "linear", "input": "h", "weight": "u"}, {"op": "add", "other": "first"}]
+    model["ops"] += ops
+    return model
+
+
+def with_shortcut(shape, features, taps, dtype):
+    """A strided convolution, and a pointwise one beside it."""
+    model = in_windows(shape, [features, shape[-1], 1, 1], "tanh", stride=2, dtype=dtype)
+    permute, *_, last, stored = model["ops"]
+    permute["name"], last["name"] = "images", "shortcut"
+    model["params"]["u"] = {"shape": [features, shape[-1], taps, taps], "dtype": dtype}
+    layer = {"op": "conv2d", "input": "images", "weight": "u", "stride": 2, "padding": taps // 2}
+    model["ops"][-1:] = [layer, {"op": "add", "other": "shortcut"}, {"op": "relu"}, stored]
+    return model
+
+
 def excited(model, channels, features):
     """Gates channels-last images by their means, and projects them."""
     dtype = model["inputs"]["x"]["dtype"]
@@ -475,6 +497,22 @@ EDGES = {
     ),
     "windows-line": (in_windows([9, 17, 200], [64, 200, 5], "gelu", padding=3, dtype="f16"), ONE),
     "windows-one-tap": (in_windows([9, 9, 14, 40], [24, 40, 1, 1], stride=2, dtype="bf16"), ONE),
+    "pair": (added_products(700, [40, 136], 200), ONE),
+    "pair-few-rows": (added_products(5, [200, 72], 44, dtype="f16"),),
+    "pair-down": (
+        added_products(300, [72, 24], 100, dtype="f32"),
+        TF32,
+        forced("product", tile_rows=128, tile_columns=96, cluster_rows=2),
+        scheduled_for(2),
+    ),
+    "pair-across": (
+        added_products(300, [64, 64], 300),
+        forced("product", tile_columns=256, cluster_columns=2, finishers=0),
+        scheduled_for(2),
+    ),
+    "pair-reduced": (added_products(300, [64, 64], 48, along("softmax", 1)), ONE),
+    "pair-shortcut": (with_shortcut([5, 13, 14, 64], 72, 3, "bf16"), ONE),
+    "pair-shortcut-f32": (with_shortcut([5, 13, 14, 64], 72, 3, "f32"), TF32, ONE),
     "product-chained": (chained(70, 40, 192, 520), scheduled_for(2)),
     "window-depthwise": (
         convolved([3, 20, 14, 16], [20, 1, 3, 3], "silu", groups=20, padding=1, dtype="bf16"),
@@ -809,6 +847,7 @@ OPEN_ROWS = {
     "line": (chain([100, 37], along("cumsum", 0)),),
     "transposing": (chain([100, 17, 20], TRANSPOSE, "tanh"),),
     "windows": (in_windows([100, 3, 2, 64], [16, 64, 2, 2], padding=[0, 1], dtype="bf16"), ONE),
+    "pair": (added_products(100, [24, 72], 40), ONE),
     "joined-in-place": (branched([100, 2, 3, 16], "bf16"),),
     "conv": (convolved([100, 8, 9], [16, 8, 3], "relu"),),
     "window": (convolved([100, 2, 9], [16, 2, 3], window("max_pool1d", 2), stride=2), IEEE),

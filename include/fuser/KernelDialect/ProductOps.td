@@ -55,6 +55,9 @@ def Kernel_PackedProductOp : Kernel_Op<"packed_product"> {
 
     /// If not, all leading dimensions of the input count as its rows.
     bool isBatched();
+    /// Whether it is all of one product, of two matrices of plain rows whose
+    /// length is static. Those of the input may be windows.
+    bool isPlain();
     /// There are none without `windows`.
     WindowAxes getAxes();
 

@@ -69,7 +69,7 @@ struct GroupPlan {
   std::optional<Reduction> reduction;
   /// The members whose results each combine elements of several threads.
   llvm::SmallPtrSet<mlir::Operation *, 4> collectives;
-  /// The results of an anchor that starts its kernel, in sets that share an
+  /// The results of the ops that start the kernel, in sets that share an
   /// epilogue.
   llvm::SmallVector<llvm::SmallVector<mlir::Value, 2>> slices;
   /// The values that come from those or from a collective, and so exist only in

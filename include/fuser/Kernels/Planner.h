@@ -17,9 +17,12 @@ public:
           const ExtentAnalysis &extents, const KernelTemplate &kind,
           mlir::Operation *anchor);
 
+  /// Lets another member start the kernel along with the anchor.
+  void addSource(mlir::Operation *op) { sources.push_back(op); }
+
   /// Finds the collectives: reductions, which must all be alike, and the ops
   /// that the template runs in its own way, for which `isOwn` holds. Any other
-  /// member must be pointwise, or the anchor that starts the kernel.
+  /// member must be pointwise, or start the kernel.
   Refusal checkMembers(llvm::function_ref<bool(mlir::Operation *)> isOwn = {});
 
   /// Finds the residents and the slices. A resident may be used in its place,
@@ -45,8 +48,8 @@ private:
   bool undoesReduction(mlir::OpOperand &use) const;
 
   llvm::SmallPtrSet<mlir::Operation *, 32> isMember;
-  /// The anchor, if it starts the kernel.
-  mlir::Operation *source;
+  /// The members that start the kernel. If there are any, the anchor is first.
+  llvm::SmallVector<mlir::Operation *, 2> sources;
 };
 
 } // namespace fuser

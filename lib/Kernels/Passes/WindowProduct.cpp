@@ -68,18 +68,15 @@ double fuser::estimateWindowProductGain(ConvOp conv,
 
   ProductProblem problem{.sliceColumns = {patches.outputChannels},
                          .lines = countTaps(conv) * countTapLines(conv),
-                         .windows = conv.getAxes(),
+                         .reuse = countReuse(conv.getAxes()),
                          .width = 4,
                          .instructions = kInstructions,
                          .epilogueBytes =
                              static_cast<double>(patches.storedBytes),
                          .counters = PhaseBuilder::kCounters};
-  int64_t rows = estimateRows(conv, extents);
-  std::optional<ProductSchedule> own =
-      scheduleProduct(problem, rows, rows, target,
-                      [](const ProductSchedule &) { return true; });
   return rival->cycles - kProductOverhead -
-         kProductSlowdown * estimateCycles(*own, problem, rows, target);
+         kProductSlowdown *
+             estimateCycles(problem, estimateRows(conv, extents), target);
 }
 
 /// Returns a row for each output channel.

@@ -17,11 +17,13 @@ constexpr double kLaunchInstructions = 1e8;
 
 Planner::Planner(ArrayRef<Operation *> members, const ExtentAnalysis &extents,
                  const KernelTemplate &kind, Operation *anchor)
-    : members(members), extents(extents), isMember(llvm::from_range, members),
-      source(kind.traits.startsKernel ? anchor : nullptr) {
+    : members(members), extents(extents), isMember(llvm::from_range, members) {
+  if (kind.traits.startsKernel)
+    addSource(anchor);
   plan.kind = &kind;
   plan.anchor = anchor;
-  plan.elements = count((source ? source : members.back())->getResult(0));
+  plan.elements =
+      count((sources.empty() ? members.back() : anchor)->getResult(0));
 }
 
 Refusal Planner::checkMembers(function_ref<bool(Operation *)> isOwn) {
@@ -30,12 +32,12 @@ Refusal Planner::checkMembers(function_ref<bool(Operation *)> isOwn) {
   int reductions = 0;
   for (Operation *op : members) {
     if (auto gather = dyn_cast<GatherOp>(op)) {
-      if (source)
+      if (!sources.empty())
         return {"an epilogue looks nothing up"};
       if (isMember.contains(skipViews(gather.getInput()).getDefiningOp()))
         return {"a lookup reads its table from memory"};
     }
-    if (op == source || isPointwise(op))
+    if (llvm::is_contained(sources, op) || isPointwise(op))
       continue;
     if (isOwn && isOwn(op)) {
       plan.collectives.insert(op);
@@ -43,8 +45,8 @@ Refusal Planner::checkMembers(function_ref<bool(Operation *)> isOwn) {
     }
     std::optional<Reduction> reduction = getReduction(op, extents);
     if (!reduction)
-      return {startsKernel(op, extents) && source
-                  ? "a kernel runs one product"
+      return {startsKernel(op, extents) && !sources.empty()
+                  ? "its kernel has no room for another product"
                   : "it needs another kind of kernel"};
     if (plan.reduction && plan.reduction != reduction)
       return {"it reduces other elements than the kernel before it does"};
@@ -53,7 +55,7 @@ Refusal Planner::checkMembers(function_ref<bool(Operation *)> isOwn) {
     plan.reduction = reduction;
     plan.collectives.insert(op);
   }
-  if (plan.reduction && !source)
+  if (plan.reduction && sources.empty())
     plan.elements = plan.reduction->getInputCount();
   return {};
 }
@@ -82,14 +84,17 @@ Refusal Planner::checkResidentUse(OpOperand &use) const {
 }
 
 Refusal Planner::traceResidents(function_ref<bool(OpOperand &)> reaches) {
-  llvm::IntEqClasses slices(source ? source->getNumResults() : 1);
+  SmallVector<Value> started;
+  for (Operation *source : sources)
+    llvm::append_range(started, source->getResults());
+  for (auto [number, result] : llvm::enumerate(started))
+    plan.resident[result] = number;
+  llvm::IntEqClasses slices(std::max<size_t>(started.size(), 1));
   for (Operation *op : members) {
-    if (op == source) {
+    if (llvm::is_contained(sources, op)) {
       for (Value operand : op->getOperands())
         if (isMember.contains(skipViews(operand).getDefiningOp()))
           return {"a product reads its operands from memory"};
-      for (OpResult result : op->getResults())
-        plan.resident[result] = result.getResultNumber();
       continue;
     }
     std::optional<unsigned> slice;
@@ -110,11 +115,9 @@ Refusal Planner::traceResidents(function_ref<bool(OpOperand &)> reaches) {
   slices.compress();
   for (auto &[value, slice] : plan.resident)
     slice = slices[slice];
-  if (source) {
-    plan.slices.resize(slices.getNumClasses());
-    for (Value result : source->getResults())
-      plan.slices[plan.resident[result]].push_back(result);
-  }
+  plan.slices.resize(sources.empty() ? 0 : slices.getNumClasses());
+  for (Value result : started)
+    plan.slices[plan.resident[result]].push_back(result);
   return {};
 }
 
@@ -140,7 +143,7 @@ Refusal Planner::checkEvaluations() {
   int outputCount = 0;
   double repeatedInstructions = 0;
   for (Operation *op : llvm::reverse(members)) {
-    if (op == source)
+    if (llvm::is_contained(sources, op))
       continue;
     Value result = op->getResult(0);
     bool isResident = plan.resident.contains(result);
@@ -150,7 +153,7 @@ Refusal Planner::checkEvaluations() {
       bool fits =
           count(result) == plan.elements ||
           (plan.reduction && count(result) == plan.reduction->getResultCount());
-      if (!isResident && (source || !fits))
+      if (!isResident && (!sources.empty() || !fits))
         return {"its operand is needed in memory, in another shape"};
       if (++outputCount > kMaxOutputs)
         return {"the kernel would have too many results"};

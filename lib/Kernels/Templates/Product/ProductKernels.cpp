@@ -48,33 +48,38 @@ struct RowLimit {
 /// Whether all that an epilogue usually reads and writes for each element has
 /// 16 bits.
 static bool movesOnlyNarrowElements(const KernelSite &site) {
-  return llvm::all_of(getTensorsInMemory(site.group), [&](Value tensor) {
+  GroupOp group = site.group;
+  return llvm::all_of(getTensorsInMemory(group), [&](Value tensor) {
     return getElementBytes(tensor) == 2 ||
-           llvm::is_contained(
-               llvm::map_range(site.plan.anchor->getOperands(), skipViews),
-               tensor) ||
+           llvm::any_of(group.getOps<PackedProductOp>(),
+                        [&](Operation *op) {
+                          return llvm::is_contained(
+                              llvm::map_range(op->getOperands(), skipViews),
+                              tensor);
+                        }) ||
            estimateMovedBytes(tensor, site.extents) <
                site.extents.estimate(site.plan.elements);
   });
 }
 
+/// Those of each product of the kernel.
+static SmallVector<ProductOperands, 2> listOperands(const KernelSite &site) {
+  GroupOp group = site.group;
+  return llvm::map_to_vector<2>(group.getOps<PackedProductOp>(),
+                                [&](PackedProductOp product) {
+                                  return ProductOperands(product, site.extents);
+                                });
+}
+
 static ProductProblem describeProblem(const KernelSite &site,
-                                      const ProductOperands &operands) {
+                                      ArrayRef<ProductOperands> products) {
   GroupOp group = site.group;
   const GroupPlan &plan = site.plan;
   const ExtentAnalysis &extents = site.extents;
-  ProductProblem problem{
-      .parts = static_cast<int>(plan.slices.front().size()),
-      .batch = std::max<int64_t>(extents.estimate(operands.batch), 1),
-      .isBatchOpen = !operands.batch.isStatic(),
-      .isInputTransposed = operands.input.isTransposed,
-      .isWeightTransposed = operands.weight.isTransposed,
-      .lines = operands.countLines(),
-      .terms = operands.terms,
-      .windows = operands.input.axes,
-      .splitsInput = operands.input.format == OperandFormat::SplitOnChip,
-      .swap = cast<PackedProductOp>(plan.anchor).getSwap(),
-      .counters = PhaseBuilder::kCounters};
+  ProductProblem problem = products.size() == 1
+                               ? products[0].describe()
+                               : describeBoth(products[0], products[1]);
+  problem.parts = static_cast<int>(plan.slices.front().size());
   if (plan.reduction && !plan.reduction->isAlongRows())
     problem.rowRun = plan.reduction->run;
   else if (plan.reduction)
@@ -86,7 +91,7 @@ static ProductProblem describeProblem(const KernelSite &site,
     elements += extents.estimate(extents.getElementCount(slice.front()));
   }
   for (Operation &op : group.getBody()->without_terminator()) {
-    if (isFree(&op) || &op == plan.anchor)
+    if (isFree(&op) || isa<PackedProductOp>(op))
       continue;
     Value walked = isa<ElementwiseOpInterface, ConcatOp>(op) ? op.getResult(0)
                                                              : op.getOperand(0);
@@ -126,15 +131,17 @@ static ProductProblem describeProblem(const KernelSite &site,
 /// end, or for the hint if that lies in it.
 FailureOr<Attribute> ProductTemplate::schedule(const KernelSite &site) const {
   auto product = cast<PackedProductOp>(site.plan.anchor);
-  ProductOperands operands(product, site.extents);
-  const Size &rows = operands.rows;
-  if (std::max(
-          {rows.constant, llvm::max_element(shapeOf(product.getWeight()))[0]}) >
-      TensorMap::kMaxSide)
+  SmallVector<ProductOperands, 2> products = listOperands(site);
+  const Size &rows = products.front().rows;
+  if (llvm::any_of(products, [&](const ProductOperands &each) {
+        return std::max(rows.constant,
+                        *llvm::max_element(shapeOf(each.weight.values))) >
+               TensorMap::kMaxSide;
+      }))
     return emitError(product.getLoc(), "a side of this product exceeds ")
            << TensorMap::kMaxSide << "; use --precision ieee";
 
-  ProductProblem problem = describeProblem(site, operands);
+  ProductProblem problem = describeProblem(site, products);
   MLIRContext *context = product.getContext();
   Attribute fixed = site.group.getScheduleAttr();
   auto choose = [&](int64_t usualRows, int64_t maxRows, Attribute numbers) {
@@ -249,7 +256,6 @@ static std::string printEpilogue(const KernelSite &site,
                                  const ProductSchedule &schedule,
                                  const Size &rows, KernelInterface &interface) {
   const GroupPlan &plan = site.plan;
-  auto product = cast<PackedProductOp>(plan.anchor);
   std::string text, prefetches;
   for (auto [slice, columns] : llvm::enumerate(problem.sliceColumns)) {
     int64_t runs =
@@ -262,11 +268,13 @@ static std::string printEpilogue(const KernelSite &site,
     Index elements = Index::inMatrix(rows, columns, problem.width);
     Body body(plan, site.extents,
               {elements, reduced, rows * columns, problem.width}, interface);
-    for (auto [index, part] : llvm::enumerate(plan.slices[slice]))
+    for (auto [index, part] : llvm::enumerate(plan.slices[slice])) {
+      auto product = part.getDefiningOp<PackedProductOp>();
       for (Value result : product.getSlices())
         if (product.getUnswapped(result) == part)
           body.bind(result,
                     formatv("product(at, {0})", result == part ? index : 1));
+    }
     body.storeResults(site.group, slice);
     // Two finishers have enough loads of f32 in flight without it.
     if (plan.slices.size() == 1 &&
@@ -285,11 +293,14 @@ static std::string printEpilogue(const KernelSite &site,
       prefetches, text);
 }
 
-static KernelConfig printConfig(const ProductOperands &operands,
+static KernelConfig printConfig(ArrayRef<ProductOperands> products,
                                 const ProductProblem &problem,
                                 const ProductSchedule &schedule) {
-  KernelConfig config = operands.printConfig();
-  config.number("kParts", problem.parts)
+  KernelConfig config = products.front().printConfig();
+  if (products.size() > 1)
+    config.type("SecondWindows", products.back().printWindows());
+  config.number("kProducts", problem.products)
+      .number("kParts", problem.parts)
       .number("kSwap", problem.swap)
       .number("kTileRows", schedule.tileRows)
       .number("kTileColumns", schedule.tileColumns)
@@ -302,7 +313,7 @@ static KernelConfig printConfig(const ProductOperands &operands,
       .number("kOwnRows", schedule.ownRows)
       .number("kLoadedRows", schedule.loadedRows)
       .number("kStagedRows", schedule.stagedRows)
-      .number("kSharedBytes", schedule.getSharedBytes())
+      .number("kSharedBytes", schedule.getSharedBytes(problem))
       .number("kRowRun", problem.rowRun)
       .flag("kTransposes", problem.transposedRows != 0)
       .number("kRun", schedule.run)
@@ -316,13 +327,24 @@ static KernelConfig printConfig(const ProductOperands &operands,
   return config;
 }
 
-static std::string summarize(const ProductProblem &problem,
-                             const ProductSchedule &schedule,
-                             StringRef element) {
+static bool hasWindows(ArrayRef<ProductOperands> products) {
+  return llvm::any_of(products, [](const ProductOperands &operands) {
+    return !operands.windows.empty();
+  });
+}
+
+static std::string summarize(ArrayRef<ProductOperands> products,
+                             const ProductProblem &problem,
+                             const ProductSchedule &schedule) {
+  const ProductOperands &first = products.front();
   std::string text =
       formatv("wgmma product, {0} x {1}, {2}x{3} tiles, {4} stages",
-              problem.terms == 2 ? 3 : 1, element, schedule.tileRows,
-              schedule.tileColumns, schedule.stages);
+              problem.terms == 2 ? 3 : 1,
+              first.isTf32() ? "tf32"
+                             : getName(getDType(first.weight.values.getType())),
+              schedule.tileRows, schedule.tileColumns, schedule.stages);
+  if (products.size() > 1)
+    text += ", two side by side";
   if (schedule.getClusterSize() > 1)
     text += formatv(", {0}x{1} clusters", schedule.clusterRows,
                     schedule.clusterColumns);
@@ -330,7 +352,7 @@ static std::string summarize(const ProductProblem &problem,
     text += formatv(", inner size in {0} shares", schedule.splits);
   if (problem.splitsInput)
     text += ", input split on chip";
-  if (!problem.windows.empty())
+  if (hasWindows(products))
     text += ", input in windows";
   if (problem.isInputTransposed)
     text += ", input transposed";
@@ -348,13 +370,10 @@ static std::string summarize(const ProductProblem &problem,
 LogicalResult ProductTemplate::emit(const KernelSite &site,
                                     PhaseBuilder &phase) const {
   const GroupPlan &plan = site.plan;
-  auto product = cast<PackedProductOp>(plan.anchor);
-  ProductOperands operands(product, site.extents);
+  SmallVector<ProductOperands, 2> products = listOperands(site);
+  const ProductOperands &operands = products.front();
   const Size &rows = operands.rows;
-  ProductProblem problem = describeProblem(site, operands);
-  StringRef element = operands.isTf32()
-                          ? "tf32"
-                          : getName(getDType(product.getWeight().getType()));
+  ProductProblem problem = describeProblem(site, products);
   MemoryPlan &memory = phase.getMemory();
   if (Value marks = operands.weight.guard)
     phase.discount(marks);
@@ -374,7 +393,10 @@ LogicalResult ProductTemplate::emit(const KernelSite &site,
     RowLimit limit = readSchedule(variant, RowLimit{rows.constant});
     KernelInterface interface(site.group, memory);
     interface.takeFunctionsFrom(isRough ? "rough" : "quick");
-    std::string passed = operands.pass(interface, plan, schedule);
+    int boxRows = schedule.countBoxColumns(problem);
+    std::string passed = operands.passSides(interface, "", schedule, boxRows);
+    passed += "      " + printSize(operands.batch) + ", " +
+              operands.passSlices(interface, plan, boxRows);
 
     std::vector<SizeRange> guards;
     if (!rows.isStatic()) {
@@ -394,17 +416,20 @@ LogicalResult ProductTemplate::emit(const KernelSite &site,
       splitting += ", " + interface.pass("unsigned *", "counters", counters);
     }
 
-    std::string direction = phase.passDirection(interface);
+    std::string rest = phase.passDirection(interface);
+    if (products.size() > 1)
+      rest += ",\n" + products.back().passSides(interface, "OfSecond", schedule,
+                                                boxRows);
     std::string statement =
         formatv("ProductOperands<{0}> operands{{\n{1}, {2}, {3}};\n"
                 "  runProduct<Config>(operands, {4})",
-                plan.slices.size(), passed, splitting, direction,
+                plan.slices.size(), passed, splitting, rest,
                 printEpilogue(site, problem, schedule, operands.batch * rows,
                               interface));
     Kernel kernel = interface.finish(
-        "product/kernel.cuh", printConfig(operands, problem, schedule),
+        "product/kernel.cuh", printConfig(products, problem, schedule),
         schedule.getThreads(), 1, schedule.getClusterSize(), statement);
-    kernel.sharedBytes = schedule.getSharedBytes();
+    kernel.sharedBytes = schedule.getSharedBytes(problem);
 
     // Open rows each count as a band: spare blocks find no task and leave.
     int64_t band = schedule.tileRows * schedule.clusterRows;
@@ -414,13 +439,13 @@ LogicalResult ProductTemplate::emit(const KernelSite &site,
                      ? Size(llvm::divideCeilSigned(rows.constant, band))
                      : rows;
     Step &step = phase.addLaunch(
-        site, std::move(kernel), summarize(problem, schedule, element),
+        site, std::move(kernel), summarize(products, problem, schedule),
         interface,
         {.work = operands.batch * bands * tasksAcross,
          .maxClusters = std::max(
              site.target.multiprocessors / schedule.getClusterSize(), 1),
          .narrowSizes = {operands.inner * operands.terms,
-                         operands.windows.empty() ? 0 : rows}});
+                         hasWindows(products) ? rows : 0}});
     step.guards = guards;
   }
   return success();

@@ -6,6 +6,7 @@
 #include "fuser/Dialect/Types.h"
 #include "fuser/Kernels/Group.h"
 #include "fuser/Kernels/Index.h"
+#include "fuser/Kernels/PhaseBuilder.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -15,7 +16,8 @@ using llvm::formatv;
 
 ProductOperands::ProductOperands(PackedProductOp product,
                                  const ExtentAnalysis &extents)
-    : terms(static_cast<int>(product.getTerms())), extents(extents) {
+    : terms(static_cast<int>(product.getTerms())), swap(product.getSwap()),
+      extents(extents) {
   std::tie(input, weight) = getSides(product);
   Extents leading = extents.getShape(product->getResult(0));
   leading.pop_back();
@@ -50,6 +52,42 @@ bool ProductOperands::isBatched(const PackedOperand &side) const {
          multiply(ArrayRef(extents.getShape(side.values)).drop_back(2)) != 1;
 }
 
+ProductProblem ProductOperands::describe() const {
+  return {.batch = std::max<int64_t>(extents.estimate(batch), 1),
+          .isBatchOpen = !batch.isStatic(),
+          .isInputTransposed = input.isTransposed,
+          .isWeightTransposed = weight.isTransposed,
+          .lines = countLines(),
+          .terms = terms,
+          .reuse = countReuse(input.axes),
+          .splitsInput = input.format == OperandFormat::SplitOnChip,
+          .swap = swap,
+          .counters = PhaseBuilder::kCounters};
+}
+
+ProductProblem fuser::describeBoth(const ProductOperands &first,
+                                   const ProductOperands &second) {
+  ProductProblem both = first.describe(), other = second.describe();
+  auto countOwnLines = [](const ProductProblem &problem) {
+    return static_cast<double>(problem.lines) / problem.reuse;
+  };
+  double ownLines = countOwnLines(both) + countOwnLines(other);
+  both.parts = both.products = 2;
+  both.lines += other.lines;
+  both.reuse = static_cast<double>(both.lines) / ownLines;
+  return both;
+}
+
+std::string ProductOperands::printWindows() const {
+  if (input.axes.empty())
+    return "NoWindows";
+  std::string text = "Windows<";
+  for (const WindowAxis &axis : input.axes)
+    text += formatv("Slide<{0}, {1}, {2}, {3}>, ", axis.taps, axis.stride,
+                    axis.dilation, axis.before);
+  return text + std::to_string(inner.constant) + ">";
+}
+
 KernelConfig ProductOperands::printConfig() const {
   auto printKind = [&](const PackedOperand &side) -> std::string {
     return formatv("OperandKind<Format::{0}, {1}, {2}, {3}, {4}>",
@@ -65,12 +103,7 @@ KernelConfig ProductOperands::printConfig() const {
       .flag("kIsStacked", !weight.stacked.empty())
       .number("kTerms", terms)
       .number("kInner", inner.isStatic() ? inner.constant : 0)
-      .flag("kHasWindows", !input.axes.empty());
-  for (auto [name, axis] :
-       llvm::zip(std::array{"WindowY", "WindowX"}, input.axes))
-    config.type(name, formatv("Slide<{0}, {1}, {2}, {3}>", axis.taps,
-                              axis.stride, axis.dilation, axis.before)
-                          .str());
+      .type("InputWindows", printWindows());
   if (weight.format == OperandFormat::Noted)
     config.number("kNoteWords", shapeOf(weight.exact).back());
   return config;
@@ -112,7 +145,7 @@ std::string ProductOperands::passMap(KernelInterface &interface,
   return "&" + interface.passMap(name, map);
 }
 
-std::string ProductOperands::pass(KernelInterface &interface, StringRef name,
+std::string ProductOperands::pass(KernelInterface &interface, const Twine &name,
                                   const PackedOperand &side,
                                   const Size &sideRows, int boxRows) const {
   auto passPointer = [&](Value tensor) {
@@ -137,26 +170,30 @@ std::string ProductOperands::pass(KernelInterface &interface, StringRef name,
       members[4], members[5], printSize(inner), counts);
 }
 
-std::string ProductOperands::pass(KernelInterface &interface,
-                                  const GroupPlan &plan,
-                                  const ProductSchedule &schedule) const {
-  auto parts = static_cast<int>(plan.slices.front().size());
-  int boxRows = schedule.tileColumns / std::max(parts, schedule.clusterRows);
-  std::string text = pass(interface, "input", input, rows,
+std::string ProductOperands::passSides(KernelInterface &interface,
+                                       StringRef suffix,
+                                       const ProductSchedule &schedule,
+                                       int boxRows) const {
+  std::string text = pass(interface, "input" + suffix, input, rows,
                           schedule.loadedRows / schedule.clusterColumns);
-  text += pass(interface, "weight", weight,
-               shapeOf(weight.values)[weight.getRowDim()], boxRows);
+  return text + pass(interface, "weight" + suffix, weight,
+                     shapeOf(weight.values)[weight.getRowDim()], boxRows);
+}
+
+std::string ProductOperands::passSlices(KernelInterface &interface,
+                                        const GroupPlan &plan,
+                                        int boxRows) const {
   SmallVector<std::string> maps{"&weight"};
   for (Value matrix : weight.stacked)
     maps.push_back(passMap(interface, "weight" + Twine(maps.size()), weight,
                            matrix, shapeOf(matrix).front(), boxRows));
 
-  ArrayRef<int64_t> allStarts = cast<PackedProductOp>(plan.anchor).getStarts();
   auto slices = llvm::map_range(plan.slices, [&](ArrayRef<Value> slice) {
     SmallVector<std::string> starts, matrices;
     for (Value part : slice) {
+      ArrayRef<int64_t> all = part.getDefiningOp<PackedProductOp>().getStarts();
       auto [matrix, start] =
-          weight.findRow(allStarts[cast<OpResult>(part).getResultNumber()]);
+          weight.findRow(all[cast<OpResult>(part).getResultNumber()]);
       starts.push_back(std::to_string(start));
       if (!weight.stacked.empty())
         matrices.push_back(maps[matrix]);
@@ -165,6 +202,5 @@ std::string ProductOperands::pass(KernelInterface &interface,
                    llvm::join(starts, ", "), llvm::join(matrices, ", "))
         .str();
   });
-  return formatv("{0}      {1}, {{{2}}", text, printSize(batch),
-                 llvm::join(slices, ", "));
+  return "{" + llvm::join(slices, ", ") + "}";
 }

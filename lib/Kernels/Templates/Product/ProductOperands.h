@@ -20,15 +20,24 @@ public:
   /// Whether the tensor cores take both as they are, in f32.
   bool isTf32() const;
 
-  KernelConfig printConfig() const;
+  /// A bare product, with nothing said of its epilogue.
+  ProductProblem describe() const;
 
-  /// Passes their tensors, and prints both `Operand`s, the batch and the
-  /// slices.
-  std::string pass(KernelInterface &interface, const GroupPlan &plan,
-                   const ProductSchedule &schedule) const;
+  KernelConfig printConfig() const;
+  /// The type of product/windows.cuh that says what the input's rows are.
+  std::string printWindows() const;
+
+  /// Passes their tensors under names that end in `suffix`, and prints both
+  /// `Operand`s. TMA loads `boxRows` of the weight at a time.
+  std::string passSides(KernelInterface &interface, llvm::StringRef suffix,
+                        const ProductSchedule &schedule, int boxRows) const;
+  /// Passes the further matrices of the weight, and prints the `Slice`s.
+  std::string passSlices(KernelInterface &interface, const GroupPlan &plan,
+                         int boxRows) const;
 
   PackedOperand input, weight;
   int terms;
+  int64_t swap;
   /// The matrices of the result, and the rows of each.
   Size batch = 1, rows;
   Size inner;
@@ -43,12 +52,16 @@ private:
   std::string passMap(KernelInterface &interface, const llvm::Twine &name,
                       const PackedOperand &side, mlir::Value plane,
                       const Size &sideRows, int boxRows) const;
-  std::string pass(KernelInterface &interface, llvm::StringRef name,
+  std::string pass(KernelInterface &interface, const llvm::Twine &name,
                    const PackedOperand &side, const Size &sideRows,
                    int boxRows) const;
 
   const ExtentAnalysis &extents;
 };
+
+/// Two products that are the parts of one slice.
+ProductProblem describeBoth(const ProductOperands &first,
+                            const ProductOperands &second);
 
 } // namespace fuser
 

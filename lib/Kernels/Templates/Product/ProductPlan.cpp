@@ -1,9 +1,13 @@
 //===- ProductPlan.cpp - What a product's epilogue can take ---------------===//
 
+#include "ProductOperands.h"
 #include "ProductTemplate.h"
+#include "Templates/Shared/Hopper.h"
+#include "fuser/Dialect/Shapes.h"
 #include "fuser/KernelDialect/ProductOps.h"
 #include "fuser/Kernels/Planner.h"
 #include "fuser/Kernels/Strides.h"
+#include "llvm/ADT/SetOperations.h"
 
 #include <numeric>
 
@@ -143,11 +147,66 @@ static Refusal checkEpilogue(const Planner &planner) {
   return {};
 }
 
+/// Whether a kernel that runs both beats one that stores the first, and one
+/// that reads it back. The rest of their epilogues changes little about that.
+static bool gainsByPairing(PackedProductOp first, PackedProductOp second,
+                           const ExtentAnalysis &extents) {
+  constexpr int kInstructions = 4;
+  ProductOperands one(first, extents), other(second, extents);
+  auto estimate = [&](ProductProblem problem, int tensors) {
+    problem.sliceColumns = {shapeOf(first.getResult(0)).back()};
+    problem.width = 4;
+    problem.instructions = kInstructions * problem.products;
+    problem.epilogueBytes =
+        static_cast<double>(tensors * getElementBytes(first.getWeight()));
+    return estimateCycles(problem, extents.estimate(one.rows), Target());
+  };
+  return estimate(describeBoth(one, other), 1) <
+         estimate(one.describe(), 1) + kLaunchCycles +
+             estimate(other.describe(), 2);
+}
+
+/// Whether `op` needs each of `products`, through the members ahead of it.
+static bool needsAll(Operation *op, ArrayRef<Operation *> products,
+                     ArrayRef<Operation *> members) {
+  llvm::SmallPtrSet<Operation *, 16> needed{op};
+  for (Operation *member : llvm::reverse(members))
+    if (needed.contains(member))
+      for (Value operand : member->getOperands())
+        needed.insert(skipViews(operand).getDefiningOp());
+  return llvm::set_is_subset(products, needed);
+}
+
+/// Two products can be the parts of one slice, as a layer and its shortcut are.
+static Refusal pairProducts(Planner &planner) {
+  SmallVector<Operation *> products =
+      llvm::filter_to_vector(planner.members, llvm::IsaPred<PackedProductOp>);
+  if (products.size() != 2)
+    return {};
+  auto first = cast<PackedProductOp>(products[0]),
+       second = cast<PackedProductOp>(products[1]);
+  Value sums = first.getResult(0), others = second.getResult(0);
+  if (!first.isPlain() || !second.isPlain() ||
+      elementTypeOf(first.getWeight()) != elementTypeOf(second.getWeight()) ||
+      shapeOf(sums).back() != shapeOf(others).back() ||
+      planner.count(sums) != planner.count(others))
+    return {"a kernel runs two products only if they are alike"};
+  for (Value output : getOutputs(planner.members))
+    if (!needsAll(output.getDefiningOp(), products, planner.members))
+      return {"one of its two products is needed in memory too"};
+  if (!gainsByPairing(first, second, planner.extents))
+    return {"its two products are faster apart"};
+  planner.addSource(second);
+  return {};
+}
+
 bool ProductTemplate::takes(Operation *op, const ExtentAnalysis &) const {
   return isa<PackedProductOp>(op);
 }
 
 Refusal ProductTemplate::plan(Planner &planner) const {
+  if (Refusal refusal = pairProducts(planner))
+    return refusal;
   if (Refusal refusal = planner.checkMembers())
     return refusal;
   if (Refusal refusal = planner.traceResidents([&](OpOperand &use) {
@@ -155,11 +214,11 @@ Refusal ProductTemplate::plan(Planner &planner) const {
       }))
     return refusal;
   // Swapped columns come from the same sums.
-  auto product = cast<PackedProductOp>(planner.plan.anchor);
   for (SmallVector<Value, 2> &slice : planner.plan.slices) {
     llvm::SmallSetVector<Value, 2> parts;
     for (Value result : slice)
-      parts.insert(product.getUnswapped(result));
+      parts.insert(
+          result.getDefiningOp<PackedProductOp>().getUnswapped(result));
     slice.assign(parts.begin(), parts.end());
   }
   if (Refusal refusal = tracePermutations(planner))

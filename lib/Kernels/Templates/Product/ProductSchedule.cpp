@@ -30,16 +30,16 @@ constexpr double kLoadCycles = 1600;
 /// TMA takes this much longer to fill a row with zeros than to load one.
 constexpr double kZeroFillCost = 3.4;
 
-double ProductProblem::countReuse() const {
+double fuser::countReuse(llvm::ArrayRef<WindowAxis> axes) {
   double reuse = 1;
-  for (const WindowAxis &axis : windows)
+  for (const WindowAxis &axis : axes)
     reuse *= std::max(1.0 * axis.taps / axis.stride, 1.0);
   return reuse;
 }
 
-int ProductSchedule::getSharedBytes() const {
+int ProductSchedule::getSharedBytes(const ProductProblem &problem) const {
   int warps = tileRows / 16;
-  int stageBytes = (tileRows + tileColumns) * kLineBytes;
+  int stageBytes = (tileRows + countStageColumns(problem)) * kLineBytes;
   int stagingBytes = stagedRows * tileColumns * 4;
   int barrierBytes = 2 * 8 * (stages + warps);
   return llvm::alignTo(
@@ -83,7 +83,7 @@ static std::optional<ProductSchedule> complete(ProductSchedule schedule,
        problem.terms == 1 || problem.rowRun || problem.transposedRows))
     return std::nullopt;
   // Sharing the weight slows the loading of windows by more than it saves.
-  if (schedule.clusterRows > 1 && problem.countReuse() > 1)
+  if (schedule.clusterRows > 1 && problem.reuse > 1)
     return std::nullopt;
   // A transposed operand comes in boxes of 64 rows, which a cluster must share
   // out.
@@ -125,7 +125,7 @@ static std::optional<ProductSchedule> complete(ProductSchedule schedule,
   }
 
   schedule.stages = kMaxStages;
-  while (schedule.getSharedBytes() > kMaxSharedBytes)
+  while (schedule.getSharedBytes(problem) > kMaxSharedBytes)
     --schedule.stages;
   if (schedule.stages < 3)
     return std::nullopt;
@@ -134,7 +134,7 @@ static std::optional<ProductSchedule> complete(ProductSchedule schedule,
 
   if (schedule.splits > 1) {
     int64_t warps = schedule.getClusterSize() * schedule.tileRows / 16;
-    if (schedule.finishers || problem.isBatchOpen ||
+    if (schedule.finishers || problem.isBatchOpen || problem.products > 1 ||
         problem.lines / problem.terms < 2 * schedule.splits ||
         maxRows > problem.counters * 16 ||
         schedule.countClusters(problem, maxRows) * warps > problem.counters)
@@ -147,7 +147,8 @@ static std::optional<ProductSchedule> complete(ProductSchedule schedule,
 static double estimateLineCycles(const ProductSchedule &schedule,
                                  const ProductProblem &problem, int64_t rows,
                                  double blocks) {
-  double consumers = schedule.tileRows / 64.0, columns = schedule.tileColumns;
+  double consumers = schedule.tileRows / 64.0,
+         columns = schedule.countStageColumns(problem);
   // A narrow wgmma waits for shared memory rather than for the tensor cores.
   double each =
       std::max(columns / 2, (problem.splitsInput ? 0 : 20) + columns / 4);
@@ -173,9 +174,9 @@ static double estimateLineCycles(const ProductSchedule &schedule,
                    kLoadCycles / (schedule.stages - problem.terms)});
 }
 
-double fuser::estimateCycles(const ProductSchedule &schedule,
-                             const ProductProblem &problem, int64_t rows,
-                             const Target &target) {
+static double estimateScheduleCycles(const ProductSchedule &schedule,
+                                     const ProductProblem &problem,
+                                     int64_t rows, const Target &target) {
   int64_t tasks = schedule.countClusters(problem, rows) * schedule.splits;
   int64_t running =
       std::max(target.multiprocessors / schedule.getClusterSize(), 1);
@@ -215,9 +216,10 @@ double fuser::estimateCycles(const ProductSchedule &schedule,
   double columns = 0;
   for (int64_t slice : problem.sliceColumns)
     columns += slice;
-  double bytes = (rows / problem.countReuse() + columns * problem.parts) *
-                     problem.lines * kLineBytes +
-                 rows * columns * problem.epilogueBytes;
+  double bytes =
+      (rows / problem.reuse + columns * problem.parts / problem.products) *
+          problem.lines * kLineBytes +
+      rows * columns * problem.epilogueBytes;
   // Neither hides the other completely.
   double moving = problem.batch * bytes / kMemoryRate + combining +
                   epilogue / std::sqrt(waves);
@@ -235,9 +237,10 @@ std::optional<ProductSchedule> fuser::scheduleProduct(
   auto consider = [&](const ProductSchedule &choice) {
     std::optional<ProductSchedule> schedule =
         complete(choice, problem, maxRows, target);
-    double cycles = schedule && isAllowed(*schedule)
-                        ? estimateCycles(*schedule, problem, rows, target)
-                        : HUGE_VAL;
+    double cycles =
+        schedule && isAllowed(*schedule)
+            ? estimateScheduleCycles(*schedule, problem, rows, target)
+            : HUGE_VAL;
     if (cycles < fewestCycles) {
       fewestCycles = cycles;
       best = schedule;
@@ -258,4 +261,14 @@ std::optional<ProductSchedule> fuser::scheduleProduct(
                       .finishers = finishers,
                       .ownRows = ownRows});
   return best;
+}
+
+double fuser::estimateCycles(const ProductProblem &problem, int64_t rows,
+                             const Target &target) {
+  std::optional<ProductSchedule> best =
+      scheduleProduct(problem, rows, rows, target,
+                      [](const ProductSchedule &) { return true; });
+  return best ? estimateScheduleCycles(*best, problem,
+                                       std::max<int64_t>(rows, 1), target)
+              : HUGE_VAL;
 }

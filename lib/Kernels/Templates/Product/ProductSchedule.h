@@ -17,15 +17,18 @@ struct ProductProblem {
   /// The columns of each slice, and how many parts each combines.
   llvm::SmallVector<int64_t> sliceColumns;
   int parts = 1;
+  /// With 2, each part is a product of its own.
+  int products = 1;
   /// The matrices of the result, or if that is open their expected number.
   int64_t batch = 1;
   bool isBatchOpen = false;
   bool isInputTransposed = false, isWeightTransposed = false;
-  /// The inner size, in 128-byte lines of an operand.
+  /// The inner size, in 128-byte lines of an operand. Those of two products add
+  /// up.
   int64_t lines = 0;
   int terms = 1;
-  /// If the input's rows are windows, their axes.
-  WindowAxes windows;
+  /// How many of the input's rows have each of its elements, on average.
+  double reuse = 1;
   /// Whether the input is f32, to be split on chip.
   bool splitsInput = false;
   /// How far apart the columns are that the epilogue swaps, or 0.
@@ -41,10 +44,10 @@ struct ProductProblem {
   double epilogueBytes = 0;
   /// The counters that split tiles may use.
   int64_t counters = 0;
-
-  /// How many of the input's rows have each of its elements.
-  double countReuse() const;
 };
+
+/// How many windows along these axes have each element.
+double countReuse(llvm::ArrayRef<WindowAxis> axes);
 
 /// The numbers of product/kernel.cuh.
 struct ProductSchedule {
@@ -70,7 +73,16 @@ struct ProductSchedule {
 
   int getThreads() const { return 128 * (1 + tileRows / 64 + finishers); }
   int getClusterSize() const { return clusterRows * clusterColumns; }
-  int getSharedBytes() const;
+  /// The rows of the weight in a stage.
+  int countStageColumns(const ProductProblem &problem) const {
+    return tileColumns / problem.products;
+  }
+  /// Those that TMA loads at a time.
+  int countBoxColumns(const ProductProblem &problem) const {
+    return countStageColumns(problem) /
+           std::max(problem.parts / problem.products, clusterRows);
+  }
+  int getSharedBytes(const ProductProblem &problem) const;
   int64_t countClustersAcross(const ProductProblem &problem) const;
   /// The clusters' worth of tiles, before they are split.
   int64_t countClusters(const ProductProblem &problem, int64_t rows) const;
@@ -97,16 +109,16 @@ struct ProductSchedule {
                          const ProductSchedule &) = default;
 };
 
-double estimateCycles(const ProductSchedule &schedule,
-                      const ProductProblem &problem, int64_t rows,
-                      const Target &target);
-
 /// The schedule that the cost model expects to be fastest at `rows`, among
 /// those that are right up to `maxRows` and allowed.
 std::optional<ProductSchedule>
 scheduleProduct(const ProductProblem &problem, int64_t rows, int64_t maxRows,
                 const Target &target,
                 llvm::function_ref<bool(const ProductSchedule &)> isAllowed);
+
+/// The cycles of the best schedule at `rows`, or infinity if there is none.
+double estimateCycles(const ProductProblem &problem, int64_t rows,
+                      const Target &target);
 
 } // namespace fuser
 

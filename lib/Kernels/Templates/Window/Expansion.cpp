@@ -9,16 +9,6 @@ using namespace fuser;
 /// The epilogue is printed once for each of a thread's sums.
 constexpr int kMaxInstructions = 48;
 
-/// Whether the tensor cores take its operands as they are, and all of them.
-static bool isPlain(PackedProductOp product) {
-  return product.getInputFormat() == OperandFormat::Plain &&
-         product.getWeightFormat() == OperandFormat::Plain &&
-         product.getAids().empty() && !product.getWindows() &&
-         !product.getInputTransposed() && !product.getWeightTransposed() &&
-         !product.isBatched() && product.getStarts() == ArrayRef<int64_t>(0L) &&
-         ShapedType::isStatic(shapeOf(product.getInput()).back());
-}
-
 Refusal Expansion::trace(ConvOp conv, ArrayRef<Operation *> members,
                          const ExtentAnalysis &extents) {
   constexpr Refusal kFromMemory{"a depthwise layer reads it from memory"};
@@ -42,7 +32,8 @@ Refusal Expansion::trace(ConvOp conv, ArrayRef<Operation *> members,
         shapeOf(result).back() != channels || !holdsFloats(result))
       return kFromMemory;
     if (auto found = dyn_cast<PackedProductOp>(op)) {
-      if (std::exchange(product, found) || !isPlain(found))
+      if (std::exchange(product, found) || !found.isPlain() ||
+          found.getWindows())
         return kFromMemory;
       continue;
     }
