@@ -69,6 +69,16 @@ FUSER_OP(Binade, float input) {
   return isSubnormal ? power * 0x1p-24f : power;
 }
 
+// A predicate would be long in coming, and the product joins a sum for free.
+FUSER_OP(Faint, float input, float limit) {
+  float isNonzero, isBelow;
+  asm("set.neu.f32.f32 %0, %1, %2;" : "=f"(isNonzero) : "f"(input), "f"(0.0f));
+  asm("set.lt.f32.f32 %0, %1, %2;"
+      : "=f"(isBelow)
+      : "f"(fabsf(input)), "f"(limit));
+  return isNonzero * isBelow;
+}
+
 FUSER_OP(Lift, float input) {
   return __uint_as_float((254u + 14 << 23) - __float_as_uint(input));
 }

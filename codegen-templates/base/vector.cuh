@@ -290,19 +290,29 @@ __device__ __forceinline__ auto pick(At at, F condition, const First &first,
   });
 }
 
+template <class Stored, int Width>
+__device__ __forceinline__ void storePairs(Stored *to,
+                                           const Pairs<Stored, Width> &pairs) {
+  // NVCC 13 may split the store of two words, but not that of one long one.
+  if constexpr (Width == 4)
+    *reinterpret_cast<Index *>(to) =
+        pairs.words.lanes[0] | Index(pairs.words.lanes[1]) << 32;
+  else
+    *reinterpret_cast<Vector<unsigned, Width / 2> *>(to) = pairs.words;
+}
+
+template <class Stored, int Width, class Value>
+__device__ __forceinline__ Pairs<Stored, Width> roundPairs(const Value &value) {
+  return {generate<Width / 2>([&](int pair) {
+    return roundPair(Stored{}, getLane(value, 2 * pair),
+                     getLane(value, 2 * pair + 1));
+  })};
+}
+
 template <int Width, class Stored, class Value>
 __device__ __forceinline__ void store(Stored *to, const Value &value) {
-  auto getPair = [&](int pair) {
-    if constexpr (kIsNarrow<Stored>)
-      return roundPair(Stored{}, getLane(value, 2 * pair),
-                       getLane(value, 2 * pair + 1));
-  };
-  // NVCC 13 may split the store of two words, but not that of one long one.
-  if constexpr (kIsNarrow<Stored> && Width == 4)
-    *reinterpret_cast<Index *>(to) = getPair(0) | Index(getPair(1)) << 32;
-  else if constexpr (kIsNarrow<Stored> && Width > 1)
-    *reinterpret_cast<Vector<unsigned, Width / 2> *>(to) =
-        generate<Width / 2>(getPair);
+  if constexpr (kIsNarrow<Stored> && Width > 1)
+    storePairs(to, roundPairs<Stored, Width>(value));
   else
     *reinterpret_cast<Vector<Stored, Width> *>(to) = generate<Width>(
         [&](int lane) { return Convert<Stored>{}(getLane(value, lane)); });
@@ -317,6 +327,20 @@ __device__ __forceinline__ void store(Stored *start, unsigned long long offset,
   constexpr bool kIsOneWord = Width == 1 || (kIsNarrow<Stored> && Width <= 4);
   store<Width>(kIsOneWord ? start + offset : vectors[offset / Width].lanes,
                value);
+}
+
+/// Stores floats rounded, and what the rounding took from them.
+template <int Width, class Value>
+__device__ __forceinline__ void storeSplit(Half *hi, Half *lo,
+                                           const Value &value) {
+  if constexpr (Width > 1) {
+    auto rounded = roundPairs<Half, Width>(value);
+    storePairs(hi, rounded);
+    store<Width>(lo, apply(Subtract{}, value, unpair<float>(rounded)));
+  } else {
+    store<1>(hi, value);
+    store<1>(lo, apply(Subtract{}, value, apply(RoundTo<Half>{}, value)));
+  }
 }
 
 } // namespace fuser

@@ -72,9 +72,10 @@ struct ProductLayout : Config {
   // them.
   static constexpr bool kTradesRegisters = kConsumers == 2;
   static constexpr int kInitialRegisters = 512 / kWarpgroups / 8 * 8;
-  static constexpr int kProducerRegisters = 40;
+  static constexpr int kProducerRegisters = 24;
   static constexpr int kConsumerRegisters = Config::kFinishers == 0   ? 232
-                                            : Config::kTerms == 2     ? 184
+                                            : kSplitsInput            ? 184
+                                            : Config::kTerms == 2     ? 168
                                             : Config::kFinishers == 1 ? 160
                                             : kIsScaled               ? 104
                                                                       : 96;

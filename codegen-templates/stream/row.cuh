@@ -106,11 +106,10 @@ struct RowTile {
     auto put = [&](Index column, const auto &value) {
       Stored *hi = to + row * padded * Terms + column / kPerLine * 64 +
                    column % kPerLine;
-      fuser::store<Width>(hi, value);
       if constexpr (Terms == 2)
-        fuser::store<Width>(
-            hi + kPerLine,
-            apply([](T x) { return x - RoundTo<Stored>{}(x); }, value));
+        storeSplit<Width>(hi, hi + kPerLine, value);
+      else
+        fuser::store<Width>(hi, value);
     };
     forEach(f, [&](At at, const auto &value) { put(at.column, value); });
     for (Index column = columns + getOffset(0); column < padded;
@@ -129,7 +128,8 @@ struct RowTile {
 
   template <class Stored, class Value>
   __device__ __forceinline__ void storeReduced(Stored *to, Value value) const {
-    if (isLeader())
+    // A branch would keep the compiler from interleaving the next row.
+    if (Lanes <= 32 || isLeader())
       fuser::store<1>(to + row * runs + run, value);
   }
 

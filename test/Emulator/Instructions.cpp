@@ -120,6 +120,10 @@ static constexpr struct {
      [](In in) { in.set(uint32_t(in.get(1)) != uint32_t(in.get(2))); }},
     {"setp.eq.[bus]32",
      [](In in) { in.set(uint32_t(in.get(1)) == uint32_t(in.get(2))); }},
+    {"set.neu.f32.f32",
+     [](In in) { in.setFloat(in.getFloat(1) != in.getFloat(2) ? 1 : 0); }},
+    {"set.lt.f32.f32",
+     [](In in) { in.setFloat(in.getFloat(1) < in.getFloat(2) ? 1 : 0); }},
 
     {"cvt.f32.f16", [](In in) { in.setFloat(fromHalf(in.get(1))); }},
     {"cvt.rn.f16x2.f32", roundPair<toHalf>},

@@ -205,7 +205,7 @@ FailureOr<Attribute> ProductTemplate::schedule(const KernelSite &site) const {
 /// What a thread of an epilogue can spend on values that it loads or keeps.
 static int countEpilogueRegisters(const ProductProblem &problem,
                                   const ProductSchedule &schedule) {
-  if (problem.terms == 2 || schedule.finishers == 0)
+  if (problem.splitsInput || schedule.finishers == 0)
     return 80;
   return schedule.finishers == 2 ? 92 : 116;
 }
@@ -232,9 +232,9 @@ static std::string printDrain(Body &body, const ProductProblem &problem,
          rows *= 2)
       room -= rows * registers;
   };
-  // A reduction's shuffles and branches leave nothing to interleave.
+  // Around a reduction's shuffles, only a finisher that is alone gains by it.
   int mostUnrolled =
-      problem.run && loaded == 0
+      problem.run && loaded == 0 && schedule.finishers != 1
           ? 0
           : kMaxUnrolledInstructions / (problem.instructions + 4);
   grow(batch, loaded, std::min(kInterleavedElements, mostUnrolled));
