@@ -442,7 +442,7 @@ EDGES = {
     "product-gated-bf16": (gated(150, 192, 200, dtype="bf16"), scheduled_for(2)),
     "product-flipped-f16": (flipped(150, 100, 200, dtype="f16"), scheduled_for(2)),
     "product-shared-epilogue": (
-        chained(277, 64, 192, 104),
+        linear(277, 192, 104, "gelu"),
         forced("product", tile_rows=128, own_rows=4),
         scheduled_for(2),
     ),

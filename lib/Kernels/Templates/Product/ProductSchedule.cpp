@@ -77,10 +77,10 @@ static std::optional<ProductSchedule> complete(ProductSchedule schedule,
       (schedule.tileRows == 64 || problem.terms == 2 ||
        schedule.tileColumns > 128))
     return std::nullopt;
-  // With one term, a second finisher is the better way to more warps.
+  // Only a finisher that a split on chip leaves few registers needs the help.
   if (schedule.ownRows &&
       (schedule.finishers == 0 || schedule.tileRows == 64 ||
-       problem.terms == 1 || problem.rowRun || problem.transposedRows))
+       !problem.splitsInput || problem.rowRun || problem.transposedRows))
     return std::nullopt;
   // Sharing the weight slows the loading of windows by more than it saves.
   if (schedule.clusterRows > 1 && problem.reuse > 1)
@@ -206,7 +206,7 @@ static double estimateScheduleCycles(const ProductSchedule &schedule,
     // An overlapped epilogue still takes power and shared memory's bandwidth
     // from the products.
     double own = schedule.ownRows / 16.0, handed = 1 - own;
-    double slowdown = problem.terms == 2 ? 1.7 : 1.4;
+    double slowdown = problem.splitsInput ? 1.7 : 1.4;
     computing = (waves - 1) *
                     std::max(mainLoop + (0.55 * handed + 1.5 * own) * epilogue,
                              slowdown * handed * alone) +
