@@ -57,6 +57,27 @@ func.func @long_then_norm(%x: tensor<64x512x4102xf32>, %w: tensor<64x512x7xf32>)
   return %z : tensor<64x64x4096xf32>
 }
 
+// These are stored if a convolution follows, which can normalize as it loads.
+// CHECK-LABEL: func @norm_between
+// TF32-LABEL: func @norm_between
+// TF32-NOT: repeat
+!images = tensor<32x32x256x256xf32>
+!filter = tensor<32x32x3x3xf32>
+func.func @norm_between(%x: !images, %w: !filter) -> !images {
+  %0 = fuser.conv %x, %w strides [1, 1] dilations [1, 1] before [1, 1] after [1, 1] : (!images, !filter) -> !images
+  %1 = fuser.normalize %0 over [2, 3] eps 1.0e-5 : !images -> !images
+  %2 = fuser.conv %1, %w strides [1, 1] dilations [1, 1] before [1, 1] after [1, 1] : (!images, !filter) -> !images
+  return %2 : !images
+}
+
+// TF32-LABEL: func @norm_at_the_end
+// TF32: repeat
+func.func @norm_at_the_end(%x: !images, %w: !filter) -> !images {
+  %0 = fuser.conv %x, %w strides [1, 1] dilations [1, 1] before [1, 1] after [1, 1] : (!images, !filter) -> !images
+  %1 = fuser.normalize %0 over [2, 3] eps 1.0e-5 : !images -> !images
+  return %1 : !images
+}
+
 // What a collapse leaves of a 16-bit model keeps two terms under TF32.
 // CHECK-LABEL: func @collapsed
 // TF32-LABEL: func @collapsed

@@ -1,4 +1,4 @@
-//===- Neighbours.h - The ops on either side of a softmax -------*- C++ -*-===//
+//===- Neighbours.h - The ops on either side of another ---------*- C++ -*-===//
 
 #ifndef FUSER_DIALECT_NEIGHBOURS_H
 #define FUSER_DIALECT_NEIGHBOURS_H
@@ -9,6 +9,13 @@
 namespace fuser {
 
 enum class Side : uint8_t { Earlier, Later };
+
+/// Visits the ops on one side of `start`, the nearest first, and at most
+/// `limit`. It goes on past those for which `visit` advances. Returns the one
+/// that interrupts it, or null.
+mlir::Operation *
+walkNeighbours(mlir::Operation *start, Side side, size_t limit,
+               llvm::function_ref<mlir::WalkResult(mlir::Operation *)> visit);
 
 /// The nearest softmax that only views and pointwise ops part from `op`, or
 /// null.

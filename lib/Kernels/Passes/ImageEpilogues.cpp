@@ -3,6 +3,7 @@
 #include "ImageEpilogues.h"
 #include "Templates/Convolution/ConvolutionSchedule.h"
 #include "Templates/Convolution/ConvolutionTemplate.h"
+#include "fuser/Dialect/Neighbours.h"
 #include "fuser/Dialect/TensorBuilder.h"
 #include "mlir/IR/IRMapping.h"
 
@@ -15,6 +16,8 @@ constexpr llvm::StringLiteral kRepeatAttr = "repeat";
 constexpr int64_t kMinSummedPixels = 64;
 /// Partial sums may take a byte for so many of the convolution's input.
 constexpr int64_t kInputBytesPerSum = 64;
+/// A norm and its activation end within so many ops.
+constexpr size_t kMaxSearchedOps = 24;
 
 namespace {
 
@@ -351,6 +354,18 @@ bool EpilogueShaper::sumPixels(ReductionOpInterface op, Images images) {
 // Running a convolution twice
 //===----------------------------------------------------------------------===//
 
+/// Whether another convolution reads the images, once they are normalized.
+static bool feedsConvolution(PackedConvOp conv) {
+  return walkNeighbours(conv, Side::Later, kMaxSearchedOps, [](Operation *op) {
+    if (isa<ConvOp, PackedConvOp>(op))
+      return WalkResult::interrupt();
+    return isa<ElementwiseOpInterface, NormalizeOp, ConcatOp>(op) ||
+                   isReshaping(op)
+               ? WalkResult::advance()
+               : WalkResult::skip();
+  });
+}
+
 bool EpilogueShaper::gainsByRepeating(Images images) const {
   if (images.source != images.conv)
     return false;
@@ -359,8 +374,9 @@ bool EpilogueShaper::gainsByRepeating(Images images) const {
   // Either way, the first kernel takes sums and a second writes the result.
   double again = estimateStored(problem, 0);
   problem.maxParts = countShares(images);
+  // A convolution can normalize as it loads, for about the time of one trip.
   return scheduleConvolution(problem, target)->cycles + again <
-         estimateStored(problem, 2);
+         estimateStored(problem, feedsConvolution(images.conv) ? 1 : 2);
 }
 
 Value EpilogueShaper::repeat(Value value, OpBuilder &builder) {

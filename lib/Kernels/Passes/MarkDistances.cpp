@@ -5,12 +5,12 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "fuser/Dialect/Neighbours.h"
 #include "fuser/Dialect/PrecisionMarks.h"
 #include "fuser/Dialect/Views.h"
 #include "fuser/KernelDialect/Ops.h"
 #include "fuser/Kernels/Group.h"
 #include "fuser/Kernels/Passes.h"
-#include "llvm/ADT/SetVector.h"
 
 namespace fuser {
 #define GEN_PASS_DEF_MARKDISTANCESPASS
@@ -47,20 +47,16 @@ static bool addsSquares(Operation *op) {
 
 static bool findsLeastDistance(Operation *product) {
   bool meetsSquares = addsSquares(product), takesExtreme = false;
-  llvm::SetVector<Operation *> reached(product->user_begin(),
-                                       product->user_end());
-  for (size_t next = 0; next < std::min(reached.size(), kMaxVisitedOps);
-       ++next) {
-    Operation *op = reached[next];
+  walkNeighbours(product, Side::Later, kMaxVisitedOps, [&](Operation *op) {
     auto reduce = dyn_cast<ReduceOp>(op);
     if (reduce && (reduce.getKind() == ReductionKind::Min ||
                    reduce.getKind() == ReductionKind::Max))
       takesExtreme = true;
     else if (!isa<ElementwiseOpInterface, ViewOpInterface>(op))
-      continue;
+      return WalkResult::skip();
     meetsSquares |= addsSquares(op);
-    reached.insert_range(op->getUsers());
-  }
+    return WalkResult::advance();
+  });
   return meetsSquares && takesExtreme;
 }
 

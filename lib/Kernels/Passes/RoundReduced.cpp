@@ -5,11 +5,11 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "fuser/Dialect/Neighbours.h"
 #include "fuser/Dialect/Shapes.h"
 #include "fuser/Dialect/Views.h"
 #include "fuser/KernelDialect/Ops.h"
 #include "fuser/Kernels/Passes.h"
-#include "llvm/ADT/SetVector.h"
 
 namespace fuser {
 #define GEN_PASS_DEF_ROUNDREDUCEDPASS
@@ -31,23 +31,16 @@ static Value findSource(Value value) {
 
 /// Whether elementwise ops lead from `reduce` to one that takes `source`.
 static bool meets(ReduceOp reduce, Value source) {
-  llvm::SetVector<Operation *> reached(reduce->user_begin(),
-                                       reduce->user_end());
-  for (size_t next = 0; next < std::min(reached.size(), kMaxVisitedOps);
-       ++next) {
-    Operation *op = reached[next];
-    if (!isa<ElementwiseOpInterface, ViewOpInterface>(op))
-      continue;
-    // A product has nothing to cancel, as where a mean gates its channels.
-    if (llvm::is_contained(llvm::map_range(op->getOperands(), findSource),
-                           source)) {
-      if (!isa<MulOp>(op))
-        return true;
-      continue;
-    }
-    reached.insert_range(op->getUsers());
-  }
-  return false;
+  return walkNeighbours(
+      reduce, Side::Later, kMaxVisitedOps, [&](Operation *op) {
+        if (!isa<ElementwiseOpInterface, ViewOpInterface>(op))
+          return WalkResult::skip();
+        if (!llvm::is_contained(llvm::map_range(op->getOperands(), findSource),
+                                source))
+          return WalkResult::advance();
+        // A product has nothing to cancel, as where a mean gates its channels.
+        return isa<MulOp>(op) ? WalkResult::skip() : WalkResult::interrupt();
+      });
 }
 
 namespace {
