@@ -53,7 +53,9 @@ public:
                   right = values.lanes[2 * pair + 1] * scale;
             unsigned rounded = roundPair(Half{}, left, right);
             hi.lanes[2 * chunk + pair] = rounded;
-            lo.lanes[2 * chunk + pair] = roundRest(rounded, left, right);
+            lo.lanes[2 * chunk + pair] = roundPair(
+                Half{}, getRest(left, takeHalf(Half{}, rounded, false)),
+                getRest(right, takeHalf(Half{}, rounded, true)));
           }
         }
         __syncwarp();
@@ -68,6 +70,15 @@ public:
 private:
   static constexpr int kChunkChannels = L::kQueryChannels / 8;
   using Chunk = Vector<float, kChunkChannels>;
+
+  /// What the tensor cores cut off a score, as a share of it.
+  static constexpr float kLoss = (L::kPartSteps + 1.6f) * 0x1p-26f;
+
+  /// What `hi` lacks of `value`, and of the growth that makes up for that loss.
+  /// A small integer may well have exact scores, and stays as it is.
+  static __device__ __forceinline__ float getRest(float value, float hi) {
+    return value == hi ? 0 : fmaf(value, kLoss, value - hi);
+  }
 
   template <class T>
   __device__ __forceinline__ T *locate(int half, int line,

@@ -115,7 +115,11 @@ def test_a_sink_that_all_channels_point_at(run, depth):
     k[:, 0], v[:, 0] = (9 + k[:, 0]) / depth**0.5, 0
     inputs = {"q": q, "k": k, "v": v}
     model = {"inputs": {name: list(x.shape) for name, x in inputs.items()}, "ops": [SDPA]}
-    reference.assert_contract(*run(model, inputs, "fp32"), "fp32")
+    got, eager, exact = run(model, inputs, "fp32")
+    reference.assert_contract(got, eager, exact, "fp32")
+    # A sink that weighs too little makes all the rest too large.
+    growth = (got["output"] * exact["output"]).sum() / exact["output"].square().sum() - 1
+    assert abs(growth) < 1e-6, growth
 
 
 def test_tf32_rounds_the_scores_only_where_pytorch_does(attend):
