@@ -329,14 +329,15 @@ __device__ __forceinline__ void store(Stored *start, unsigned long long offset,
                value);
 }
 
-/// Stores floats rounded, and what the rounding took from them.
+/// Stores values rounded, and what the rounding took from them.
 template <int Width, class Value>
 __device__ __forceinline__ void storeSplit(Half *hi, Half *lo,
                                            const Value &value) {
+  using T = typename VectorTraits<Value>::Scalar;
   if constexpr (Width > 1) {
     auto rounded = roundPairs<Half, Width>(value);
     storePairs(hi, rounded);
-    store<Width>(lo, apply(Subtract{}, value, unpair<float>(rounded)));
+    store<Width>(lo, apply(Subtract{}, value, unpair<T>(rounded)));
   } else {
     store<1>(hi, value);
     store<1>(lo, apply(Subtract{}, value, apply(RoundTo<Half>{}, value)));

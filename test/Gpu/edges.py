@@ -513,6 +513,8 @@ EDGES = {
     "pair-reduced": (added_products(300, [64, 64], 48, along("softmax", 1)), ONE),
     "pair-shortcut": (with_shortcut([5, 13, 14, 64], 72, 3, "bf16"), ONE),
     "pair-shortcut-f32": (with_shortcut([5, 13, 14, 64], 72, 3, "f32"), TF32, ONE),
+    # Its weight is tall enough to be scaled again where it is split, in f64.
+    "product-folded": (linear(9, 64, 4096, {"op": "mul", "other": 0.3}), scheduled_for(132)),
     "product-chained": (chained(70, 40, 192, 520), scheduled_for(2)),
     "window-depthwise": (
         convolved([3, 20, 14, 16], [20, 1, 3, 3], "silu", groups=20, padding=1, dtype="bf16"),

@@ -64,6 +64,7 @@ def test_open_inner_size_of_one_is_rounded_once(gpu, exercise):
         (OPEN_ROWS["windows"], "in windows"),
         *((edge, "two side by side") for name, edge in EDGES.items() if name.startswith("pair")),
         (OPEN_ROWS["pair"], "two side by side"),
+        (EDGES["product-folded"], "mul, operand split"),
         (EDGES["product-tf32"], "1 x tf32"),
         (EDGES["product-tf32-scaled"], "1 x f16"),
         (EDGES["product-flipped-f16"], "weight transposed"),
