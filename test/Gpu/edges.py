@@ -446,6 +446,11 @@ EDGES = {
         forced("product", tile_rows=128, own_rows=4),
         scheduled_for(2),
     ),
+    "product-shared-reduction": (
+        linear(277, 192, 104, along("softmax", 1)),
+        forced("product", tile_rows=128, own_rows=4),
+        scheduled_for(2),
+    ),
     "column-kept": (chain([3, 500, 70], along("softmax", 1)), scheduled_for(1)),
     "two-nn": (two_inputs([150, 201], [201, 200], "relu"), OWN, scheduled_for(1)),
     "two-nt": (two_inputs([2, 130, 99], [2, 99, 141], "relu", layout="nt"), OWN, scheduled_for(1)),

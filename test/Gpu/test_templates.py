@@ -69,6 +69,7 @@ def test_open_inner_size_of_one_is_rounded_once(gpu, exercise):
         (EDGES["product-tf32-scaled"], "1 x f16"),
         (EDGES["product-flipped-f16"], "weight transposed"),
         (EDGES["product-shared-epilogue"], "partly overlapped"),
+        (EDGES["product-shared-reduction"], "partly overlapped epilogue: fma, amax"),
         (EDGES["product-shares"], "in 4 shares"),
         (EDGES["product-split-on-chip"], "split on chip"),
         (EDGES["product-split-ahead"], "for each: operand split"),
