@@ -102,10 +102,6 @@ struct AttentionLayout : Config {
       greatest(Config::kKeyTerms * kKeyLines, Config::kValueTerms *kValueLines);
   static constexpr int kPieces = divideUp(Config::kWidth, Config::kPieceWidth);
 
-  /// The steps of a score, and the most that one of its parts takes.
-  static constexpr int kDepthSteps = divideUp(Config::kDepth, 16);
-  static constexpr int kPartSteps = divideUp(kDepthSteps, Config::kScoreParts);
-
   /// A thread's share of a tile's scores, and of a job's result.
   static constexpr int kScores = Config::kTileKeys / 2;
   static constexpr int kSums = Config::kPieceWidth / 2;

@@ -167,7 +167,7 @@ private:
   /// a sink. So each part takes only some steps of hi·hi.
   __device__ __forceinline__ void startScores(ScoreParts &parts, int slot,
                                               int stage) const {
-    constexpr int kSteps = L::kDepthSteps, kPartSteps = L::kPartSteps;
+    constexpr int kSteps = divideUp(L::kDepth, 16), kPartSteps = L::kPartSteps;
     constexpr int kQuerySteps = L::kQueryChannels / 16;
     constexpr int kQueryLine = kTileQueries * L::kLineBytes >> 4;
     // Or each step's descriptor would be kept in registers for the whole job.

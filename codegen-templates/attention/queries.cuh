@@ -71,13 +71,11 @@ private:
   static constexpr int kChunkChannels = L::kQueryChannels / 8;
   using Chunk = Vector<float, kChunkChannels>;
 
-  /// What the tensor cores cut off a score, as a share of it.
-  static constexpr float kLoss = (L::kPartSteps + 1.6f) * 0x1p-26f;
-
-  /// What `hi` lacks of `value`, and of the growth that makes up for that loss.
-  /// A small integer may well have exact scores, and stays as it is.
+  /// What `hi` lacks of `value`, and of the growth that makes up for what the
+  /// tensor cores cut off a score. A small integer may well have exact scores,
+  /// and stays as it is.
   static __device__ __forceinline__ float getRest(float value, float hi) {
-    return value == hi ? 0 : fmaf(value, kLoss, value - hi);
+    return value == hi ? 0 : fmaf(value, L::kScoreLoss, value - hi);
   }
 
   template <class T>

@@ -5,6 +5,7 @@
 #include "OperandPacker.h"
 #include "Templates/Convolution/ConvolutionSchedule.h"
 #include "Templates/Convolution/ConvolutionTemplate.h"
+#include "Templates/Shared/Hopper.h"
 #include "fuser/Dialect/Parameters.h"
 #include "fuser/Kernels/Passes.h"
 #include "fuser/Transforms/ProductGuards.h"

@@ -1,6 +1,7 @@
 //===- OperandPacker.cpp - Operands for the tensor cores ------------------===//
 
 #include "OperandPacker.h"
+#include "Templates/Shared/Hopper.h"
 #include "fuser/Kernels/Group.h"
 #include "fuser/Transforms/ProductGuards.h"
 
@@ -10,10 +11,6 @@ using namespace fuser;
 constexpr double kScaledSize = PackOp::kScaledSize;
 /// The least size of a run whose scale is a normal float.
 constexpr double kLeastRunSize = 0x1p-126 * kScaledSize * kScaledSize;
-
-double fuser::estimateLoss(int64_t steps) {
-  return (static_cast<double>(steps) + 1.6) * 0x1p-26;
-}
 
 double fuser::estimateProductLoss(int64_t inner) {
   // In the second line of a block, the steps of the small terms cut too.

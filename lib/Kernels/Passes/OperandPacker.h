@@ -15,11 +15,7 @@
 
 namespace fuser {
 
-/// The share of a sum that the tensor cores cut off in so many `steps`, on
-/// average and for terms of either sign. They cut towards 0, so the losses of
-/// successive products add up unless an operand makes up for them.
-double estimateLoss(int64_t steps);
-/// The same for the product's kernel, with two terms.
+/// `estimateLoss` for the product's kernel, with two terms.
 double estimateProductLoss(int64_t inner);
 
 /// Builds the ops that turn matrices into the operands of one product. The rows

@@ -4,6 +4,7 @@
 #include "AttentionTemplate.h"
 #include "HeadLayout.h"
 #include "ScoreFunction.h"
+#include "Templates/Shared/Hopper.h"
 #include "fuser/Dialect/Types.h"
 #include "fuser/Kernels/PhaseBuilder.h"
 #include "fuser/Kernels/Schedule.h"
@@ -224,6 +225,9 @@ KernelConfig AttentionPrinter::printConfig() {
       .flag("kZeroesEmptyRows", op.getZeroesEmptyRows())
       .number("kScoreWidth", getScoreWidth())
       .number("kScoreParts", problem.countScoreParts())
+      .number("kPartSteps", problem.countPartSteps())
+      .constant("float", "kScoreLoss",
+                formatv("{0:e9}", estimateLoss(problem.countPartSteps())).str())
       .number("kTileKeys", schedule.tileKeys)
       .number("kTileRegisters", problem.countRegisters(schedule.tileKeys))
       .number("kPieceWidth", problem.pieceWidth)

@@ -57,6 +57,10 @@ int64_t AttentionProblem::countScoreParts() const {
   return terms.values == 2 ? divideCeilSigned(depth, kPartChannels) : 1;
 }
 
+int64_t AttentionProblem::countPartSteps() const {
+  return divideCeilSigned(depth, 16 * countScoreParts());
+}
+
 int64_t AttentionProblem::countRegisters(int64_t keysOfTile) const {
   int64_t scores = keysOfTile / 2, sums = pieceWidth / 2;
   // The second set of sums is free while the scores are in parts.

@@ -26,6 +26,8 @@ struct AttentionProblem {
 
   /// The sums that a score is added up in, which keeps their truncation small.
   int64_t countScoreParts() const;
+  /// The most steps of 16 channels that one of them takes.
+  int64_t countPartSteps() const;
 
   /// What a consumer's thread spends on scores, weights and sums.
   int64_t countRegisters(int64_t keysOfTile) const;

@@ -132,13 +132,12 @@ KernelConfig KernelPrinter::printConfig() {
                             : "long long");
   for (auto [index, name, axis, own] :
        llvm::enumerate(std::array{"Z", "Y", "X"}, problem.axes, cell.axes))
-    config.type(name, formatv("Axis<Slide<{0}, {1}, {2}, {3}>, {4}, {5}, {6}, "
-                              "{7}, {8}, {9}, {10}>",
-                              axis.taps, axis.stride, axis.dilation,
-                              axis.before, own.phases, own.window, own.advance,
-                              schedule.cells[index], patch.origin[index],
-                              patch.extent[index], box.size[index])
-                          .str());
+    config.type(name,
+                formatv("Axis<{0}, {1}, {2}, {3}, {4}, {5}, {6}, {7}>",
+                        printSlide(axis), own.phases, own.window, own.advance,
+                        schedule.cells[index], patch.origin[index],
+                        patch.extent[index], box.size[index])
+                    .str());
   if (plan.pool) {
     ReductionKind kind = plan.pool.getKind();
     config

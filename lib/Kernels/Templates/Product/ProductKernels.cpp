@@ -49,14 +49,12 @@ struct RowLimit {
 /// 16 bits.
 static bool movesOnlyNarrowElements(const KernelSite &site) {
   GroupOp group = site.group;
-  return llvm::all_of(getTensorsInMemory(group), [&](Value tensor) {
+  llvm::SetVector<Value> tensors = getTensorsInMemory(group);
+  for (PackedProductOp product : group.getOps<PackedProductOp>())
+    for (Value operand : product->getOperands())
+      tensors.remove(skipViews(operand));
+  return llvm::all_of(tensors, [&](Value tensor) {
     return getElementBytes(tensor) == 2 ||
-           llvm::any_of(group.getOps<PackedProductOp>(),
-                        [&](Operation *op) {
-                          return llvm::is_contained(
-                              llvm::map_range(op->getOperands(), skipViews),
-                              tensor);
-                        }) ||
            estimateMovedBytes(tensor, site.extents) <
                site.extents.estimate(site.plan.elements);
   });
@@ -80,6 +78,7 @@ static ProductProblem describeProblem(const KernelSite &site,
                                ? products[0].describe()
                                : describeBoth(products[0], products[1]);
   problem.parts = static_cast<int>(plan.slices.front().size());
+  problem.swap = cast<PackedProductOp>(plan.anchor).getSwap();
   if (plan.reduction && !plan.reduction->isAlongRows())
     problem.rowRun = plan.reduction->run;
   else if (plan.reduction)

@@ -2,6 +2,7 @@
 
 #include "ProductOperands.h"
 #include "Templates/Shared/Hopper.h"
+#include "Templates/Shared/Images.h"
 #include "fuser/Dialect/Shapes.h"
 #include "fuser/Dialect/Types.h"
 #include "fuser/Kernels/Group.h"
@@ -16,8 +17,7 @@ using llvm::formatv;
 
 ProductOperands::ProductOperands(PackedProductOp product,
                                  const ExtentAnalysis &extents)
-    : terms(static_cast<int>(product.getTerms())), swap(product.getSwap()),
-      extents(extents) {
+    : terms(static_cast<int>(product.getTerms())), extents(extents) {
   std::tie(input, weight) = getSides(product);
   Extents leading = extents.getShape(product->getResult(0));
   leading.pop_back();
@@ -61,7 +61,6 @@ ProductProblem ProductOperands::describe() const {
           .terms = terms,
           .reuse = countReuse(input.axes),
           .splitsInput = input.format == OperandFormat::SplitOnChip,
-          .swap = swap,
           .counters = PhaseBuilder::kCounters};
 }
 
@@ -81,11 +80,8 @@ ProductProblem fuser::describeBoth(const ProductOperands &first,
 std::string ProductOperands::printWindows() const {
   if (input.axes.empty())
     return "NoWindows";
-  std::string text = "Windows<";
-  for (const WindowAxis &axis : input.axes)
-    text += formatv("Slide<{0}, {1}, {2}, {3}>, ", axis.taps, axis.stride,
-                    axis.dilation, axis.before);
-  return text + std::to_string(inner.constant) + ">";
+  return formatv("Windows<{0}, {1}, {2}>", printSlide(input.axes[0]),
+                 printSlide(input.axes[1]), inner.constant);
 }
 
 KernelConfig ProductOperands::printConfig() const {

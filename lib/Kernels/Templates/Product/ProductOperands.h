@@ -15,8 +15,6 @@ class ProductOperands {
 public:
   ProductOperands(PackedProductOp product, const ExtentAnalysis &extents);
 
-  /// The inner size at the hints, in 128-byte lines of an operand.
-  int64_t countLines() const;
   /// Whether the tensor cores take both as they are, in f32.
   bool isTf32() const;
 
@@ -37,7 +35,6 @@ public:
 
   PackedOperand input, weight;
   int terms;
-  int64_t swap;
   /// The matrices of the result, and the rows of each.
   Size batch = 1, rows;
   Size inner;
@@ -45,6 +42,8 @@ public:
   Extents windows;
 
 private:
+  /// The inner size at the hints, in 128-byte lines of an operand.
+  int64_t countLines() const;
   Size getInnerSize(const PackedOperand &side) const {
     return side.getInnerSize(extents.getShape(side.getUnpacked()));
   }

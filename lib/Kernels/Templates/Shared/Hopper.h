@@ -25,6 +25,13 @@ inline constexpr double kMemoryBytesPerCycle = 17;
 /// What even the smallest kernel takes.
 inline constexpr double kLaunchCycles = 4000;
 
+/// The share of a sum that the tensor cores cut off in so many `steps`, on
+/// average and for terms of either sign. They cut towards 0, so the losses of
+/// successive products add up unless an operand makes up for them.
+constexpr double estimateLoss(int64_t steps) {
+  return (static_cast<double>(steps) + 1.6) * 0x1p-26;
+}
+
 } // namespace fuser
 
 #endif // FUSER_LIB_KERNELS_TEMPLATES_SHARED_HOPPER_H

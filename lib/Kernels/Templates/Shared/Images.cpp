@@ -37,6 +37,11 @@ TensorMap fuser::mapImages(const KernelInterface &interface, Value tensor,
   return map;
 }
 
+std::string fuser::printSlide(const WindowAxis &axis) {
+  return llvm::formatv("Slide<{0}, {1}, {2}, {3}>", axis.taps, axis.stride,
+                       axis.dilation, axis.before);
+}
+
 std::string fuser::printImageSums(ImageSumsOp sums, StringRef pointer) {
   return formatv("ImageSums<{0}, {1}, {2}>{{{3}}", sums.getMoments(),
                  sums.getParts(), sums.getAverages(), pointer);

@@ -22,6 +22,9 @@ TensorMap mapImages(const KernelInterface &interface, mlir::Value tensor,
                     Extents shape, bool isChannelsLast, int64_t boxChannels,
                     Triple box);
 
+/// Prints the `Slide` of base/slide.cuh.
+std::string printSlide(const WindowAxis &axis);
+
 /// Prints the `ImageSums` of base/image_sums.cuh.
 std::string printImageSums(ImageSumsOp sums, llvm::StringRef pointer);
 
